@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -20,6 +19,7 @@ from cleaner.kube.connection import JSON, Conduct, Connection
 from cleaner.kube.credentials import Credentials, Target
 from cleaner.kube.discovery import Discovery
 from cleaner.kube.errors import ApiError
+from cleaner.kube.paging import is_object, whole_list
 from cleaner.kube.schema import Schema
 from cleaner.kube.source import Selector
 
@@ -80,32 +80,11 @@ class Cluster:
             query["labelSelector"] = ",".join(map(str, labels))
         if fields:
             query["fieldSelector"] = format_fields(fields)
-        path, identity = _path(kind, namespace), {"apiVersion": kind.api_version, "kind": kind.kind}
-        read = partial(self._page, kind, path, _METADATA_LIST if metadata_only else JSON)
-        page = read(query)
-        # The server prepares the next page while the caller works on this one.
-        with ThreadPoolExecutor(1) as ahead:
-            while True:
-                token, items = page["metadata"].get("continue"), page["items"] or []
-                following = ahead.submit(read, query | {"continue": token}) if token else None
-                for item in items:
-                    item.update(identity)
-                yield items
-                if following is None:
-                    return
-                page = following.result()
+        path, accept = _path(kind, namespace), _METADATA_LIST if metadata_only else JSON
+        yield from whole_list(kind, partial(self._page, path, accept, query))
 
-    def _page(self, kind: Kind, path: str, accept: str, query: Obj) -> Obj:
-        try:
-            page = self._json("GET", path, query=query, accept=accept)
-            if "items" not in page or not _is_object(page) or not all(map(_is_object, page["items"] or ())):
-                raise ApiError(0, "the answer is not a list")
-            if "continue" in query and page["metadata"].get("continue") == query["continue"]:
-                raise ApiError(0, "the API server gives the same page again")
-        except ApiError as error:
-            work = f"the list of {kind} broke off halfway" if "continue" in query else f"cannot list {kind}"
-            raise error.during(work) from None
-        return page
+    def _page(self, path: str, accept: str, query: Obj, token: str | None) -> Obj:
+        return self._json("GET", path, query=query | {"continue": token} if token else query, accept=accept)
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
         try:
@@ -161,7 +140,7 @@ class Cluster:
 
     def _object(self, method: str, path: str, **more: Any) -> Obj:
         answer = self._json(method, path, **more)
-        if not _is_object(answer) or (answer.get("apiVersion"), answer.get("kind")) == ("v1", "Status"):
+        if not is_object(answer) or (answer.get("apiVersion"), answer.get("kind")) == ("v1", "Status"):
             raise ApiError(0, "the API server's answer is not the object", maybe_done=method != "GET")
         return answer
 
@@ -173,10 +152,6 @@ class Cluster:
         if not isinstance(answer, dict):
             raise ApiError(0, "the API server's answer broke off or is not JSON", maybe_done=method != "GET")
         return answer
-
-
-def _is_object(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("metadata"), dict)
 
 
 def _write_query(dry_run: bool, manager: str = FIELD_MANAGER) -> Obj:

@@ -18,6 +18,8 @@ FRESH_FOR = 30.0
 _AGGREGATED = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
 )
+# Discovery gives these the verb `list`, but they store nothing: the server answers a list with a Status.
+_NOT_LISTS = frozenset({("project.openshift.io", "ProjectRequest")})
 
 
 class Discovery:
@@ -76,5 +78,7 @@ def _kinds(group: str, version: Obj) -> Iterator[Kind]:
     for resource in version.get("resources") or ():
         if kind := (resource.get("responseKind") or {}).get("kind"):
             verbs, short_names = frozenset(resource.get("verbs") or ()), tuple(resource.get("shortNames") or ())
+            if (group, kind) in _NOT_LISTS:
+                verbs -= {"list"}
             namespaced = resource["scope"] == "Namespaced"
             yield Kind(group, version["version"], kind, resource["resource"], namespaced, verbs, short_names)

@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 
 from cleaner.api.catalog import Catalog
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, redacted
 from cleaner.api.selectors import labels_match
 from cleaner.api.times import server_time
+from cleaner.kube.paging import starting_over
 from cleaner.kube.schema import Schema
 from cleaner.kube.source import Selector, Source
 
@@ -74,8 +75,8 @@ class Snapshot:
             key = name, metadata_only and (name, False) not in self._lists
             if key not in self._lists:
                 try:
-                    pages = self._source.pages(kind, metadata_only=metadata_only)
-                    self._lists[key] = [list(map(redacted, page)) for page in pages]
+                    pages = partial(self._source.pages, kind, metadata_only=metadata_only)
+                    self._lists[key] = starting_over(lambda: [list(map(redacted, page)) for page in pages()])
                 except CleanerError as error:
                     self._lists[key] = error
             if isinstance(found := self._lists[key], CleanerError):

@@ -38,7 +38,7 @@ class Source(Protocol):
         fields: Selector = (),
         metadata_only: bool = False,
     ) -> Iterator[list[Obj]]:
-        """The objects, a page at a time, each with its apiVersion and kind."""
+        """The objects, a page at a time, each with its apiVersion and kind. See `paging.starting_over`."""
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
         """The object, or None if it does not exist."""

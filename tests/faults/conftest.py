@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cleaner.kube import connection
+from cleaner.kube import cluster, connection
 from cleaner.run import act, permit, pipeline, reports
 from tests.faults.scene import Scene
 from tests.faults.victims import Victims
@@ -29,6 +29,16 @@ def hurried(monkeypatch):
     """As many attempts, without the pauses between them."""
     monkeypatch.setattr(connection, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None))
     monkeypatch.setattr(pipeline, "RECORDING_PATIENCE", 0)
+
+
+@pytest.fixture
+def short_pages(monkeypatch):
+    whole = cluster.Cluster._page
+
+    def page(self, path, accept, query, token):
+        return whole(self, path, accept, query | ({"limit": 2} if "/namespaces/" in path else {}), token)
+
+    monkeypatch.setattr(cluster.Cluster, "_page", page)
 
 
 @pytest.fixture

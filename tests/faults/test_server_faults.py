@@ -3,7 +3,7 @@
 import pytest
 
 from cleaner.api.names import KEEP
-from cleaner.kube import cluster, connection
+from cleaner.kube import connection
 from cleaner.run import pipeline
 from tests.faults.scene import (
     ALWAYS,
@@ -51,16 +51,6 @@ def second_run_deletes(scene, world):
     return due
 
 
-@pytest.fixture
-def short_pages(monkeypatch):
-    whole = cluster.Cluster._page
-
-    def page(self, kind, path, accept, query):
-        return whole(self, kind, path, accept, query | ({"limit": 2} if "/namespaces/" in path else {}))
-
-    monkeypatch.setattr(cluster.Cluster, "_page", page)
-
-
 @pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
 def test_passing_fault_at_every_request_changes_nothing(scene, world, second_run_deletes, small_parts, fault):
     spoilt = set()
@@ -96,9 +86,8 @@ def test_list_that_breaks_off_halfway_changes_no_entry(scene, world, second_run_
     assert scene.stored() == stored and all(map(world.exists, second_run_deletes))
 
 
-def test_run_after_an_expired_token_counts_once(scene, world, second_run_deletes, short_pages):
+def test_run_that_meets_an_expired_token_counts_once(scene, world, second_run_deletes, short_pages):
     scene.on(NEXT_PAGE, refuse(410))
-    assert scene.run().unfinished
     assert scene.run().failure is None
     assert set(scene.counts().values()) == {2} and "failureMessage" not in world.status()
 
