@@ -189,9 +189,12 @@ spec:
                       - Transformed
                       - Failed
                       - Unknown
+                    code:
+                      type: string
+                      description: Why it stands there, in one word for programs. Later releases add codes.
                     reason:
                       type: string
-                      description: Why it stands there.
+                      description: The same, for people.
                     deleteAfter:
                       type: string
                       description: 'A forecast: the scheduled run in which all conditions will pass.'

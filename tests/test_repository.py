@@ -6,7 +6,7 @@ import pytest
 
 from cleaner.api.catalog import CLEANER
 from cleaner.api.documents import parse_documents, read_documents
-from cleaner.run.validation import check_against, load_cleaner, warnings
+from cleaner.validation import check_against, load_cleaner, warnings
 from tests.support.build import NOW
 from tools.generate import ROOT, files
 

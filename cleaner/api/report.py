@@ -29,7 +29,10 @@ class Entry:
     occurrences: Annotated[int, Field(description="In how many runs in a row it has matched.")] = 0
     message: Annotated[str | None, Field(description="Why it matched.")] = None
     state: Annotated[State, Field(description="Where it stands.")] = "Pending"
-    reason: Annotated[str | None, Field(description="Why it stands there.")] = None
+    code: Annotated[
+        str | None, Field(description="Why it stands there, in one word for programs. Later releases add codes.")
+    ] = None
+    reason: Annotated[str | None, Field(description="The same, for people.")] = None
     delete_after: Annotated[
         Time | None, Field(description="A forecast: the scheduled run in which all conditions will pass.")
     ] = None

@@ -8,7 +8,7 @@ from cleaner.api.documents import Document, read_documents
 from cleaner.api.errors import BadInput, InvalidCleaner, Problem
 from cleaner.api.names import GROUP
 from cleaner.api.text import plain
-from cleaner.run.validation import load_cleaner
+from cleaner.validation import load_cleaner
 
 
 def cleaner_documents(paths: Sequence[Path]) -> list[Document]:

@@ -15,7 +15,7 @@ from cleaner.api.catalog import POD, Catalog
 from cleaner.api.names import FIELD_MANAGER
 from cleaner.api.objects import Kind, Meta, Obj
 from cleaner.api.selectors import format_fields
-from cleaner.kube.connection import JSON, Conduct, Connection
+from cleaner.kube.connection import JSON, Connection, RequestPolicy
 from cleaner.kube.credentials import Credentials, Target
 from cleaner.kube.discovery import Discovery
 from cleaner.kube.errors import ApiError
@@ -37,23 +37,29 @@ def connect(target: Target) -> Cluster:
 
 @dataclass(frozen=True)
 class Cluster:
-    """Safe to share between threads. `as_account`, `gated` and `impatient` give views on the same connections."""
+    """Safe to share between threads. The methods that return a Cluster give views on the same connections."""
 
     connection: Connection
     discovery: Discovery
-    conduct: Conduct = field(default_factory=Conduct)
+    request_policy: RequestPolicy = field(default_factory=RequestPolicy)
     live = True
 
     def as_account(self, namespace: str, name: str) -> Cluster:
-        return replace(self, conduct=replace(self.conduct, impersonate=f"system:serviceaccount:{namespace}:{name}"))
+        return replace(
+            self, request_policy=replace(self.request_policy, impersonate=f"system:serviceaccount:{namespace}:{name}")
+        )
 
-    def gated(self, before_write: Callable[[], None] | None) -> Cluster:
-        conduct = Conduct(self.conduct.impersonate, before_write, self.conduct.attempts, self.conduct.timeout)
-        return Cluster(self.connection, self.discovery, conduct)
+    def before_each_write(self, before_write: Callable[[], None] | None) -> Cluster:
+        request_policy = RequestPolicy(
+            self.request_policy.impersonate, before_write, self.request_policy.attempts, self.request_policy.timeout
+        )
+        return Cluster(self.connection, self.discovery, request_policy)
 
     def impatient(self, seconds: float) -> Cluster:
         """One attempt at each request, for leases and probes."""
-        return replace(self, conduct=replace(self.conduct, attempts=1, timeout=urllib3.Timeout(total=seconds)))
+        return replace(
+            self, request_policy=replace(self.request_policy, attempts=1, timeout=urllib3.Timeout(total=seconds))
+        )
 
     def catalog(self) -> Catalog:
         return self.discovery.catalog()
@@ -101,7 +107,9 @@ class Cluster:
         query = {"container": container, "tailLines": tail_lines, "limitBytes": MAX_LOG_BYTES}
         query["previous"] = str(previous).lower()
         path = _path(POD, namespace, pod, "log")
-        return self.connection.request("GET", path, self.conduct, query=query, accept="*/*").decode(errors="replace")
+        return self.connection.request("GET", path, self.request_policy, query=query, accept="*/*").decode(
+            errors="replace"
+        )
 
     def create(self, kind: Kind, obj: Obj, *, dry_run: bool = False, brief: bool = False) -> Obj:
         """With `brief`, the answer holds only metadata."""
@@ -146,7 +154,7 @@ class Cluster:
 
     def _json(self, method: str, path: str, **more: Any) -> Obj:
         try:
-            answer = orjson.loads(self.connection.request(method, path, self.conduct, **more))
+            answer = orjson.loads(self.connection.request(method, path, self.request_policy, **more))
         except orjson.JSONDecodeError:
             answer = None
         if not isinstance(answer, dict):

@@ -23,7 +23,7 @@ _TIMEOUT = urllib3.Timeout(connect=10, read=70)
 
 
 @dataclass(frozen=True)
-class Conduct:
+class RequestPolicy:
     """How one user of a connection makes its requests."""
 
     impersonate: str | None = None
@@ -43,7 +43,7 @@ class Connection:
         self,
         method: str,
         path: str,
-        conduct: Conduct,
+        request_policy: RequestPolicy,
         *,
         query: Mapping[str, Any] | None = None,
         body: Any = None,
@@ -56,17 +56,17 @@ class Connection:
         if body is not None:
             body = body if isinstance(body, bytes) else orjson.dumps(body)
             headers["Content-Type"] = content_type
-        if conduct.impersonate:
-            headers["Impersonate-User"] = conduct.impersonate
+        if request_policy.impersonate:
+            headers["Impersonate-User"] = request_policy.impersonate
         maybe_done, reloaded, attempt = False, False, 0
         error: ApiError | None = None
         while True:
             attempt += 1
             self.credentials.refresh()  # Before the gate, since a credential plugin can take long.
             if method != "GET":
-                self._let_server_breathe(conduct)
-                _pass_gate(conduct, error)
-            code, data, retry_after = self._send(method, url, headers, body, conduct.timeout)
+                self._let_server_breathe(request_policy)
+                _check_before_write(request_policy, error)
+            code, data, retry_after = self._send(method, url, headers, body, request_policy.timeout)
             self.observe(method, code)
             if 200 <= code < 300:
                 return data
@@ -76,16 +76,16 @@ class Connection:
                 reloaded = True
                 self.credentials.reload()
                 continue
-            if not _worth_repeating(error, attempt, conduct):
+            if not _worth_repeating(error, attempt, request_policy):
                 raise error
             pause = min(LONGEST_PAUSE, retry_after or 0.05 * 2**attempt * random.uniform(1, 1.5))
             if code == 429:
                 self._calm_until = max(self._calm_until, time.monotonic() + pause)
             time.sleep(pause)
 
-    def _let_server_breathe(self, conduct: Conduct) -> None:
+    def _let_server_breathe(self, request_policy: RequestPolicy) -> None:
         """After one 429, all deletes wait. Single attempts are for leases, which must not."""
-        if conduct.attempts > 1 and (wait := self._calm_until - time.monotonic()) > 0:
+        if request_policy.attempts > 1 and (wait := self._calm_until - time.monotonic()) > 0:
             time.sleep(wait * random.uniform(1, 1.2))
 
     def _send(
@@ -113,10 +113,10 @@ class Connection:
         return code, data, float(retry_after) if retry_after.isdecimal() else 0
 
 
-def _pass_gate(conduct: Conduct, last: ApiError | None) -> None:
+def _check_before_write(request_policy: RequestPolicy, last: ApiError | None) -> None:
     try:
-        if conduct.before_write:
-            conduct.before_write()
+        if request_policy.before_write:
+            request_policy.before_write()
     except CleanerError as refusal:
         raise refusal from last  # For `in_doubt`.
 
@@ -129,9 +129,9 @@ def _error(code: int, data: bytes, maybe_done: bool) -> ApiError:
     return ApiError(code, f"HTTP {code}: {text}" if code else text, maybe_done=maybe_done)
 
 
-def _worth_repeating(error: ApiError, attempt: int, conduct: Conduct) -> bool:
-    if conduct.attempts == 1 or any(cause.get("reason") == "DisruptionBudget" for cause in error.causes):
+def _worth_repeating(error: ApiError, attempt: int, request_policy: RequestPolicy) -> bool:
+    if request_policy.attempts == 1 or any(cause.get("reason") == "DisruptionBudget" for cause in error.causes):
         return False
     if error.code == 429:
         return attempt < BUSY_ATTEMPTS
-    return (error.code == 0 or error.code in TRANSIENT_CODES) and attempt < conduct.attempts
+    return (error.code == 0 or error.code in TRANSIENT_CODES) and attempt < request_policy.attempts

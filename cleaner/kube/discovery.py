@@ -9,7 +9,7 @@ import orjson
 from cleaner.api.catalog import Catalog
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj
-from cleaner.kube.connection import Conduct, Connection
+from cleaner.kube.connection import Connection, RequestPolicy
 from cleaner.kube.errors import ApiError
 from cleaner.kube.schema import Schema, definitions_of, schema_of
 
@@ -67,7 +67,7 @@ class Discovery:
 
     def _read(self, path: str, accept: str = "application/json") -> Obj:
         try:
-            return dict(orjson.loads(self._connection.request("GET", path, Conduct(), accept=accept)))
+            return dict(orjson.loads(self._connection.request("GET", path, RequestPolicy(), accept=accept)))
         except ApiError as error:
             raise error.during(f"cannot read {path}") from None
         except (ValueError, TypeError):

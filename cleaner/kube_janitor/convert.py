@@ -15,9 +15,9 @@ from cleaner.api.objects import Kind, Obj
 from cleaner.kube_janitor import terms
 from cleaner.kube_janitor.kinds import ANY_KIND, SKIPPED, Kinds, is_visited
 from cleaner.kube_janitor.rules import FOREVER, Rule
-from cleaner.run.validation import load_cleaner
 from cleaner.selection.expression import ExpressionError
 from cleaner.selection.expression_check import mistakes
+from cleaner.validation import load_cleaner
 
 SCHEDULE = "*/10 * * * *"
 FLAGS_NOTE = (

@@ -10,8 +10,8 @@ from cleaner.api.times import utc_now
 from cleaner.kube.snapshot import Snapshot
 from cleaner.kube.source import Source
 from cleaner.library import shelf
-from cleaner.run.plan import Progress, quietly
-from cleaner.run.scan import scan
+from cleaner.progress import Progress, quietly
+from cleaner.scan import scan
 
 
 @dataclass

@@ -16,7 +16,7 @@ from cleaner.api.objects import Obj
 from cleaner.notify.markup import defused
 from cleaner.notify.message import compose
 from cleaner.notify.news import News
-from cleaner.notify.post import Answer, Post, Verdict
+from cleaner.notify.post import Answer, Post, Receipt
 from cleaner.notify.settings import Settings
 
 SLACK_CHARACTERS = 4000
@@ -33,11 +33,11 @@ def slack(news: News, settings: Settings) -> Post:
     def render(text: str) -> str:
         return html.escape(defused(text), quote=False)
 
-    def read(answer: Answer) -> Verdict:
+    def read(answer: Answer) -> Receipt:
         error = answer.json.get("error")
         if answer.status != 200 or answer.json.get("ok"):
-            return Verdict(answer.status, error)
-        return Verdict(_SLACK_PASSING.get(str(error), 400), error or "the answer is not Slack's")
+            return Receipt(answer.status, error)
+        return Receipt(_SLACK_PASSING.get(str(error), 400), error or "the answer is not Slack's")
 
     headers, channel = settings.bearer("SLACK_TOKEN"), settings.required("SLACK_CHANNEL_ID")
     text = render(compose(news, lambda text: _units(render(text)) <= SLACK_CHARACTERS))
@@ -56,7 +56,7 @@ def webex(news: News, settings: Settings) -> Post:
         url,
         {"roomId": room, "text": text},
         headers,
-        lambda answer: Verdict(answer.status, answer.json.get("message")),
+        lambda answer: Receipt(answer.status, answer.json.get("message")),
         spacing=0.2,
     )
 
@@ -67,8 +67,8 @@ def discord(news: News, settings: Settings) -> Post:
     def render(text: str) -> str:
         return "```\n" + defused(text).replace("`", "'") + "\n```"
 
-    def read(answer: Answer) -> Verdict:
-        return Verdict(answer.status, answer.json.get("message"), answer.json.get("retry_after"))
+    def read(answer: Answer) -> Receipt:
+        return Receipt(answer.status, answer.json.get("message"), answer.json.get("retry_after"))
 
     headers = {
         "Authorization": f"Bot {settings.token('DISCORD_TOKEN')}",
@@ -89,11 +89,11 @@ def discord(news: News, settings: Settings) -> Post:
 def telegram(news: News, settings: Settings) -> Post:
     """Even without a parse_mode Telegram finds mentions, commands and links, except in preformatted text."""
 
-    def read(answer: Answer) -> Verdict:
+    def read(answer: Answer) -> Receipt:
         parameters = answer.json.get("parameters")
         wait = parameters.get("retry_after") if isinstance(parameters, dict) else None
         status = 400 if answer.status == 200 and not answer.json.get("ok") else answer.status
-        return Verdict(status, answer.json.get("description"), wait)
+        return Receipt(status, answer.json.get("description"), wait)
 
     token, chat = settings.token("TELEGRAM_TOKEN"), settings.required("TELEGRAM_CHAT_ID")
     text = defused(compose(news, lambda text: _units(defused(text)) <= TELEGRAM_CHARACTERS))
@@ -108,13 +108,13 @@ def telegram(news: News, settings: Settings) -> Post:
 
 
 def teams(news: News, settings: Settings) -> Post:
-    def read(answer: Answer) -> Verdict:
+    def read(answer: Answer) -> Receipt:
         if hidden := re.search(r"endpoint returned HTTP error (\d{3})", answer.text):
-            return Verdict(int(hidden[1]), hidden[0])
+            return Receipt(int(hidden[1]), hidden[0])
         if answer.text.startswith("Webhook message delivery failed"):
-            return Verdict(max(400, answer.status), answer.text)
+            return Receipt(max(400, answer.status), answer.text)
         error = answer.json.get("error")
-        return Verdict(answer.status, error.get("code") if isinstance(error, dict) else None)
+        return Receipt(answer.status, error.get("code") if isinstance(error, dict) else None)
 
     url = settings.url("TEAMS_WEBHOOK_URL")
     text = compose(news, lambda text: len(orjson.dumps(_card(text))) <= TEAMS_BYTES)

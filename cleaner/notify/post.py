@@ -41,7 +41,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Receipt:
     """An answer as HTTP would have put it. Some services report failures and delays in the body of a 200."""
 
     status: int
@@ -54,7 +54,7 @@ class Post:
     url: str
     payload: Obj
     headers: Mapping[str, str] = field(default_factory=dict)
-    read: Callable[[Answer], Verdict] = field(default=lambda answer: Verdict(answer.status))
+    read: Callable[[Answer], Receipt] = field(default=lambda answer: Receipt(answer.status))
     channel: str = ""  # With the URL and the credentials, what the rate limit applies to.
     spacing: float = 0  # Seconds between messages to it.
 

@@ -20,7 +20,7 @@ from cleaner.operator.scheduler import Scheduler
 from cleaner.operator.watch import Watch
 from cleaner.run.lock import Stopped
 from cleaner.run.pipeline import Runner
-from cleaner.run.validation import load_cleaner
+from cleaner.validation import load_cleaner
 
 SHUTDOWN_PATIENCE = 20.0
 STUCK_AFTER = 30.0
@@ -86,10 +86,10 @@ class Operator:
         self._signalled = True  # A handler must take no lock, and setting an Event does.
 
     def _reconcile(self, name: str) -> float | None:
-        runner = replace(self._runner, authority=partial(self._authority, name))
+        runner = replace(self._runner, ensure_active=partial(self._ensure_active, name))
         return Reconciler(runner, self._settings.selector, self.metrics.ran)(name)
 
-    def _authority(self, name: str) -> None:
+    def _ensure_active(self, name: str) -> None:
         if self._signalled or self._stopping.is_set():
             cause = "the operator is stopping"
         elif not self.election.leading:

@@ -18,10 +18,10 @@ from cleaner.api.times import format_time, utc_now
 from cleaner.kube.events import record_event
 from cleaner.operator.scheduler import TryAgain
 from cleaner.policy.timing import timing
+from cleaner.policy.trigger import Trigger
 from cleaner.run.outcome import Outcome, describe, readiness
 from cleaner.run.pipeline import Runner
-from cleaner.run.plan import Occasion
-from cleaner.run.validation import check_against, held_kinds, load_cleaner
+from cleaner.validation import check_against, held_kinds, load_cleaner
 
 # k8s-cleaner put these on every Cleaner, and is no longer there to take them off.
 OLD_FINALIZERS = ("projectsveltos.io/cleaner-finalizer", "cleanerfinalizer.projectsveltos.io")
@@ -45,7 +45,7 @@ class Reconciler:
 
     def __call__(self, name: str) -> float | None:
         try:
-            self.runner.authority()
+            self.runner.ensure_active()
             manifest = self.runner.cluster.get(CLEANER, None, name)
             if manifest is None or not labels_match(self.selector, manifest["metadata"].get("labels") or {}):
                 return None
@@ -69,7 +69,7 @@ class Reconciler:
         if times.due and not times.late:
             if status.next_schedule_time is None or status.operator_namespace != self.runner.operator_namespace:
                 self._write(manifest, {"nextScheduleTime": format_time(times.due)})
-            self._run(manifest, Occasion(scheduled=times.due))
+            self._run(manifest, Trigger(scheduled=times.due))
             return AT_ONCE
         change = {"nextScheduleTime": times.next and format_time(times.next)} | self._first_look(manifest, cleaner, now)
         if times.due:
@@ -79,7 +79,7 @@ class Reconciler:
             self._event(manifest, "MissedSchedule", message, warning=True)
         self._write(manifest, change)
         if request and request != status.last_run_now:
-            self._run(manifest, Occasion(run_now=request))
+            self._run(manifest, Trigger(run_now=request))
             return AT_ONCE
         return times.next.timestamp() if times.next else None
 
@@ -102,9 +102,9 @@ class Reconciler:
         )
         return readiness(manifest, True, reason, "; ".join([message, *warnings]), now) | {"warnings": warnings or None}
 
-    def _run(self, manifest: Obj, occasion: Occasion) -> None:
+    def _run(self, manifest: Obj, trigger: Trigger) -> None:
         name, started = manifest["metadata"]["name"], time.monotonic()
-        if outcome := self.runner.run(name, occasion):
+        if outcome := self.runner.run(name, trigger):
             self.ran(name, outcome, time.monotonic() - started)
             self._announce(manifest, outcome)
             if outcome.unfinished:
@@ -130,7 +130,7 @@ class Reconciler:
         differs = any(stored.get(key) != value for key, value in change.items())
         if differs:
             patch = {"metadata": {"uid": manifest["metadata"]["uid"]}, "status": change}
-            cluster = self.runner.cluster.gated(self.runner.authority)
+            cluster = self.runner.cluster.before_each_write(self.runner.ensure_active)
             cluster.patch(CLEANER, None, manifest["metadata"]["name"], patch, subresource="status")
         return differs
 

@@ -70,7 +70,7 @@ class Watch:
 
     def _can_list(self) -> bool:
         try:
-            self._cluster.connection.request("GET", _PATH, self._cluster.conduct, query={"limit": 1})
+            self._cluster.connection.request("GET", _PATH, self._cluster.request_policy, query={"limit": 1})
         except ApiError as error:
             if error.code != 429:  # Busy, so within reach.
                 self._report(error.code, NO_CRDS if error.code == 404 else f"cannot list Cleaners: {error}")

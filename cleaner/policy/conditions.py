@@ -27,7 +27,7 @@ class Check(NamedTuple):
     time: datetime | None = None  # or until when it must wait. If it needs neither, waiting does not help.
 
 
-class Gate:
+class ConditionChecker:
     """A Cleaner's conditions at one moment."""
 
     def __init__(self, cleaner: Cleaner, now: datetime) -> None:

@@ -19,6 +19,8 @@ class Match:
     obj: Obj | None = None
     # What a Transform makes of it.
     wanted: Obj | None = None
+    # Who may be using the object, although nothing names it.
+    doubt: str | None = None
 
     @property
     def key(self) -> str:

@@ -15,13 +15,14 @@ from cleaner.api.errors import CleanerError
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, refusal
 from cleaner.policy.decide import settle
+from cleaner.progress import Progress
 from cleaner.run import actions
 from cleaner.run.lock import Stopped
-from cleaner.run.permit import Permit
-from cleaner.run.plan import Plan, Progress, Task
+from cleaner.run.permit import WritePermit
+from cleaner.run.plan import Plan, Task
 
 if TYPE_CHECKING:
-    from cleaner.run.backup import Backups
+    from cleaner.store.backup import Backups
 
 AT_ONCE = 32
 RETRIES = 3
@@ -35,7 +36,7 @@ class Held(CleanerError):
 
 
 class Actor:
-    def __init__(self, plan: Plan, cluster: Cluster, permit: Permit, backups: Backups | None, progress: Progress):
+    def __init__(self, plan: Plan, cluster: Cluster, permit: WritePermit, backups: Backups | None, progress: Progress):
         """`cluster` has the rights to act with."""
         self.plan, self.cluster, self.permit, self.backups = plan, cluster, permit, backups
         self._progress = progress
@@ -78,7 +79,7 @@ class Actor:
             self.permit.check()  # Again, since those reads can be slow.
 
         with _SHARED_OWNERS if deleting and task.fallout.spared else nullcontext():
-            yield self.cluster.gated(last_checks)
+            yield self.cluster.before_each_write(last_checks)
 
     def _handle(self, task: Task) -> None:
         entry = task.entry

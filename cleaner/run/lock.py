@@ -13,12 +13,13 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from cleaner.api.catalog import CLEANER, NO_CRDS
-from cleaner.api.errors import BadInput, CleanerError
+from cleaner.api.catalog import CLEANER
+from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_status
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
+from cleaner.store.cleaners import get_cleaner
 
 RENEW_EVERY = 2.0
 TRUSTED_FOR = 7.0
@@ -32,15 +33,6 @@ class Stopped(CleanerError):
     def __init__(self, reason: str, message: str, *, transient: bool = False) -> None:
         super().__init__(message)
         self.reason, self.transient = reason, transient
-
-
-def get_cleaner(cluster: Cluster, name: str) -> Obj:
-    found = cluster.get(CLEANER, None, name)
-    if found is None and not cluster.catalog().get(*CLEANER.group_kind):
-        raise CleanerError(NO_CRDS)
-    if found is None:
-        raise BadInput(f"there is no Cleaner named {name}; see kubectl get cleaners")
-    return found
 
 
 class RunLock:

@@ -27,7 +27,7 @@ class Outcome:
 
     @property
     def unfinished(self) -> bool:
-        """Whether the same occasion deserves another try."""
+        """Whether the same trigger deserves another try."""
         return any(cause and cause.transient for cause in (self.error, self.stopped))
 
     @property

@@ -13,16 +13,16 @@ from cleaner.kube.cluster import Cluster
 from cleaner.policy.markers import pauses
 from cleaner.run.lock import RunLock, Stopped
 from cleaner.run.plan import Plan
-from cleaner.run.reports import ReportStore
+from cleaner.store.reports import ReportStore
 
 # What was read this recently is not read again. While one thread reads, others go on until it is too old.
 FRESH_FOR = 0.2
 USABLE_FOR = 1.0
 
 
-class Permit:
-    def __init__(self, plan: Plan, cluster: Cluster, lock: RunLock, authority: Callable[[], None]) -> None:
-        self._plan, self._cluster, self._lock, self._authority = plan, cluster, lock, authority
+class WritePermit:
+    def __init__(self, plan: Plan, cluster: Cluster, lock: RunLock, ensure_active: Callable[[], None]) -> None:
+        self._plan, self._cluster, self._lock, self._ensure_active = plan, cluster, lock, ensure_active
         self.stopped: Stopped | None = None
         self.record: ReportStore | None = None  # Once it is set, the Report must stay as it was stored.
         self._read_at: dict[str, float] = {}
@@ -34,7 +34,7 @@ class Permit:
             if self.stopped is None:
                 self._refresh("", self._check_cluster)
                 self._lock.check()
-                self._authority()
+                self._ensure_active()
         except Stopped as stopped:
             self.stop(stopped)
         except CleanerError as error:

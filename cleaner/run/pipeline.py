@@ -13,15 +13,17 @@ from cleaner.api.parsing import parse_status
 from cleaner.api.report import Report
 from cleaner.api.times import format_time, utc_now
 from cleaner.kube.cluster import Cluster
+from cleaner.policy.trigger import Trigger
+from cleaner.progress import Progress, quietly
 from cleaner.run.act import Actor
 from cleaner.run.lock import RunLock, Stopped
 from cleaner.run.outcome import Outcome
-from cleaner.run.permit import Permit
-from cleaner.run.plan import Occasion, Plan, Progress, quietly
-from cleaner.run.reports import ReportStore
+from cleaner.run.permit import WritePermit
+from cleaner.run.plan import Plan
 from cleaner.run.resume import take_up
-from cleaner.run.validation import load_cleaner
 from cleaner.selection.rule import Reading
+from cleaner.store.reports import ReportStore
+from cleaner.validation import load_cleaner
 
 # What a run did is written down even if the API server is away for this long, as it is in a restart.
 RECORDING_PATIENCE = 20.0
@@ -35,29 +37,29 @@ class Runner:
     load: Callable[[Obj], Cleaner] = load_cleaner
     clock: Callable[[], datetime] = utc_now
     # Raises Stopped once this process may no longer act: it is shutting down, or is no longer the leader.
-    authority: Callable[[], None] = field(default=lambda: None)
+    ensure_active: Callable[[], None] = field(default=lambda: None)
     progress: Progress = quietly
 
-    def run(self, name: str, occasion: Occasion | None = None) -> Outcome | None:
-        """None if another process has dealt with the occasion. Raises only if there is no Outcome to tell it."""
-        occasion, lock = occasion or Occasion(), RunLock(self.cluster, name)
+    def run(self, name: str, trigger: Trigger | None = None) -> Outcome | None:
+        """None if another process has dealt with the trigger. Raises only if there is no Outcome to tell it."""
+        trigger, lock = trigger or Trigger(), RunLock(self.cluster, name)
         manifest, status, outcome = lock.acquire(self._waiting), {}, None
         try:
             before = parse_status(manifest)
-            if not occasion.counted_in(before.last_schedule_time, before.last_run_now):
-                outcome = self._attempt(manifest, occasion, lock, self._start_time(before.last_run_time))
-                status = outcome.status(manifest, self.clock()) | ({} if outcome.unfinished else _dealt_with(occasion))
+            if not trigger.counted_in(before.last_schedule_time, before.last_run_now):
+                outcome = self._attempt(manifest, trigger, lock, self._start_time(before.last_run_time))
+                status = outcome.status(manifest, self.clock()) | ({} if outcome.unfinished else _dealt_with(trigger))
         finally:
             _release(lock, status, outcome)
         return outcome
 
-    def _attempt(self, manifest: Obj, occasion: Occasion, lock: RunLock, now: datetime) -> Outcome:
+    def _attempt(self, manifest: Obj, trigger: Trigger, lock: RunLock, now: datetime) -> Outcome:
         outcome, cleaner = Outcome(), None
         try:
             cleaner = self.load(manifest)
             reading = Reading(cleaner, self._rights(cleaner), self.cluster, now)
             with reading.cleanup:
-                self._steps(reading, occasion, lock, outcome)
+                self._steps(reading, trigger, lock, outcome)
         except CleanerError as error:
             outcome.error = error
         except Exception as error:
@@ -70,17 +72,17 @@ class Runner:
             outcome.deliveries = deliver(cleaner, outcome.report, failure, self._rights(cleaner), now)
         return outcome
 
-    def _steps(self, reading: Reading, occasion: Occasion, lock: RunLock, outcome: Outcome) -> None:
+    def _steps(self, reading: Reading, trigger: Trigger, lock: RunLock, outcome: Outcome) -> None:
         cleaner = reading.cleaner
-        reports = ReportStore(self.cluster.gated(lock.check), cleaner, lock.confirm)
-        plan = self._plan(reading, reports.load(), occasion)
-        permit = Permit(plan, self.cluster, lock, self.authority)
+        reports = ReportStore(self.cluster.before_each_write(lock.check), cleaner, lock.confirm)
+        plan = self._plan(reading, reports.load(), trigger)
+        permit = WritePermit(plan, self.cluster, lock, self.ensure_active)
         acts = cleaner.spec.action != "Scan" and bool(plan.tasks) and _permitted(permit)
         backups = None
         if cleaner.spec.rollback or cleaner.spec.store_resource_path:
-            from cleaner.run.backup import Backups
+            from cleaner.store.backup import Backups
 
-            backups = Backups(plan, self.cluster.gated(lock.check), self._rights(cleaner))
+            backups = Backups(plan, self.cluster.before_each_write(lock.check), self._rights(cleaner))
             if acts:
                 self.progress("Backing up")
                 backups.store(plan.tasks)
@@ -96,10 +98,10 @@ class Runner:
         reports.remove_spare_parts()
         outcome.warnings = plan.warnings
 
-    def _plan(self, reading: Reading, previous: Report | None, occasion: Occasion) -> Plan:
+    def _plan(self, reading: Reading, previous: Report | None, trigger: Trigger) -> Plan:
         namespace = self.operator_namespace
-        plan = Plan(reading, previous, occasion=occasion, operator_namespace=namespace, progress=self._step)
-        if previous and occasion.counted_in(previous.spec.last_schedule_time, previous.spec.last_run_now):
+        plan = Plan(reading, previous, trigger=trigger, operator_namespace=namespace, progress=self._step)
+        if previous and trigger.counted_in(previous.spec.last_schedule_time, previous.spec.last_run_now):
             take_up(plan, previous)
         return plan
 
@@ -113,7 +115,7 @@ class Runner:
                     raise
             time.sleep(0.5)
 
-    def _save(self, plan: Plan, permit: Permit, reports: ReportStore, outcome: Outcome) -> None:
+    def _save(self, plan: Plan, permit: WritePermit, reports: ReportStore, outcome: Outcome) -> None:
         if permit.stopped:
             plan.hold_all(str(permit.stopped))
             outcome.stopped = permit.stopped
@@ -134,7 +136,7 @@ class Runner:
         return self.clock()
 
     def _step(self, text: str) -> None:
-        self.authority()
+        self.ensure_active()
         self.progress(text)
 
     def _waiting(self) -> None:
@@ -149,10 +151,10 @@ def _release(lock: RunLock, status: Obj, outcome: Outcome | None) -> None:
         if outcome is None:
             raise
         outcome.error = outcome.error or CleanerError(f"cannot write the Cleaner's status: {error}")
-        outcome.error.transient = True  # The status does not say that the occasion is dealt with.
+        outcome.error.transient = True  # The status does not say that the trigger is dealt with.
 
 
-def _permitted(permit: Permit) -> bool:
+def _permitted(permit: WritePermit) -> bool:
     try:
         permit.check()
     except Stopped:
@@ -160,7 +162,7 @@ def _permitted(permit: Permit) -> bool:
     return True
 
 
-def _dealt_with(occasion: Occasion) -> Obj:
-    if occasion.scheduled:
-        return {"lastScheduleTime": format_time(occasion.scheduled)}
-    return {"lastRunNow": occasion.run_now} if occasion.run_now is not None else {}
+def _dealt_with(trigger: Trigger) -> Obj:
+    if trigger.scheduled:
+        return {"lastScheduleTime": format_time(trigger.scheduled)}
+    return {"lastRunNow": trigger.run_now} if trigger.run_now is not None else {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,36 +10,19 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import OPERATOR_NAMESPACE
 from cleaner.api.report import Entry, RecordedConditions, Report, ReportSpec, new_report, summarise
 from cleaner.policy.cascade import Fallout
-from cleaner.policy.conditions import Gate
+from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.decide import decide, settle
 from cleaner.policy.history import merge, run_time
 from cleaner.policy.limits import excess
 from cleaner.policy.match import Match
+from cleaner.policy.trigger import Trigger
+from cleaner.progress import Progress, quietly
 from cleaner.run.guards import Guards
 from cleaner.run.immutable import foresee
 from cleaner.run.transform import prepare
-from cleaner.run.validation import check_against, held_kinds
 from cleaner.selection.rule import Reading
 from cleaner.selection.select import Selection
-
-Progress = Callable[[str], None]
-
-
-def quietly(text: str) -> None:
-    """Progress that nobody watches."""
-
-
-@dataclass(frozen=True)
-class Occasion:
-    """Why a run happens. A Report remembers the occasions that it counts, so that none counts twice."""
-
-    scheduled: datetime | None = None
-    run_now: str | None = None
-
-    def counted_in(self, last_schedule_time: datetime | None, last_run_now: str | None) -> bool:
-        if self.scheduled:
-            return last_schedule_time is not None and self.scheduled <= last_schedule_time
-        return self.run_now is not None and self.run_now == last_run_now
+from cleaner.validation import check_against, held_kinds
 
 
 @dataclass(slots=True)
@@ -62,22 +44,22 @@ class Plan:
         reading: Reading,
         previous: Report | None,
         *,
-        occasion: Occasion | None = None,
+        trigger: Trigger | None = None,
         operator_namespace: str | None = None,
         progress: Progress = quietly,
     ) -> None:
         self.reading = reading
         self.cleaner = cleaner = reading.cleaner
         self.operator_namespaces = operator_namespaces(cleaner, operator_namespace)
-        self.guards = Guards(cleaner.spec, reading.guard, reading.now, self.operator_namespaces)
-        self.gate = Gate(cleaner, reading.now)
+        self.guards = Guards(cleaner.spec, reading.operator_client, reading.now, self.operator_namespaces)
+        self.gate = ConditionChecker(cleaner, reading.now)
         self._lock = threading.Lock()
 
-        check_against(cleaner, reading.guard)
+        check_against(cleaner, reading.operator_client)
         self.selection = Selection(reading, progress, self.guards.surveyor.witness)
         self.matches = self.selection.matches
         prepare(self.matches, reading)
-        self.report = _merged_report(cleaner, previous, self.matches, reading.now, occasion or Occasion())
+        self.report = _merged_report(cleaner, previous, self.matches, reading.now, trigger or Trigger())
         progress(f"Judging {len(self.matches):,} matches")
         self.tasks = self._decide()
         self.excess = excess(cleaner.spec.blast_radius_limit, len(self.tasks), self.selection.considered)
@@ -132,7 +114,7 @@ class Plan:
             task.fallout = self.guards.fallout(task.match, changed=changed)
         hold = task.fallout.hold
         if not hold and (spec.rollback or spec.store_resource_path):
-            from cleaner.run.backup import obstacle
+            from cleaner.store.backup import obstacle
 
             hold = obstacle(spec, task.match, task.fallout)
         if hold:
@@ -141,18 +123,18 @@ class Plan:
 
 
 def _merged_report(
-    cleaner: Cleaner, previous: Report | None, matches: list[Match], now: datetime, occasion: Occasion
+    cleaner: Cleaner, previous: Report | None, matches: list[Match], now: datetime, trigger: Trigger
 ) -> Report:
     before = previous.spec if previous else ReportSpec()
-    counted = occasion.counted_in(before.last_schedule_time, before.last_run_now)
+    counted = trigger.counted_in(before.last_schedule_time, before.last_run_now)
     time = run_time(now, before.run_time, cleaner.status.last_run_time)
     conditions = cleaner.spec.resource_delete_conditions
     spec = ReportSpec(
         action=cleaner.spec.action,
         run_time=time,
         cleaner_generation=cleaner.metadata.generation,
-        last_schedule_time=occasion.scheduled or before.last_schedule_time,
-        last_run_now=occasion.run_now or before.last_run_now,
+        last_schedule_time=trigger.scheduled or before.last_schedule_time,
+        last_run_now=trigger.run_now or before.last_run_now,
         resource_delete_conditions=RecordedConditions.model_validate(conditions.dump()) if conditions else None,
     )
     spec.resource_info = merge(before.resource_info, matches, time, counted=counted)

@@ -15,18 +15,18 @@ from cleaner.api.objects import Obj, is_secret, meta_of
 from cleaner.api.times import format_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt, refusal
+from cleaner.restore import swap
+from cleaner.restore.fresh import REPLACES, annotated, fresh
 from cleaner.run import actions
 from cleaner.run.act import Actor, Held
-from cleaner.run.backup import obstacle
-from cleaner.run.backup.backups import copy_of
-from cleaner.run.backup.changes import changed_paths, undone
-from cleaner.run.backup.copies import RunId
-from cleaner.run.backup.in_reports import ReportWriter
 from cleaner.run.immutable import hint, may_replace, refused_fields, replace_fallout
 from cleaner.run.plan import Task
-from cleaner.run.reports import new_batch
-from cleaner.run.restore import swap
-from cleaner.run.restore.fresh import REPLACES, annotated, fresh
+from cleaner.store.backup import obstacle
+from cleaner.store.backup.backups import copy_of
+from cleaner.store.backup.changes import changed_paths, undone
+from cleaner.store.backup.copies import RunId
+from cleaner.store.backup.in_reports import ReportWriter
+from cleaner.store.reports import new_batch
 
 
 def replace_if_allowed(actor: Actor, task: Task, error: ApiError) -> actions.Result:
@@ -95,7 +95,7 @@ def _safety_copy(actor: Actor, task: Task) -> Iterator[None]:
         return
     plan, copy = actor.plan, copy_of(task.match)
     run = RunId(plan.report.spec.run_time or plan.reading.now, new_batch())
-    writer = ReportWriter(cast(Cluster, plan.reading.guard), plan.cleaner, run, any_size=True)
+    writer = ReportWriter(cast(Cluster, plan.reading.operator_client), plan.cleaner, run, any_size=True)
     holder, needed = None, False
     try:
         try:

@@ -19,7 +19,7 @@ _PERHAPS_TRANSFORMED = "not acted on again: the interrupted attempt at this run 
 
 
 def take_up(plan: Plan, attempt: Report) -> None:
-    """`attempt` is the stored Report, which already counts the occasion that `plan` is for."""
+    """`attempt` is the stored Report, which already counts the trigger that `plan` is for."""
     spec = plan.cleaner.spec
     if spec.action == "Scan" or attempt.spec.action != spec.action:
         return

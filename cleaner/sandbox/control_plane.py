@@ -145,6 +145,6 @@ class ControlPlane:
             self._processes[name].check()
         probe = self.cluster.impatient(2)
         with suppress(CleanerError):
-            probe.connection.request("GET", "/readyz", probe.conduct)
+            probe.connection.request("GET", "/readyz", probe.request_policy)
             return probe.get(NAMESPACE, None, "default") is not None
         return False

@@ -43,7 +43,7 @@ def claim_context(claim: Obj, reading: Reading, *, by_namespace: bool) -> Obj:
     scope = namespace if by_namespace else None
     known: dict[str | None, _Uses] = reading.shared.setdefault(__name__, {})
     if scope not in known:
-        known[scope] = _read_uses(reading.guard, scope)
+        known[scope] = _read_uses(reading.operator_client, scope)
     uses = known[scope]
     stem, _, ordinal = name.rpartition("-")
     referenced = (namespace, name) in uses.referenced or (ordinal.isdecimal() and (namespace, stem) in uses.numbered)

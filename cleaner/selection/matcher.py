@@ -33,6 +33,10 @@ def _rules(selector: ResourceSelector, reading: Reading) -> Iterator[tuple[str, 
         yield "evaluate", Evaluate(selector, reading)
 
 
+def _both(earlier: Verdict, later: Verdict) -> Verdict:
+    return Verdict(True, later.message or earlier.message, earlier.error or later.error, earlier.doubt or later.doubt)
+
+
 class Matcher:
     def __init__(self, selector: ResourceSelector, reading: Reading, *, keep_objects: bool) -> None:
         self.selector = selector
@@ -63,14 +67,16 @@ class Matcher:
         for rule in self.rules.values():
             verdicts = rule.judge(kind, [obj for obj, _ in remaining]) if remaining else []
             remaining = [
-                (obj, Verdict(True, verdict.message or so_far.message, so_far.error or verdict.error))
+                (obj, _both(so_far, verdict))
                 for (obj, so_far), verdict in zip(remaining, verdicts, strict=True)
                 if verdict.matching or verdict.error
             ]
         for obj, verdict in remaining:
-            yield self._match(kind, obj, None if verdict.error else verdict.message, verdict.error), obj
+            yield self._match(kind, obj, verdict), obj
 
-    def _match(self, kind: Kind, obj: Obj, message: str | None, error: str | None) -> Match:
+    def _match(self, kind: Kind, obj: Obj, verdict: Verdict) -> Match:
         meta = meta_of(obj)
         named = self.selector.namespace is not None and self.selector.namespace == meta.ref.namespace
-        return Match(kind, meta, message and plain(message), error, named, obj if self._keep_objects else None)
+        message = plain(verdict.message) if verdict.message and not verdict.error else None
+        whole = obj if self._keep_objects else None
+        return Match(kind, meta, message, verdict.error, named, whole, doubt=verdict.doubt)

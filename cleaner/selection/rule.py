@@ -17,6 +17,8 @@ class Verdict(NamedTuple):
     matching: bool
     message: str | None = None
     error: str | None = None
+    # It matches, but something may well use it. This says who, and the entry is Kept with the code MayBeInUse.
+    doubt: str | None = None
 
 
 NO = Verdict(False)
@@ -28,7 +30,7 @@ class Reading:
 
     cleaner: Cleaner
     source: Source  # With the rights of serviceAccountRef, if it is set.
-    guard: Source  # With our own rights, for what can only hold things back.
+    operator_client: Source  # With the operator's own rights, for reads that can only hold objects back.
     now: datetime
     warnings: list[str] = field(default_factory=list)
     # What rules open is closed when the run ends, since objects are judged again after a conflict.

@@ -45,7 +45,7 @@ class Namespaces:
         if selector.names_namespaces:
             self.chosen = {selector.namespace} if selector.namespace else set()
             if self._labels:
-                pages = reading.guard.pages(NAMESPACE, labels=self._labels, metadata_only=True)
+                pages = reading.operator_client.pages(NAMESPACE, labels=self._labels, metadata_only=True)
                 self.chosen |= {obj["metadata"]["name"] for page in pages for obj in page}
 
     def admit(self, kind: Kind, obj: Obj) -> bool:

@@ -147,7 +147,7 @@ def _identity(kind: Kind, metadata: Obj) -> str:
 
 
 def _union(matches: Iterable[Match]) -> dict[str, Match]:
-    """An object matches if any selector matches it, even if another failed on it."""
+    """An object matches if any selector matches it, even if another failed on it or is in doubt."""
     union: dict[str, Match] = {}
     for match in matches:
         known = union.setdefault(match.key, match)
@@ -155,4 +155,5 @@ def _union(matches: Iterable[Match]) -> dict[str, Match]:
             union[match.key] = match
         elif not match.error:
             known.namespace_named |= match.namespace_named
+            known.doubt = known.doubt and match.doubt
     return union

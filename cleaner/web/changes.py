@@ -6,14 +6,14 @@ from datetime import datetime
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from cleaner import review
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Ref
 from cleaner.api.times import format_time, parse_duration, parse_time
+from cleaner.explain.gone import target
 from cleaner.kube.errors import ApiError
-from cleaner.run import review
-from cleaner.run.explain.gone import target
-from cleaner.run.restore import backed_up_runs
-from cleaner.run.restore import restore as put_back
+from cleaner.restore import backed_up_runs
+from cleaner.restore import restore as put_back
 from cleaner.web.listing import PAGE_SIZE, Listing, Query
 from cleaner.web.pages import named_object
 from cleaner.web.store import Loaded, store

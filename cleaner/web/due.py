@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from cleaner.api.report import State
-from cleaner.run.roster import Listed
+from cleaner.installed import Listed
 from cleaner.web.store import Loaded
 
 DAYS = 28

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from cleaner.api.times import format_duration
-from cleaner.run.roster import Listed
+from cleaner.installed import Listed
 
 LATE_AFTER = timedelta(minutes=5)
 

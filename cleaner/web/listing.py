@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 
 from cleaner.api.errors import BadInput
 from cleaner.api.report import Entry
-from cleaner.policy.conditions import Check, Gate
-from cleaner.run.roster import Listed
+from cleaner.installed import Listed
+from cleaner.policy.conditions import Check, ConditionChecker
 from cleaner.web.due import Forecast
 from cleaner.web.store import STATES, Loaded, Row, Store
 
@@ -95,7 +95,7 @@ class Listing:
 
     def lines(self, store: Store) -> list[Line]:
         cleaners = {name: listed.cleaner for name, listed in self._cleaners.items() if listed.cleaner}
-        gates = {name: Gate(cleaner, self._now) for name, cleaner in cleaners.items()}
+        gates = {name: ConditionChecker(cleaner, self._now) for name, cleaner in cleaners.items()}
         waiting = [row for row in self._rows if row.cleaner in gates and row.entry.state in _WAITING]
         aged = [row.entry.resource for row in waiting if cleaners[row.cleaner].spec.conditions.object_age]
         created = store.creation_times(aged)
@@ -110,7 +110,7 @@ class Listing:
         return lines
 
 
-def _checks(gate: Gate, entry: Entry, created: datetime | None) -> Iterator[Check]:
+def _checks(gate: ConditionChecker, entry: Entry, created: datetime | None) -> Iterator[Check]:
     """Where the object's age cannot be read, the Report's own words stand in."""
     for check in gate.checks(entry, created):
         if check.name != "objectAge" or created:

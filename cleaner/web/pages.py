@@ -6,10 +6,10 @@ from cleaner.api.catalog import SECRET
 from cleaner.api.documents import to_yaml
 from cleaner.api.errors import BadInput
 from cleaner.api.objects import REDACTED, Kind, Obj
-from cleaner.run.explain import explain
-from cleaner.run.explain.matching import selects_kind
-from cleaner.run.restore import backed_up_runs
-from cleaner.run.roster import Listed
+from cleaner.explain import explain
+from cleaner.explain.matching import selects_kind
+from cleaner.installed import Listed
+from cleaner.restore import backed_up_runs
 from cleaner.web.due import Chart
 from cleaner.web.listing import Listing, Query
 from cleaner.web.store import store

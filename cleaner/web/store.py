@@ -17,8 +17,8 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Meta, Ref, meta_of
 from cleaner.api.report import Entry, Report, State, summarise
 from cleaner.api.selectors import name_is
+from cleaner.installed import Listed, list_cleaners, listed
 from cleaner.kube.cluster import Cluster
-from cleaner.run.roster import Listed, listed, roster
 from cleaner.web.settings import Settings
 
 PATIENCE = 30.0
@@ -64,7 +64,7 @@ class Store:
         self._created = lru_cache(10_000)(self._read_created)
 
     def cleaners(self) -> list[Listed]:
-        cleaners = roster(self.reader, self.settings.operator_namespace)
+        cleaners = list_cleaners(self.reader, self.settings.operator_namespace)
         for name in self._loaded.keys() - {each.name for each in cleaners}:
             self._loaded.pop(name, None)
         return cleaners

@@ -7,7 +7,7 @@ from cleaner.api.crds import crds
 from cleaner.api.documents import to_yaml
 from cleaner.api.errors import InvalidCleaner, dotted
 from cleaner.kube.errors import ApiError
-from cleaner.run.validation import load_cleaner
+from cleaner.validation import load_cleaner
 from tests.support.build import cleaner_manifest
 
 SECRET = {"namespace": "a", "name": "b"}

@@ -4,7 +4,7 @@ import pytest
 
 from cleaner.api.errors import InvalidCleaner
 from cleaner.api.names import LAST_APPLIED
-from cleaner.run.validation import load_cleaner
+from cleaner.validation import load_cleaner
 from tests.support.build import cleaner_manifest
 from tests.support.mistakes import MISTAKES
 

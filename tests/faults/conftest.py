@@ -4,7 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from cleaner.kube import cluster, connection
-from cleaner.run import act, permit, pipeline, reports
+from cleaner.run import act, permit, pipeline
+from cleaner.store import reports
 from tests.faults.scene import Scene
 from tests.faults.victims import Victims
 from tests.support.proxy import Proxy

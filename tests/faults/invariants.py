@@ -7,7 +7,7 @@ from collections import Counter
 
 from cleaner.api.names import PART_SUFFIX
 from cleaner.api.report import summarise
-from cleaner.run.backup.in_reports import BACKUP_LABEL
+from cleaner.store.backup.in_reports import BACKUP_LABEL
 
 _OURS = re.compile(r"/apis/apps\.projectsveltos\.io/")
 

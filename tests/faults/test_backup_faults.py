@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from cleaner.run.plan import Occasion
+from cleaner.policy.trigger import Trigger
 from tests.faults.scene import ALWAYS, CREATE_REPORT, DELETE
 from tests.support.build import NOW, manifest, states
 from tests.support.proxy import after, before, cut, refuse
@@ -85,6 +85,6 @@ def test_what_a_killed_run_deleted_can_be_restored_after_it_is_taken_up(scene, w
     victims.start(world.name, scene.proxy.kubeconfig, scheduled=NOW)
     assert victims.wait() == -signal.SIGKILL
     world.patch(objects[1], {"data": {"n": "edited"}})
-    assert states(scene.run(occasion=Occasion(NOW)).report) == {"a": "Deleted", "b": "Deleted"}
+    assert states(scene.run(trigger=Trigger(NOW)).report) == {"a": "Deleted", "b": "Deleted"}
     restored = world.cli("restore", world.name)
     assert [(world.get(obj) or {}).get("data") for obj in objects] == [{"n": "a"}, {"n": "edited"}], restored

@@ -10,7 +10,7 @@ import pytest
 from cleaner.api.catalog import CLEANER
 from cleaner.api.names import RUN_NOW
 from cleaner.api.times import format_time
-from cleaner.run.plan import Occasion
+from cleaner.policy.trigger import Trigger
 from cleaner.sandbox.processes import wait_for
 from tests.faults import scene as steps
 from tests.faults.scene import COUNT_UP, DELETE, UPDATE, UPDATE_REPORT, WRITE_STATUS
@@ -56,7 +56,7 @@ def recover(scene, world, scheduled):
     first, counts = scene.entries()["kept"].first_occurrence, scene.counts()
     counted = "new" in counts
     assert counts == dict.fromkeys([*DUE, "kept"], 2 + counted) | ({"new": 1} if counted else {})
-    world.run(occasion=Occasion(scheduled))
+    world.run(trigger=Trigger(scheduled))
     twice = counted and not scheduled
     assert (scene.counts()["kept"], scene.counts()["new"]) == (3 + twice, 1 + twice)
     assert scene.entries()["kept"].first_occurrence == first
@@ -112,7 +112,7 @@ def test_run_that_is_killed_again_and_again_counts_once(scene, world, victims, t
         assert victims.wait() == -signal.SIGKILL
         scene.proxy.settle()
     recover(scene, world, NOW)
-    scene.run(occasion=Occasion(NOW + timedelta(days=1)))
+    scene.run(trigger=Trigger(NOW + timedelta(days=1)))
     assert scene.counts() == {"kept": 4, "new": 2}
 
 
@@ -124,9 +124,9 @@ def test_transform_that_is_taken_up_again_is_applied_once(scene, world, victims,
         scene.on(step, when(victims.kill, cut))
         victims.start(world.name, scene.proxy.kubeconfig, scheduled=NOW)
         assert victims.wait() == -signal.SIGKILL
-    world.run(occasion=Occasion(NOW))
+    world.run(trigger=Trigger(NOW))
     assert [world.get(obj)["data"]["n"] for obj in objects] == ["2", "2"]
-    world.run(occasion=Occasion(NOW + timedelta(days=1)))
+    world.run(trigger=Trigger(NOW + timedelta(days=1)))
     assert [world.get(obj)["data"]["n"] for obj in objects] == ["3", "3"]
 
 
@@ -136,7 +136,7 @@ def test_forced_replace_that_is_taken_up_again_is_made_once(scene, world, victim
     scene.on(UPDATE_REPORT, before(victims.kill, cut))
     victims.start(world.name, scene.proxy.kubeconfig, scheduled=NOW)
     assert victims.wait() == -signal.SIGKILL
-    world.run(occasion=Occasion(NOW))
+    world.run(trigger=Trigger(NOW))
     assert world.get(obj)["data"] == {"n": "2"}
 
 
@@ -164,7 +164,7 @@ def test_run_that_is_taken_up_keeps_its_time_and_gives_newcomers_a_later_one(sce
     victims.wait()
     last = (world.run().report if run_between else world.report()).spec.run_time
     world.config_map("new")
-    assert (scene.run(occasion=Occasion(NOW)).report.spec.run_time > last) == run_between
+    assert (scene.run(trigger=Trigger(NOW)).report.spec.run_time > last) == run_between
     assert scene.entries()["new"].first_occurrence > last
 
 
@@ -175,7 +175,7 @@ def test_blast_radius_spans_the_attempts_at_one_run(scene, world, victims):
     victims.start(world.name, scene.proxy.kubeconfig, scheduled=NOW)
     victims.wait()
     scene.wanted(world.config_map("b"))
-    assert scene.run(occasion=Occasion(NOW)).failure[0] == "BlastRadiusExceeded"
+    assert scene.run(trigger=Trigger(NOW)).failure[0] == "BlastRadiusExceeded"
 
 
 def test_object_that_only_stopped_matching_is_not_passed_off_as_deleted(scene, world, victims):
@@ -185,7 +185,7 @@ def test_object_that_only_stopped_matching_is_not_passed_off_as_deleted(scene, w
     victims.start(world.name, scene.proxy.kubeconfig, scheduled=NOW)
     victims.wait()
     world.patch(obj, {"metadata": {"labels": None}})
-    assert scene.run(occasion=Occasion(NOW)).report.entries == []
+    assert scene.run(trigger=Trigger(NOW)).report.entries == []
 
 
 def test_sigterm_stops_the_deleting_and_records_it(scene, world, victims):

@@ -6,7 +6,7 @@ import pytest
 
 from cleaner.api.catalog import REPORT
 from cleaner.api.times import format_time
-from cleaner.run.plan import Occasion
+from cleaner.policy.trigger import Trigger
 from cleaner.sandbox.processes import wait_for
 from tests.faults.scene import ALWAYS, DELETE, UPDATE_REPORT
 from tests.support.build import NOW, states
@@ -142,6 +142,6 @@ def test_newcomer_does_not_pass_for_reviewed_when_the_clock_steps_back(scene, wo
 def test_scheduled_time_that_comes_round_again_is_not_run_again(scene, world):
     scene.kept()
     world.cleaner()
-    scene.run(occasion=Occasion(NOW))
-    assert [scene.run(occasion=Occasion(time), after=-DAY) for time in (NOW - DAY, NOW)] == [None, None]
+    scene.run(trigger=Trigger(NOW))
+    assert [scene.run(trigger=Trigger(time), after=-DAY) for time in (NOW - DAY, NOW)] == [None, None]
     assert scene.counts() == {"kept": 1}

@@ -9,11 +9,11 @@ import pytest
 from cleaner.api.catalog import CLEANER
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import KEEP
+from cleaner.policy.trigger import Trigger
 from cleaner.run import lock
 from cleaner.run.pipeline import Runner
-from cleaner.run.plan import Occasion
-from cleaner.run.reports import load_report
 from cleaner.sandbox.processes import wait_for
+from cleaner.store.reports import load_report
 from tests.faults.scene import (
     ALWAYS,
     CREATE_REPORT,
@@ -58,12 +58,12 @@ def test_two_processes_started_together_run_in_turn_and_each_count(scene, world,
     assert len({write.json["spec"]["runTime"] for write in scene.proxy.seen(f"{CREATE_REPORT}|{UPDATE_REPORT}")}) == 2
 
 
-@pytest.mark.parametrize("occasion", [Occasion(NOW), Occasion(run_now="please")], ids=["scheduled", "run-now"])
-def test_two_operators_make_one_run_of_one_occasion(scene, world, occasion):
+@pytest.mark.parametrize("trigger", [Trigger(NOW), Trigger(run_now="please")], ids=["scheduled", "run-now"])
+def test_two_operators_make_one_run_of_one_trigger(scene, world, trigger):
     scene.kept()
     world.cleaner()
     scene.on(WRITE_STATUS, before(threading.Barrier(2, timeout=60).wait), times=2)
-    outcomes = together(*[lambda: Runner(scene.proxy.cluster).run(world.name, occasion)] * 2)
+    outcomes = together(*[lambda: Runner(scene.proxy.cluster).run(world.name, trigger)] * 2)
     assert outcomes.count(None) == 1 and scene.counts() == {"kept": 1}
 
 

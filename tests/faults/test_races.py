@@ -188,7 +188,9 @@ def test_run_stops_deleting_when_its_cleaner_goes(scene, world, in_turn, fate):
         if fate == "terminating":
             world.patch(cleaner, {"metadata": {"finalizers": ["example.com/hold"]}})
             world.callback(world.patch, cleaner, {"metadata": {"finalizers": None}})
-        world.cluster.connection.request("DELETE", path, world.cluster.conduct, body={"propagationPolicy": "Orphan"})
+        world.cluster.connection.request(
+            "DELETE", path, world.cluster.request_policy, body={"propagationPolicy": "Orphan"}
+        )
         if fate != "terminating":
             wait_for(lambda: not world.get(cleaner))
         if fate == "created again":
@@ -203,9 +205,9 @@ def test_run_stops_deleting_when_its_process_may_no_longer_act(scene, world, in_
     scene.wanted(world.config_map("b"))
     world.cleaner()
 
-    def authority():
+    def ensure_active():
         if scene.proxy.seen(DELETE):
             raise Stopped("Interrupted", "no longer the leader", transient=True)
 
-    assert scene.run(authority=authority).unfinished
+    assert scene.run(ensure_active=ensure_active).unfinished
     assert states(world.report()) == {"a": "Deleted", "b": "Eligible"}

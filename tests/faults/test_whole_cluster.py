@@ -9,8 +9,8 @@ from functools import partial
 import pytest
 
 from cleaner.api.catalog import NAMESPACE
+from cleaner.policy.trigger import Trigger
 from cleaner.run import pipeline
-from cleaner.run.plan import Occasion
 from cleaner.sandbox.control_plane import ControlPlane
 from cleaner.sandbox.processes import wait_for
 from tests.faults.scene import CREATE_REPORT, DELETE
@@ -32,7 +32,9 @@ def add_dead_api(world, group):
     spec = {"group": group, "version": "v1beta1", "groupPriorityMinimum": 100, "versionPriority": 100}
     spec["service"] = {"namespace": world.name, "name": "missing"}
     world.create(manifest("APIService", f"v1beta1.{group}", "apiregistration.k8s.io/v1", spec=spec))
-    discover = partial(world.cluster.connection.request, "GET", "/apis", world.cluster.conduct, accept=AGGREGATED)
+    discover = partial(
+        world.cluster.connection.request, "GET", "/apis", world.cluster.request_policy, accept=AGGREGATED
+    )
     wait_for(lambda: f'"{group}"'.encode() in discover(), "discovery to name the API", 20)
 
 
@@ -80,10 +82,10 @@ def test_api_server_restart_in_mid_run_loses_no_record_and_no_count(scene, world
     scene.run()
     starting = threading.Thread(target=world.plane.start_api_server)
     scene.on(DELETE, after(lambda: (world.plane.stop_api_server(), starting.start()), cut))
-    world.run(cluster=scene.proxy.cluster, occasion=Occasion(NOW))
+    world.run(cluster=scene.proxy.cluster, trigger=Trigger(NOW))
     starting.join()
     # As the operator does. There is nothing left to do if the retries outlasted the restart.
-    scene.run(occasion=Occasion(NOW))
+    scene.run(trigger=Trigger(NOW))
     assert states(world.report()) == dict.fromkeys("abc", "Deleted") | {"kept": "Kept"}
     assert set(scene.counts().values()) == {2}
 
@@ -101,5 +103,5 @@ def test_report_too_large_for_one_object_survives_a_crash_between_its_parts(scen
     printed = json.loads(world.cli("report", world.name, "-o", "json").stdout)["spec"]["resourceInfo"]
     assert {entry["resource"]["name"]: entry["occurrences"] for entry in printed} == dict.fromkeys(names, 1)
     assert not scene.has_no_spare_parts()
-    scene.run(occasion=Occasion(NOW))
+    scene.run(trigger=Trigger(NOW))
     assert scene.counts() == dict.fromkeys(names, 2) and scene.has_no_spare_parts()

@@ -31,7 +31,7 @@ EVERYTHING = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}
 
 def whoami(cluster):
     path, body = "/apis/authentication.k8s.io/v1/selfsubjectreviews", {"kind": "SelfSubjectReview"}
-    return json.loads(cluster.connection.request("POST", path, cluster.conduct, body=body))["status"]["userInfo"]
+    return json.loads(cluster.connection.request("POST", path, cluster.request_policy, body=body))["status"]["userInfo"]
 
 
 def kubeconfig(world, user=None, name="kubeconfig", **cluster):

@@ -13,8 +13,8 @@ from cleaner.kube.manifests import Manifests
 from cleaner.kube_janitor.convert import convert
 from cleaner.kube_janitor.kinds import Kinds
 from cleaner.kube_janitor.rules import read_rules
-from cleaner.run.scan import scan
-from cleaner.run.validation import check_against, load_cleaner
+from cleaner.scan import scan
+from cleaner.validation import check_against, load_cleaner
 from tests.support.build import NOW, manifest
 
 SAMPLE = Path(__file__).with_name("rules.yaml")

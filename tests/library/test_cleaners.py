@@ -7,7 +7,7 @@ import pytest
 
 from cleaner.api.times import format_time, parse_duration
 from cleaner.library import shelf
-from cleaner.run.validation import check_against, load_cleaner, warnings
+from cleaner.validation import check_against, load_cleaner, warnings
 from tests.support.build import NOW, claim_spec, crd_manifest, manifest, pod_spec, scan_objects
 
 RBAC, NETWORKING, STORAGE = "rbac.authorization.k8s.io/v1", "networking.k8s.io/v1", "storage.k8s.io/v1"

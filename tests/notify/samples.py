@@ -5,7 +5,7 @@ from datetime import timedelta
 from cleaner.api.objects import Ref
 from cleaner.api.report import Entry, ReportSpec, new_report
 from cleaner.notify.news import News
-from cleaner.run.validation import load_cleaner
+from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest
 
 HOSTILE = "@everyone <!channel> <@U1> <at>Ann</at> <@all> [x](https://evil.example) ``` *b* _i_ {{DATE(2027)}}"

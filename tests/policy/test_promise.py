@@ -10,7 +10,7 @@ from cleaner.api.names import KEEP
 from cleaner.api.objects import Meta, Ref
 from cleaner.api.parsing import parse_cleaner
 from cleaner.api.times import format_time
-from cleaner.policy.conditions import Gate
+from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.decide import decide
 from cleaner.policy.history import merge, run_time
 from cleaner.policy.keeping import Keeping
@@ -43,7 +43,8 @@ def judge(cleaner, previous, matches, now, time=None):
     keeping.namespaces["a"] = None
     entries = merge(previous, matches, time or now)
     return entries, [
-        decide(entry, found, Gate(cleaner, now), keeping) for entry, found in zip(entries, matches, strict=True)
+        decide(entry, found, ConditionChecker(cleaner, now), keeping)
+        for entry, found in zip(entries, matches, strict=True)
     ]
 
 

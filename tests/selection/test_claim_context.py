@@ -3,8 +3,8 @@ import pytest
 from cleaner.api.errors import CleanerError, InvalidCleaner
 from cleaner.kube.cluster import connect
 from cleaner.kube.credentials import Target
-from cleaner.run.scan import scan
-from cleaner.run.validation import load_cleaner
+from cleaner.scan import scan
+from cleaner.validation import load_cleaner
 from tests.support.build import NOW, claim_spec, cleaner_manifest, manifest, pod_spec, scan_objects, states
 
 CLAIM = "PersistentVolumeClaim"

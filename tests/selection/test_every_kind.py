@@ -3,8 +3,8 @@
 import pytest
 
 from cleaner.api.errors import BadInput
-from cleaner.run.scan import scan
-from cleaner.run.validation import load_cleaner
+from cleaner.scan import scan
+from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest, manifest
 
 RBAC = "rbac.authorization.k8s.io"

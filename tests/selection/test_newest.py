@@ -1,8 +1,8 @@
 from datetime import timedelta
 
 from cleaner.run.plan import Plan
-from cleaner.run.scan import reading_for
-from cleaner.run.validation import load_cleaner
+from cleaner.scan import reading_for
+from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest, manifest, scan_objects, states
 
 

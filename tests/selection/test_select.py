@@ -5,9 +5,9 @@ import pytest
 from cleaner.api.errors import InvalidCleaner
 from cleaner.kube import cluster as cluster_module
 from cleaner.kube.manifests import Manifests
-from cleaner.run.scan import scan
-from cleaner.run.validation import load_cleaner
 from cleaner.sandbox.processes import wait_for
+from cleaner.scan import scan
+from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest, crd_manifest, manifest
 from tests.support.world import World
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from cleaner.api.names import API_VERSION
 from cleaner.kube.manifests import Manifests
-from cleaner.run.scan import scan
-from cleaner.run.validation import load_cleaner
+from cleaner.scan import scan
+from cleaner.validation import load_cleaner
 
 NOW = datetime(2027, 3, 2, 3, 0, tzinfo=UTC)
 NEVER = "0 0 29 2 *"

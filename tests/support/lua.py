@@ -1,9 +1,9 @@
 """Short ways to run a Lua script over manifests."""
 
 from cleaner.kube.manifests import Manifests
-from cleaner.run.scan import reading_for
-from cleaner.run.validation import load_cleaner
+from cleaner.scan import reading_for
 from cleaner.selection.lua import transform
+from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest, manifest, scan_objects
 
 

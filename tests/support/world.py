@@ -9,8 +9,8 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import ref_of
 from cleaner.api.times import utc_now
 from cleaner.run.pipeline import Runner
-from cleaner.run.reports import load_report
 from cleaner.sandbox.processes import Process
+from cleaner.store.reports import load_report
 from tests.support.build import CLEANER_COMMAND, cleaner_manifest, cli, manifest
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -85,12 +85,12 @@ class World(ExitStack):
             kind = self.kind_of(obj)
             path = f"/apis/{kind.api_version}" if kind.group else "/api/v1"
             path += f"/namespaces/{ref.namespace}" if ref.namespace else ""
-            self.cluster.connection.request("DELETE", f"{path}/{kind.plural}/{ref.name}", self.cluster.conduct)
+            self.cluster.connection.request("DELETE", f"{path}/{kind.plural}/{ref.name}", self.cluster.request_policy)
 
-    def run(self, name=None, *, after=timedelta(seconds=1), cluster=None, occasion=None, **more):
+    def run(self, name=None, *, after=timedelta(seconds=1), cluster=None, trigger=None, **more):
         """One run in this process, on a clock that moves on by `after` from the last run."""
         self.now = max(self.now + after, utc_now()) if after > timedelta() else self.now + after
-        return Runner(cluster or self.cluster, clock=lambda: self.now, **more).run(name or self.name, occasion)
+        return Runner(cluster or self.cluster, clock=lambda: self.now, **more).run(name or self.name, trigger)
 
     def report(self, name=None):
         return load_report(self.cluster, name or self.name)

@@ -21,7 +21,7 @@ def command(
     """Show a Report, then let the Cleaner act on its objects and on no newcomer."""
     from cleaner.api.names import API_VERSION
     from cleaner.cli.show import print_data, print_reports
-    from cleaner.run.review import approve, open_review
+    from cleaner.review import approve, open_review
 
     cluster = options.connect(kubeconfig, context)
     review = open_review(cluster, name)

@@ -10,7 +10,7 @@ from cleaner.cli import options, terminal
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from cleaner.run.explain.answer import Explanation, Standing
+    from cleaner.explain.answer import Explanation, Standing
 
 _STATES = {"NoMatch": "does not match", "Invalid": "is invalid, and does not run", "Unchecked": "cannot be checked"}
 
@@ -26,7 +26,7 @@ def command(
     """Say whether an object will be deleted: by which Cleaner, when, and what holds it back."""
     from cleaner.api.times import utc_now
     from cleaner.cli.show import print_data
-    from cleaner.run.explain import explain
+    from cleaner.explain import explain
 
     terminal.log_to_terminal(False)
     cluster = options.connect(kubeconfig, context)

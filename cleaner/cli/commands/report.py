@@ -10,8 +10,8 @@ def command(
 ) -> None:
     """Show a Cleaner's stored Report, whole."""
     from cleaner.cli.show import print_reports
-    from cleaner.run.lock import get_cleaner
-    from cleaner.run.reports import load_report
+    from cleaner.store.cleaners import get_cleaner
+    from cleaner.store.reports import load_report
 
     cluster = options.connect(kubeconfig, context)
     report = load_report(cluster, name)

@@ -8,7 +8,7 @@ from cleaner.api.errors import BadInput
 from cleaner.cli import options, terminal
 
 if TYPE_CHECKING:
-    from cleaner.run.restore import BackedUpRun
+    from cleaner.restore import BackedUpRun
 
 Objects = Annotated[
     list[str] | None, typer.Argument(metavar="[KIND/NAME]...", help="Only these, and what went with them.")
@@ -38,7 +38,7 @@ def command(
     from cleaner.api.text import counted
     from cleaner.api.times import format_time, parse_time, utc_now
     from cleaner.cli.tables import print_table
-    from cleaner.run.restore import backed_up_runs, restore
+    from cleaner.restore import backed_up_runs, restore
 
     try:
         time = None if run is None else parse_time(run)

@@ -26,7 +26,7 @@ def command(
         interrupted.set()
         signal.signal(number, signal.SIG_DFL)
 
-    def authority() -> None:
+    def ensure_active() -> None:
         if interrupted.is_set():
             raise Stopped("Interrupted", "the command was interrupted")
 
@@ -35,8 +35,8 @@ def command(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
     with terminal.progress() as progress:
-        outcome = Runner(cluster, operator_namespace, authority=authority, progress=progress).run(name)
-    assert outcome is not None  # Only the operator's occasions can have been dealt with already.
+        outcome = Runner(cluster, operator_namespace, ensure_active=ensure_active, progress=progress).run(name)
+    assert outcome is not None  # Only the operator's triggers can have been dealt with already.
     if outcome.report:
         print_reports([outcome.report], output)
     for warning in (*outcome.warnings, *outcome.undelivered):

@@ -38,10 +38,10 @@ def command(
     from cleaner.cli.files import cleaner_documents, load_document
     from cleaner.cli.show import print_differences, print_reports
     from cleaner.kube.manifests import Manifests
-    from cleaner.run.lock import get_cleaner
-    from cleaner.run.reports import report_of
-    from cleaner.run.scan import scan
-    from cleaner.run.validation import load_cleaner
+    from cleaner.scan import scan
+    from cleaner.store.cleaners import get_cleaner
+    from cleaner.store.reports import report_of
+    from cleaner.validation import load_cleaner
 
     if sum(map(bool, (name, files, library))) != 1:
         raise BadInput("give one of: a Cleaner's NAME, -f FILE, or --library")

@@ -12,7 +12,7 @@ def command(files: Files) -> None:
     from cleaner.api.errors import InvalidCleaner
     from cleaner.api.times import format_time, utc_now
     from cleaner.cli.files import cleaner_documents, load_document, located
-    from cleaner.run.validation import doubtful_kinds, warnings
+    from cleaner.validation import doubtful_kinds, warnings
 
     now, valid = utc_now(), True
     for document in cleaner_documents(files):

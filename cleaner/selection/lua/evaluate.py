@@ -7,7 +7,7 @@ from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.selection.lua.events import Events
 from cleaner.selection.lua.logs import Logs
-from cleaner.selection.lua.script import Outcome, Script
+from cleaner.selection.lua.script import CallResult, Script
 from cleaner.selection.rule import Reading, Verdict
 
 PODS_AT_ONCE = 32  # Their logs are in memory together.
@@ -43,5 +43,5 @@ class Evaluate:
         return [next(verdicts) if isinstance(found, dict) else Verdict(False, error=found) for found in read]
 
 
-def _verdict(outcome: Outcome) -> Verdict:
+def _verdict(outcome: CallResult) -> Verdict:
     return Verdict(False, error=outcome.error) if outcome.error else Verdict(*outcome.value)

@@ -46,7 +46,7 @@ _WITHHELD = re.compile(
 _SANDBOX = "it is not available in the sandbox: scripts have no files, processes, environment, network or modules"
 
 
-class Outcome(NamedTuple):
+class CallResult(NamedTuple):
     value: Any = None  # As results.lua writes it.
     error: str | None = None
 
@@ -66,9 +66,9 @@ class Script:
         self._runaways = self._calls = 0
         self._seconds = 0.0
 
-    def each(self, inputs: Sequence[Obj]) -> list[Outcome]:
+    def each(self, inputs: Sequence[Obj]) -> list[CallResult]:
         """One call for each set of globals. Each has `obj`, and its outcome's value ends with the message."""
-        outcomes: list[Outcome] = []
+        outcomes: list[CallResult] = []
         while len(outcomes) < len(inputs):
             batch = list(_batch(inputs[index] for index in range(len(outcomes), len(inputs))))
             request = self._limited(ONE_OBJECT, len(batch))
@@ -90,7 +90,7 @@ class Script:
     def _limited(self, limits: Limits, count: int) -> Obj:
         return self._request | {"count": count, "seconds": limits.seconds_for(count), "bytes": limits.mebibytes << 20}
 
-    def _one(self, answer: Obj, request: Obj, given: Obj) -> Outcome:
+    def _one(self, answer: Obj, request: Obj, given: Obj) -> CallResult:
         obj = given["obj"]
         redactor = Redactor([obj], self._text, also=given.get("events"))
         for line in answer.get("printed", ()):
@@ -104,12 +104,12 @@ class Script:
             )
         if "value" in answer:
             value, message = answer["value"]
-            return Outcome((value, redactor(message) if message else None))
+            return CallResult((value, redactor(message) if message else None))
         error = self._error(answer, request, redactor)
         self._runaways += answer.get("failure") not in ("script", "result")
         if self._runaways > MAX_RUNAWAYS:
             raise CleanerError(f"{error}; the run was given up after {self._runaways} such objects, at {ref_of(obj)}")
-        return Outcome(error=error)
+        return CallResult(error=error)
 
     def _error(self, answer: Obj, request: Obj, redactor: Redactor) -> str:
         failure, ended, text = answer.get("failure"), answer.get("ended"), answer.get("text")

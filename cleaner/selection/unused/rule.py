@@ -52,14 +52,24 @@ class _Pass:
 
     def __init__(self, reading: Reading, number: int) -> None:
         self.number, self._warnings = number, reading.warnings
-        selectors, catalog = reading.cleaner.spec.resource_policy_set.resource_selectors, reading.guard.catalog()
+        selectors, catalog = (
+            reading.cleaner.spec.resource_policy_set.resource_selectors,
+            reading.operator_client.catalog(),
+        )
         wanted = frozenset(selector.kind for selector in selectors if selector.unused)
-        self._index, self._lookup = build_index(reading.guard, catalog, wanted), Lookup(reading.guard, catalog)
+        self._index, self._lookup = (
+            build_index(reading.operator_client, catalog, wanted),
+            Lookup(reading.operator_client, catalog),
+        )
         self._gaps = {kind: _in_short(gaps) for kind, gaps in sorted(self._index.gaps.items()) if gaps}
         for kind, gap in self._gaps.items():
             self._warn(f"no {kind} is called unused, since what may use one cannot be read: {gap}")
         used_by_pods = any(wanted.intersection(field.targets) for field in FIELDS["Pod"])
-        if used_by_pods and not reading.guard.live and not any(self._lookup.any_of(*kind) for kind in _POD_HOLDERS):
+        if (
+            used_by_pods
+            and not reading.operator_client.live
+            and not any(self._lookup.any_of(*kind) for kind in _POD_HOLDERS)
+        ):
             self._warn("unused: the manifests have no Pods or workloads, so whatever those use will seem unused")
 
     def missed_change(self, kind: Kind, obj: Obj) -> bool:

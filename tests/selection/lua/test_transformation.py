@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cleaner.kube.manifests import Manifests
-from cleaner.run.scan import reading_for
-from cleaner.run.validation import load_cleaner
+from cleaner.scan import reading_for
 from cleaner.selection.lua import transform
+from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest, manifest, states
 from tests.support.lua import function, transformed
 

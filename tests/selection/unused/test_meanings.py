@@ -5,10 +5,10 @@ import pytest
 from cleaner.api.errors import InvalidCleaner
 from cleaner.api.objects import ref_of
 from cleaner.kube.manifests import Manifests
-from cleaner.run.scan import scan
-from cleaner.run.validation import load_cleaner
+from cleaner.scan import scan
 from cleaner.selection.unused import labels
 from cleaner.selection.unused.kinds import GROUPS
+from cleaner.validation import load_cleaner
 from tests.selection.unused.objects import (
     HERE,
     THERE,

@@ -7,12 +7,12 @@ import pytest
 
 from cleaner.kube.cluster import Cluster, connect
 from cleaner.kube.credentials import Target
-from cleaner.run.validation import load_cleaner
 from cleaner.sandbox.control_plane import ControlPlane
 from cleaner.sandbox.processes import wait_for
 from cleaner.selection.rule import Reading
 from cleaner.selection.unused import Unused
 from cleaner.selection.unused.rule import MAX_PASSES
+from cleaner.validation import load_cleaner
 from tests.selection.unused.objects import make, pod, reads
 from tests.support.build import by_name, cleaner_manifest, crd_manifest, manifest, states
 from tests.support.world import MINE

@@ -8,11 +8,11 @@ from cleaner.api.catalog import CRD
 from cleaner.api.objects import ref_of
 from cleaner.api.times import utc_now
 from cleaner.kube.source import objects
-from cleaner.run.scan import scan
-from cleaner.run.validation import load_cleaner
 from cleaner.sandbox.control_plane import ControlPlane
 from cleaner.sandbox.processes import wait_for
+from cleaner.scan import scan
 from cleaner.selection.unused.kinds import GROUPS
+from cleaner.validation import load_cleaner
 from tests.selection.unused.objects import (
     CUSTOM_KINDS,
     EVERY_KIND,

@@ -1,0 +1,112 @@
+"""Answers "will my object be deleted?". It writes nothing."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+
+from cleaner.api import names
+from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, VOLUME
+from cleaner.api.errors import CleanerError
+from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
+from cleaner.explain.answer import Explanation, Standing, conclude
+from cleaner.explain.gone import explain_gone, target
+from cleaner.explain.matching import selects_kind
+from cleaner.explain.standing import Inquiry, Reports
+from cleaner.installed import Listed, list_cleaners
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError
+
+MOST_ANCESTORS = 50
+_LAST = ("NoMatch", "Invalid")
+
+
+def explain(
+    cluster: Cluster,
+    kind: Kind,
+    namespace: str | None,
+    name: str,
+    now: datetime,
+    *,
+    operator_namespace: str | None = None,
+    reports: Reports | None = None,
+) -> Explanation:
+    """`reports` reads a Cleaner's Report, for a caller that caches them."""
+    reports = reports or partial(Listed.report, cluster=cluster)
+    cleaners, inquiry = list_cleaners(cluster, operator_namespace), Inquiry(cluster, now, reports, operator_namespace)
+    selecting = [listed for listed in cleaners if selects_kind(listed, kind.group_kind)]
+    ref, notes = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name), list[str]()
+    try:
+        obj = cluster.get(kind, namespace, name)
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        found = conclude(ref, [each for listed in selecting if (each := inquiry.reported(listed, ref))], now)
+        found.notes = [f"this is from the last Reports alone, since the object cannot be read: {error}"]
+        if not found.cleaners:
+            found.outlook, found.answer = "Uncertain", f"{ref} cannot be read, and is in no Report."
+    else:
+        if obj is None:
+            return explain_gone(cluster, ref, cleaners, reports)
+        standings = [inquiry.standing(listed, kind, obj)[0] for listed in selecting]
+        standings += _through_ancestors(cluster, inquiry, cleaners, kind, obj, notes)
+        found = conclude(ref_of(obj), sorted(standings, key=lambda standing: standing.state in _LAST), now)
+        found.notes = notes
+        if meta_of(obj).terminating:
+            finalizers = ", ".join(obj["metadata"].get("finalizers") or ())
+            found.outlook, found.delete_after = "Going", None
+            found.answer = f"{ref} is already being deleted{f', and waits for {finalizers}' * bool(finalizers)}."
+            found.traces = explain_gone(cluster, found.resource, cleaners, reports).traces
+            return found
+    found.commands = _saving_commands(ref, found.cleaners)
+    return found
+
+
+def _through_ancestors(
+    cluster: Cluster, inquiry: Inquiry, cleaners: list[Listed], kind: Kind, obj: Obj, notes: list[str]
+) -> Iterator[Standing]:
+    """An object that no Cleaner matches still goes with its owner, its Namespace or its CRD."""
+    deleting = [listed for listed in cleaners if listed.cleaner and not listed.cleaner.spec.transforms]
+    key, queue, seen = ref_of(obj).key, list(_parents(kind, obj)), {ref_of(obj).place}
+    for ref in queue:
+        selecting = [listed for listed in deleting if selects_kind(listed, ref.group_kind)]
+        container = ref.group_kind in (NAMESPACE.group_kind, CRD.group_kind)
+        if ref.place in seen or len(seen) > MOST_ANCESTORS or not (selecting if container else deleting):
+            continue
+        seen.add(ref.place)
+        try:
+            parent_kind = cluster.kind(*ref.group_kind)
+            parent = cluster.get(parent_kind, ref.namespace, ref.name)
+        except CleanerError as error:
+            notes.append(f"it could also go with {ref}, which cannot be read: {error}")
+            continue
+        if parent is None or ref.uid not in (None, ref_of(parent).uid):
+            continue
+        queue += _parents(parent_kind, parent)
+        for listed in selecting:
+            standing, fallout = inquiry.standing(listed, parent_kind, parent)
+            spared = standing.open and all(meta.ref.key != key for meta in fallout.taken)
+            if spared and not standing.saw_all:
+                standing.state, standing.reason = "Unchecked", f"{ref} matches, and may take it along"
+            if standing.state not in _LAST and not (spared and standing.saw_all):
+                standing.through = ref_of(parent)
+                yield standing
+
+
+def _parents(kind: Kind, obj: Obj) -> Iterator[Ref]:
+    meta = meta_of(obj)
+    yield from meta.owners
+    if meta.ref.namespace:
+        yield Ref(api_version=NAMESPACE.api_version, kind=NAMESPACE.kind, name=meta.ref.namespace)
+    if "." in kind.group:
+        yield Ref(api_version=CRD.api_version, kind=CRD.kind, name=f"{kind.plural}.{kind.group}")
+    if kind.group_kind == VOLUME.group_kind and (claim := (obj.get("spec") or {}).get("claimRef")):
+        yield Ref(api_version="v1", kind=CLAIM.kind, namespace=claim.get("namespace"), name=claim.get("name", ""))
+
+
+def _saving_commands(ref: Ref, standings: list[Standing]) -> list[str]:
+    """A keep marker does not stop a Transform."""
+    threats = {standing.transforms for standing in standings if standing.open or standing.state == "Unchecked"}
+    commands = [["cleaner", "keep", *target(ref)]] if False in threats else []
+    commands += [["kubectl", "annotate", "--overwrite", *target(ref), f"{names.IGNORE}=true"]] * (True in threats)
+    return list(map(shlex.join, commands))

@@ -1,0 +1,146 @@
+"""Where one object stands with one Cleaner: the live object, judged with the history in the stored Report."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+
+from cleaner.api.cleaner import Cleaner
+from cleaner.api.errors import CleanerError, InvalidCleaner
+from cleaner.api.objects import Kind, Obj, Ref, meta_of
+from cleaner.api.report import Entry, Report
+from cleaner.explain.answer import Standing, conditions_of
+from cleaner.explain.matching import match_or_why_not
+from cleaner.explain.sight import CallersGuards
+from cleaner.installed import Listed
+from cleaner.kube.cluster import Cluster
+from cleaner.policy.cascade import Fallout
+from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.decide import decide, settle
+from cleaner.policy.history import merge
+from cleaner.policy.match import Match
+from cleaner.run.plan import operator_namespaces
+from cleaner.run.transform import prepare
+from cleaner.scan import reading_for
+from cleaner.store.backup import obstacle
+from cleaner.validation import check_against
+
+Reports = Callable[[Listed], Report | None]
+
+
+class Inquiry:
+    def __init__(self, cluster: Cluster, now: datetime, reports: Reports, operator_namespace: str | None) -> None:
+        self._cluster, self._now, self._reports, self._operator_namespace = cluster, now, reports, operator_namespace
+
+    def standing(self, listed: Listed, kind: Kind, obj: Obj) -> tuple[Standing, Fallout]:
+        standing, meta = _blank(listed), meta_of(obj)
+        if (cleaner := listed.cleaner) is None:
+            return standing, Fallout()
+        reading, found = reading_for(cleaner, self._cluster, self._now), None
+        try:
+            with reading.cleanup:
+                check_against(cleaner, self._cluster)
+                found = match_or_why_not(reading, kind, obj)
+                if isinstance(found, str):
+                    standing.state, standing.reason = "NoMatch", found
+                    return standing, Fallout()
+                prepare([found], reading)
+        except InvalidCleaner as error:
+            return _blank(replace(listed, cleaner=None, problem=str(error))), Fallout()
+        except CleanerError as error:
+            standing.reason, found = str(error), None
+        history = self._history(listed, meta.ref, standing)
+        stored = next((entry for entry in history or () if entry.resource.uid in (None, meta.ref.uid)), None)
+        if not isinstance(found, Match):
+            if stored is None:
+                standing.notes += ["it is not in the last Report"] if history is not None else []
+                return standing, Fallout()
+            standing.notes.append(f"the match is the last run's, since it cannot be checked now: {standing.reason}")
+            found = Match(kind, meta, stored.message, stored.reason if stored.state == "Unknown" else None, True, obj)
+        fallout = self._judge(cleaner, found, stored, standing)
+        if history is None and standing.open:
+            standing.state, standing.reason = "Unchecked", "it matches, but its history cannot be read"
+            standing.conditions, standing.delete_after, standing.occurrences = [], None, None
+        elif stored is None and history is not None:
+            standing.notes.append("it is not in the Report yet; the next run is its first")
+        elif stored and stored.state in ("Failed", "Kept") and standing.open:
+            standing.notes.append(f"in the last run it was {stored.state}: {stored.reason}")
+        if standing.open and not standing.restraint and listed.status.operator_namespace is None:
+            standing.notes.append("no operator has seen this Cleaner yet; the forecast assumes that one runs it")
+        if standing.open and listed.ready_reason in ("RunFailed", "InvalidSpec"):
+            standing.notes.append(f"the Cleaner is failing: {listed.status.failure_message}")
+        return standing, fallout
+
+    def reported(self, listed: Listed, ref: Ref) -> Standing | None:
+        """From the Report alone, for an object that the caller may not read."""
+        standing = _blank(listed)
+        history = self._history(listed, ref, standing)
+        if history is None:
+            return standing
+        if not history or listed.cleaner is None:
+            return None
+        _fill(standing, history[0])
+        if standing.state in ("Eligible", "Failed") and not listed.cleaner.spec.suspend:
+            standing.delete_after = listed.cleaner.next_run(self._now)
+        return standing
+
+    def _history(self, listed: Listed, ref: Ref, standing: Standing) -> list[Entry] | None:
+        try:
+            return entries_at(self._reports(listed), ref)
+        except CleanerError as error:
+            standing.notes.append(f"its Report cannot be read: {error}")
+            return None
+
+    def _judge(self, cleaner: Cleaner, match: Match, stored: Entry | None, standing: Standing) -> Fallout:
+        now, spec = self._now, cleaner.spec
+        next_run = cleaner.next_run(now) or now
+        entry = merge([stored] if stored else [], [match], next_run, counted=True)[0]
+        newcomer = stored is None or entry.first_occurrence != stored.first_occurrence
+        if newcomer:
+            entry.occurrences = 0
+        protected = operator_namespaces(cleaner, self._operator_namespace)
+        guards = CallersGuards(cleaner, self._cluster, now, protected, standing.notes)
+        guards.read_namespaces({match.meta.ref.namespace} if match.meta.ref.namespace else set())
+        guards.due = [match.meta]
+        gate, fallout = ConditionChecker(cleaner, now), Fallout()
+        if decide(entry, match, gate, guards.keeping) and not spec.suspend:
+            entry.delete_after = next_run
+        if entry.state in ("Pending", "Eligible"):
+            if not spec.transforms:
+                fallout = guards.fallout(match)
+                standing.saw_all = guards.saw_all
+            if hold := fallout.hold or obstacle(spec, match, fallout):
+                settle(entry, "Kept", hold)
+            elif fallout.taken:
+                named = ", ".join(str(meta.ref) for meta in fallout.taken[:3])
+                more = f" and {len(fallout.taken) - 3:,} more" if len(fallout.taken) > 3 else ""
+                standing.notes.append(f"it would take with it {named}{more}")
+        standing.conditions = conditions_of(gate.checks(entry, match.meta.created), now)
+        _fill(standing, entry)
+        if newcomer:
+            standing.first_occurrence = None
+        return fallout
+
+
+def entries_at(report: Report | None, ref: Ref) -> list[Entry]:
+    """The entries of that kind, namespace and name, whatever their UID."""
+    entries = report.entries if report else ()
+    return [entry for entry in entries if entry.resource.name == ref.name and entry.resource.place == ref.place]
+
+
+def _blank(listed: Listed) -> Standing:
+    if listed.cleaner is None:
+        return Standing(cleaner=listed.name, state="Invalid", reason=listed.problem, restraint=listed.restraint)
+    spec = listed.cleaner.spec
+    return Standing(
+        cleaner=listed.name,
+        action=spec.action,
+        transforms=spec.transforms,
+        state="Unchecked",
+        restraint=listed.restraint,
+    )
+
+
+def _fill(standing: Standing, entry: Entry) -> None:
+    standing.state, standing.reason, standing.message = entry.state, entry.reason, entry.message
+    standing.first_occurrence, standing.occurrences = entry.first_occurrence, entry.occurrences
+    standing.delete_after = entry.delete_after

@@ -1,0 +1,97 @@
+"""The cluster's Cleaners, valid or not, each with what stops it from acting."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+
+from cleaner.api.catalog import CLEANER, NAMESPACE, NO_CRDS
+from cleaner.api.cleaner import Cleaner
+from cleaner.api.errors import BadInput, CleanerError
+from cleaner.api.names import PAUSED
+from cleaner.api.objects import Obj
+from cleaner.api.parsing import parse_status
+from cleaner.api.report import Report
+from cleaner.api.status import CleanerStatus
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError
+from cleaner.kube.source import objects
+from cleaner.policy.markers import pauses
+from cleaner.run.plan import operator_namespaces
+from cleaner.store.reports import load_report, report_of
+from cleaner.validation import load_cleaner
+
+
+@dataclass(frozen=True)
+class Listed:
+    manifest: Obj
+    status: CleanerStatus
+    cleaner: Cleaner | None  # None if it is invalid,
+    problem: str | None = None  # and then this says why.
+    pause: str | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.manifest["metadata"]["name"])
+
+    @property
+    def ready_reason(self) -> str | None:
+        """Unless the Cleaner was edited since."""
+        current = self.status.observed_generation == self.manifest["metadata"].get("generation")
+        return self.status.conditions[0].reason if current and self.status.conditions else None
+
+    @property
+    def backs_up(self) -> bool:
+        spec = self.manifest.get("spec") or {}
+        return "rollback" in spec or "storeResourcePath" in spec
+
+    @property
+    def halt(self) -> str | None:
+        """Why it would not act now, even with an action other than Scan."""
+        if self.cleaner is None:
+            return "it is invalid, and does not run"
+        if self.cleaner.spec.suspend:
+            return "it is suspended"
+        if self.ready_reason == "BlastRadiusExceeded":
+            return "its last run exceeded blastRadiusLimit; it acts again once fewer objects are due"
+        return self.pause
+
+    @property
+    def restraint(self) -> str | None:
+        """Why it acts on nothing as things stand."""
+        scans = self.cleaner is not None and self.cleaner.spec.action == "Scan"
+        return "; ".join(filter(None, ("its action is Scan, which only reports" if scans else None, self.halt))) or None
+
+    def report(self, cluster: Cluster) -> Report | None:
+        return report_of(cluster, self.cleaner) if self.cleaner else load_report(cluster, self.name)
+
+
+def list_cleaners(cluster: Cluster, operator_namespace: str | None = None) -> list[Listed]:
+    try:
+        manifests = list(objects(cluster, CLEANER))
+    except ApiError as error:
+        if error.code != 404:
+            raise
+        raise CleanerError(NO_CRDS) from None
+    return listed(cluster, manifests, operator_namespace)
+
+
+def listed(cluster: Cluster, manifests: list[Obj], operator_namespace: str | None = None) -> list[Listed]:
+    @cache
+    def paused(name: str) -> bool | None:
+        """None if the Namespace may not be read."""
+        with suppress(CleanerError):
+            return pauses(cluster.get(NAMESPACE, None, name))
+        return None
+
+    def read(manifest: Obj) -> Listed:
+        try:
+            cleaner = load_cleaner(manifest)
+        except BadInput as error:
+            return Listed(manifest, parse_status(manifest), None, str(error))
+        found = Listed(manifest, cleaner.status, cleaner)
+        for name in sorted(operator_namespaces(cleaner, operator_namespace)):
+            if paused(name) or (paused(name) is None and found.ready_reason == "Paused"):
+                return replace(found, pause=f"cleaning is paused by the annotation {PAUSED} on Namespace {name}")
+        return found
+
+    return list(map(read, manifests))

@@ -1,0 +1,117 @@
+"""Which copies a restore is about."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from cleaner.api.catalog import CRD, NAMESPACE, UnknownKind, split_target
+from cleaner.api.errors import BadInput, CleanerError
+from cleaner.api.objects import Ref
+from cleaner.api.times import format_time
+from cleaner.kube.cluster import Cluster
+from cleaner.restore.order import defined_kind
+from cleaner.restore.runs import BackedUpRun
+from cleaner.store.backup.copies import Copy
+from cleaner.store.backup.live import read_live
+
+_TIMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Chosen:
+    run: BackedUpRun
+    copy: Copy
+    named: bool = False
+
+    @property
+    def ref(self) -> Ref:
+        return self.copy.resource
+
+    @property
+    def transformed(self) -> bool:
+        return self.copy.matched and self.run.action == "Transform"
+
+
+def choose(
+    cluster: Cluster, runs: list[BackedUpRun], time: datetime | None, only: Sequence[str], namespace: str | None
+) -> list[Chosen]:
+    """`runs` are newest first. Each named object comes from the last run that acted on it."""
+    if time is not None:
+        known = ", ".join(format_time(run.time) for run in runs[:_TIMES_SHOWN])
+        runs = [run for run in runs if run.time == time]
+        if not runs:
+            raise BadInput(f"--run: no run of {format_time(time)} is backed up; the latest are {known}")
+    chosen: dict[tuple[str, ...], Chosen] = {}
+    for text in only or (None,):
+        target = _Target(cluster, text, namespace)
+        for run in runs:
+            copies = [copy for copy in run.copies if target.means(copy.resource)]
+            if copies and (time or any(_acted_on(cluster, run, copy) for copy in copies)):
+                break
+        else:
+            where = f" in namespace {namespace}" if namespace else ""
+            if text or namespace:
+                raise BadInput(f"no backup holds {text or 'anything'}{where}; see what they hold with --list")
+            raise CleanerError("no run that is backed up removed or changed anything")
+        if text and len(places := {copy.resource.place for copy in copies}) > 1:
+            found = ", ".join(sorted({place[2] or place[0] for place in places}))
+            raise BadInput(f"{text} is backed up in {found}; choose with -n, or write KIND.GROUP/NAME")
+        for copy in _with_companions(run, copies):
+            chosen.setdefault(copy.resource.place, Chosen(run, copy))
+        chosen |= {copy.resource.place: Chosen(run, copy, named=bool(text)) for copy in copies}
+    return list(chosen.values())
+
+
+def _definition_name(run: BackedUpRun, ref: Ref) -> str | None:
+    """The CRD of the object's kind, if the run has a copy of it."""
+    for copy in run.copies:
+        if copy.resource.group_kind == CRD.group_kind and copy.resource.name.partition(".")[2] == ref.group_kind[0]:
+            with suppress(CleanerError):
+                if defined_kind(run.load(copy)) == ref.group_kind:
+                    return copy.resource.name
+    return None
+
+
+class _Target:
+    """KIND/NAME as kubectl takes it. The kind may have gone with its CRD, and then only its own name is known."""
+
+    def __init__(self, cluster: Cluster, text: str | None, namespace: str | None) -> None:
+        word, self._name = ("", "") if text is None else split_target(text)
+        self._namespace = namespace
+        self._kind, _, self._group = word.lower().partition(".")
+        try:
+            self._served = cluster.catalog().named(word).group_kind if word else None
+        except UnknownKind:
+            self._served = None
+
+    def means(self, ref: Ref) -> bool:
+        if not self._name:
+            itself = ref.name if ref.group_kind == NAMESPACE.group_kind else None
+            return self._namespace in (None, ref.namespace or itself)
+        spelt = self._kind in (ref.kind.lower(), f"{ref.kind.lower()}s") and self._group in ("", ref.group_kind[0])
+        here = ref.namespace is None or self._namespace in (None, ref.namespace)
+        return ref.name == self._name and here and (spelt or ref.group_kind == self._served)
+
+
+def _acted_on(cluster: Cluster, run: BackedUpRun, copy: Copy) -> bool:
+    """A run that was killed does not say, so the object does."""
+    if copy.state != "Due":
+        return True
+    live = read_live(cluster, [copy.resource])[copy.key]
+    if not isinstance(live, dict):
+        return True
+    if copy.changes:
+        run.load(copy)
+    return not copy.untouched(live)
+
+
+def _with_companions(run: BackedUpRun, copies: list[Copy]) -> list[Copy]:
+    """Adds what went with them, and the Namespaces and CRDs that they need."""
+    keys = {copy.key for copy in copies}
+    wanted = [copy for copy in run.copies if copy.key in keys or not keys.isdisjoint(copy.goes_with)]
+    kinds = {copy.resource.group_kind: copy.resource for copy in wanted}
+    needed = {(NAMESPACE.group_kind, copy.resource.namespace) for copy in wanted}
+    needed |= {(CRD.group_kind, _definition_name(run, ref)) for ref in kinds.values()}
+    removed = (copy for copy in run.copies if run.action == "Delete" or not copy.matched)
+    return wanted + [copy for copy in removed if (copy.resource.group_kind, copy.resource.name) in needed]

@@ -1,0 +1,216 @@
+"""Puts one object back. It creates what is gone, changes only what the run changed, and leaves all else alone."""
+
+import json
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, SECRET, VOLUME
+from cleaner.api.errors import CleanerError
+from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL
+from cleaner.api.objects import Kind, Obj, meta_of, ref_of
+from cleaner.api.times import format_time, parse_time
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError, in_doubt, refusal
+from cleaner.policy.markers import Markers
+from cleaner.restore import swap
+from cleaner.restore.choice import Chosen
+from cleaner.restore.fresh import REPLACES, RESTORED_FROM, annotated, annotation, fresh, revived, variants
+from cleaner.restore.order import containers, defined_kind, provides
+from cleaner.restore.ties import mend_owners, mend_volume, stands_for
+from cleaner.run.immutable import finalizer_hold, refused_fields
+from cleaner.store.backup.changes import undone
+from cleaner.store.backup.remade import controller_of
+
+# Seconds from the start of the restore, for what the run deleted to finish going.
+CONTAINER_PATIENCE = 60.0
+PATIENCE = 10.0
+ATTEMPTS = 4
+_CONTAINERS = (NAMESPACE.group_kind, CRD.group_kind)
+_ACCOUNT_FIELDS = ("imagePullSecrets", "secrets", "automountServiceAccountToken")
+
+
+class Restorer:
+    """Safe to share between threads."""
+
+    def __init__(self, cluster: Cluster, now: datetime, until: datetime, keep: Sequence[str], *, dry_run: bool) -> None:
+        """`keep` are the Cleaner's keepAnnotations."""
+        self._cluster, self._until, self._dry_run = cluster, until, dry_run
+        self._markers, self._began = Markers(keep, now), time.monotonic()
+        self._successors: dict[str, str] = {}  # An old UID: that of the object that now stands for it.
+        self._created: set[object] = set()  # As `order.provides` names them.
+
+    def put_back(self, chosen: Chosen, obj: Obj) -> str:
+        """Says what was done. Raises a CleanerError if the object is not as it was."""
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return self._attempt(chosen, obj)
+            except ApiError as error:
+                if error.code != 409 or attempt == ATTEMPTS:
+                    raise CleanerError(refusal(error, obj)) from None
+        raise AssertionError
+
+    def _attempt(self, chosen: Chosen, obj: Obj) -> str:
+        ref, copy = chosen.ref, chosen.copy
+        if not (copy.matched or chosen.named) and (why := _left_out(obj)):
+            return f"left out: {why}"
+        if self._dry_run and not self._created.isdisjoint(containers(obj)):
+            self._note_created(obj, obj)
+            return "would be created"  # The server cannot try it before its Namespace or CRD is back.
+        kind = self._cluster.kind(*ref.group_kind, ref.api_version.rpartition("/")[2])
+        live = self._settled(kind, obj)
+        if live is None:
+            if chosen.transformed and copy.state != "Due" and not chosen.named:
+                raise CleanerError("it was deleted after the run changed it; name it as KIND/NAME to have it created")
+            return self._create(kind, self._with_values(chosen, obj))
+        if not stands_for(live, ref.uid):
+            return self._meet_stranger(chosen, kind, obj, live)
+        self._successors[ref.key] = live["metadata"]["uid"]
+        if chosen.transformed:
+            return self._revert(chosen, kind, self._with_values(chosen, obj), live)
+        if live["metadata"]["uid"] != ref.uid:
+            return "restored already"
+        if self._orphaned(live) and not self._dry_run:
+            mend_owners(self._cluster, live, self._successors)
+            self._cluster.update(kind, self._marked(live))
+            return "still there, and tied to its restored owner"
+        return "still there"
+
+    def _settled(self, kind: Kind, obj: Obj) -> Obj | None:
+        """What has the object's name, once the deletion has run its course."""
+        ref, seen = ref_of(obj), list[Obj | None]()
+
+        def settled() -> bool:
+            seen[:] = [live := self._cluster.get(kind, ref.namespace, ref.name)]
+            if live is None or live["metadata"]["uid"] != ref.uid:
+                return True
+            return not (live["metadata"].get("deletionTimestamp") or (self._orphaned(live) and not self._dry_run))
+
+        patience = CONTAINER_PATIENCE if ref.group_kind in _CONTAINERS else PATIENCE
+        swap.wait_until(settled, self._began + patience - time.monotonic())
+        if (live := seen[0]) and live["metadata"].get("deletionTimestamp"):
+            held = ", ".join(live["metadata"].get("finalizers") or ())
+            raise CleanerError(
+                f"it is still terminating{f', held by {held}' * bool(held)}; restore again once it is gone"
+            )
+        return live
+
+    def _orphaned(self, live: Obj) -> bool:
+        """Its owner has a new UID, so the garbage collector is about to take it."""
+        return any(self._successors.get(owner.key, owner.key) != owner.key for owner in meta_of(live).owners)
+
+    def _create(self, kind: Kind, obj: Obj) -> str:
+        ref, (new, remark) = ref_of(obj), revived(obj)
+        notes = [remark] if remark else []
+        notes += mend_owners(self._cluster, new, self._successors)
+        if ref.group_kind == CLAIM.group_kind:
+            notes += mend_volume(self._cluster, new, ref.uid, dry_run=self._dry_run)
+        new = self._marked(annotated(new, {RESTORED_FROM: ref.uid} if ref.uid else {}))
+        created = swap.create(self._cluster, kind, variants(new, obj), dry_run=self._dry_run)
+        if len(variants(created, obj)) < len(variants(new, obj)):
+            notes.append("its old cluster IP or node ports are taken, so it gets new ones")
+        self._note_created(obj, obj if self._dry_run else created)
+        if ref.group_kind == CRD.group_kind and not self._dry_run:
+            swap.wait_until(lambda: self._serves(created), CONTAINER_PATIENCE)
+        return "; ".join(["would be created" if self._dry_run else "created", *notes])
+
+    def _note_created(self, old: Obj, new: Obj) -> None:
+        self._successors[ref_of(old).key] = ref_of(new).key
+        self._created |= provides(old)
+
+    def _serves(self, crd: Obj) -> bool:
+        live = self._cluster.get(CRD, None, crd["metadata"]["name"]) or {}
+        conditions = {item["type"]: item["status"] for item in live.get("status", {}).get("conditions") or ()}
+        return conditions.get("Established") == "True" and bool(self._cluster.catalog().get(*defined_kind(crd)))
+
+    def _meet_stranger(self, chosen: Chosen, kind: Kind, obj: Obj, live: Obj) -> str:
+        ref = chosen.ref
+        given = (ref.group_kind, ref.name) == (("", "ServiceAccount"), "default")
+        if given and ref.namespace in self._created and not any(key in live for key in _ACCOUNT_FIELDS):
+            # A controller gave it to the Namespace that we have just created, and nobody has filled it in.
+            filled = fresh(obj)
+            filled["metadata"] |= {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
+            self._cluster.update(kind, self._marked(annotated(filled, {RESTORED_FROM: ref.key})))
+            self._successors[ref.key] = live["metadata"]["uid"]
+            return "created"
+        remade = controller_of(live) is not None and controller_of(live) == controller_of(obj)
+        if not chosen.copy.matched and (given or remade or ref.group_kind == ("", "Endpoints")):
+            return "made again by its controller"
+        raise CleanerError("another object has its name now, and is left alone; remove that one to restore this")
+
+    def _revert(self, chosen: Chosen, kind: Kind, obj: Obj, live: Obj) -> str:
+        changes = chosen.copy.changes
+        wanted = _whole(live, obj) if changes is None else undone(live, obj, changes)
+        if wanted == live:
+            return "as it was already"
+        try:
+            self._cluster.update(kind, self._marked(wanted), dry_run=self._dry_run)
+        except ApiError as error:
+            if error.code != 422:
+                raise
+            if refused_fields(error) is not None and annotation(live, REPLACES) == chosen.ref.uid:
+                return self._swap_back(chosen, kind, wanted, live)
+            # The server filled in fields that suit only the changed object, as for another rollout strategy.
+            self._cluster.update(kind, self._marked(_whole(live, obj)), dry_run=self._dry_run)
+            return f"{'would be ' * self._dry_run}changed back whole, later edits too"
+        return f"{'would be ' * self._dry_run}changed back"
+
+    def _swap_back(self, chosen: Chosen, kind: Kind, wanted: Obj, live: Obj) -> str:
+        """The run replaced it, and only another replace undoes that. What the replacement owns is left in place."""
+        meta = meta_of(live)
+        marked = (f"kept by its {words}" for marker, words in self._markers.on(meta) if marker.key != IGNORE_UNTIL)
+        if hold := next(marked, None) or finalizer_hold(live):
+            raise CleanerError(f"only a replace undoes the change, and its replacement is not deleted: {hold}")
+        if meta.ref.group_kind in _CONTAINERS:
+            raise CleanerError("only a replace undoes the change, and that would delete all that it holds now")
+        new, remark = revived(wanted | {"status": (chosen.copy.obj or {}).get("status")})
+        new = self._marked(annotated(new, {RESTORED_FROM: chosen.ref.key}))
+        swap.rehearse(self._cluster, kind, live, new)
+        if self._dry_run:
+            return "would be replaced by the original"
+        try:
+            self._cluster.delete(kind, meta, {"propagationPolicy": "Orphan"})
+        except ApiError as error:
+            if not in_doubt(error):
+                raise
+        self._note_created(chosen.copy.obj or live, swap.complete(self._cluster, kind, live, new))
+        return "; ".join(filter(None, ["replaced by the original", remark]))
+
+    def _with_values(self, chosen: Chosen, obj: Obj) -> Obj:
+        if not (name := chosen.copy.values_in):
+            return obj
+        holder = self._cluster.get(SECRET, chosen.ref.namespace, name)
+        if holder is None:
+            raise CleanerError(f"its values were in the Secret {name}, which is gone")
+        try:
+            annotations = obj["metadata"].get("annotations", {}) | json.loads(
+                annotation(holder, COPIED_ANNOTATIONS) or "{}"
+            )
+        except (TypeError, ValueError):
+            raise CleanerError(f"the annotation {COPIED_ANNOTATIONS} on Secret {name} is damaged; remove it") from None
+        return obj | {"data": holder.get("data") or {}, "metadata": obj["metadata"] | {"annotations": annotations}}
+
+    def _marked(self, obj: Obj) -> Obj:
+        """A marker that lasts longer stays."""
+        if (present := annotation(obj, IGNORE_UNTIL)) is not None:
+            with suppress(ValueError):
+                present = present if parse_time(present) > self._until else None
+        return annotated(obj, {IGNORE_UNTIL: present or format_time(self._until)})
+
+
+def _whole(live: Obj, obj: Obj) -> Obj:
+    """The copy, under the live object's identity."""
+    mine = {key: value for key, value in obj["metadata"].items() if key in ("labels", "annotations")}
+    theirs = {key: value for key, value in live["metadata"].items() if key not in ("labels", "annotations")}
+    return obj | {"metadata": theirs | mine} | ({"status": live["status"]} if "status" in live else {})
+
+
+def _left_out(obj: Obj) -> str | None:
+    """Of what only went with something else. Naming it brings it back all the same."""
+    group_kind = ref_of(obj).group_kind
+    if group_kind == ("batch", "Job") and controller_of(obj) == ("batch", "CronJob"):
+        return "its CronJob starts Jobs of its own"
+    if group_kind == VOLUME.group_kind and annotation(obj, "pv.kubernetes.io/provisioned-by"):
+        return "its storage was reclaimed with its claim"
+    return None

@@ -1,0 +1,110 @@
+"""Puts a new object in the place of one that cannot be updated. A forced replace does so, and its undoing."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from cleaner.api.errors import CleanerError
+from cleaner.api.objects import Kind, Obj, ref_of
+from cleaner.api.selectors import name_is
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError, refusal
+from cleaner.restore.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
+
+T = TypeVar("T")
+PATIENCE = 60.0  # Seconds, beyond a Pod's grace period.
+_REFUSALS_PASS_IN = 5.0  # A quota goes on counting a deleted object for a moment.
+
+
+class Lost(CleanerError):
+    """The old object is gone or going, and nothing of ours has taken its place."""
+
+
+def create(cluster: Cluster, kind: Kind, choices: Sequence[Obj], *, dry_run: bool = False) -> Obj:
+    """The first that the server finds valid. Each has an annotation that tells it from any other of its name."""
+    for obj in choices:
+        try:
+            return cluster.create(kind, obj, dry_run=dry_run)
+        except ApiError as error:
+            if error.maybe_done and not dry_run and (live := _ours(cluster, kind, obj)):
+                return live
+            if error.code != 422 or obj is choices[-1]:
+                raise
+    raise ValueError("nothing to create")
+
+
+def rehearse(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> None:
+    """Raises if the server would refuse `new`. It checks the name last, so "already exists" means that it would not."""
+    try:
+        cluster.create(kind, variants(new, old)[-1], dry_run=True)
+    except ApiError as error:
+        if error.status.get("reason") != "AlreadyExists":
+            raise
+
+
+def complete(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> Obj:
+    """After the delete of `old`: creates `new`, or else `old` again, and then raises. `cluster` must have no gate."""
+    try:
+        grace = (old.get("spec") or {}).get("terminationGracePeriodSeconds", 0) if kind.kind == "Pod" else 0
+        if not wait_until(lambda: _patiently(lambda: is_gone(cluster, kind, old)), PATIENCE + grace):
+            raise CleanerError("it is still terminating")
+    except CleanerError as error:
+        raise Lost(f"it was deleted to be replaced, but {error}") from None
+    try:
+        return _patiently(lambda: create(cluster, kind, variants(new, old)))
+    except CleanerError as error:
+        if isinstance(error, ApiError) and error.code == 409:
+            raise Lost("it was deleted to be replaced, and someone else created it again first") from None
+        why = refusal(error, old)
+    original = annotated(revived(old)[0], {RESTORED_FROM: old["metadata"]["uid"]})
+    try:
+        _patiently(lambda: create(cluster, kind, variants(original, old)))
+    except CleanerError as error:
+        raise Lost(f"it is gone: its replacement was refused ({why}), and so was it ({refusal(error, old)})") from None
+    raise CleanerError(f"the original was put back, since its replacement was refused: {why}")
+
+
+def is_gone(cluster: Cluster, kind: Kind, obj: Obj) -> bool:
+    live = look(cluster, kind, obj)
+    return live is None or live["metadata"]["uid"] != obj["metadata"]["uid"]
+
+
+def look(cluster: Cluster, kind: Kind, obj: Obj) -> Obj | None:
+    """Whatever has its name now. A run has the right to list, but perhaps not to get."""
+    ref = ref_of(obj)
+    try:
+        return cluster.get(kind, ref.namespace, ref.name)
+    except ApiError as error:
+        if error.code != 403:
+            raise
+    pages = cluster.pages(kind, ref.namespace, fields=(name_is(ref.name),))
+    return next((found for page in pages for found in page), None)
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    deadline, pause = time.monotonic() + seconds, 0.05
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(pause)
+        pause = min(1.0, pause * 1.5)
+    return True
+
+
+def _ours(cluster: Cluster, kind: Kind, obj: Obj) -> Obj | None:
+    live = look(cluster, kind, obj)
+    same = live and all(annotation(live, key) == annotation(obj, key) for key in (RESTORED_FROM, REPLACES))
+    return live if same else None
+
+
+def _patiently(work: Callable[[], T]) -> T:
+    """While the object is gone, giving up costs more than waiting."""
+    began = time.monotonic()
+    while True:
+        try:
+            return work()
+        except CleanerError as error:
+            passes_in = PATIENCE if error.transient else _REFUSALS_PASS_IN if "exceeded quota" in str(error) else 0
+            if time.monotonic() - began >= passes_in:
+                raise
+        time.sleep(0.5)

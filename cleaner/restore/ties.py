@@ -1,0 +1,61 @@
+"""Mends what ties a restored object to others by UID: its owners, and a claim's volume."""
+
+from collections.abc import Mapping
+
+from cleaner.api.catalog import VOLUME, UnknownKind
+from cleaner.api.objects import Obj, Ref, meta_of
+from cleaner.kube.cluster import Cluster
+from cleaner.restore.fresh import REPLACES, RESTORED_FROM, annotation
+
+
+def stands_for(live: Obj, uid: str | None) -> bool:
+    """Whether it is that object, or one that we created in its place."""
+    return uid is not None and uid in (
+        live["metadata"]["uid"],
+        *(annotation(live, k) for k in (RESTORED_FROM, REPLACES)),
+    )
+
+
+def mend_owners(cluster: Cluster, obj: Obj, successors: Mapping[str, str]) -> list[str]:
+    """Drops a reference to an owner that is gone, or the garbage collector would take the object at once."""
+    references, notes = [], []
+    for reference, owner in zip(obj["metadata"].get("ownerReferences") or (), meta_of(obj).owners, strict=True):
+        if uid := successors.get(owner.key) or _living(cluster, owner):
+            references.append(reference | {"uid": uid})
+        else:
+            notes.append(f"its owner {owner.kind} {owner.name} is gone, and no longer owns it")
+    obj["metadata"].pop("ownerReferences", None)
+    if references:
+        obj["metadata"]["ownerReferences"] = references
+    return notes
+
+
+def mend_volume(cluster: Cluster, claim: Obj, old_uid: str | None, *, dry_run: bool) -> list[str]:
+    """A volume that outlived its claim is Released, and binds again once it forgets the claim's UID."""
+    name = (claim.get("spec") or {}).get("volumeName")
+    if not name:
+        return []
+    volume = cluster.get(VOLUME, None, name)
+    bound = (volume or {}).get("spec", {}).get("claimRef") or {}
+    place = {key: claim["metadata"][key] for key in ("namespace", "name")}
+    free = not bound or (place.items() <= bound.items() and bound.get("uid") in (None, old_uid))
+    if volume is None or volume["metadata"].get("deletionTimestamp") or not free:
+        del claim["spec"]["volumeName"]
+        return [f"its volume {name} is gone or taken, so it gets another, without the data"]
+    if bound.get("uid") and not dry_run:
+        guard = {"resourceVersion": volume["metadata"]["resourceVersion"]}
+        cluster.patch(
+            VOLUME, None, name, {"metadata": guard, "spec": {"claimRef": {"uid": None, "resourceVersion": None}}}
+        )
+    return [f"it binds to its volume {name} again"]
+
+
+def _living(cluster: Cluster, owner: Ref) -> str | None:
+    try:
+        kind = cluster.kind(*owner.group_kind)
+    except UnknownKind:
+        return None
+    live = cluster.get(kind, owner.namespace, owner.name)
+    if live and stands_for(live, owner.uid) and not live["metadata"].get("deletionTimestamp"):
+        return str(live["metadata"]["uid"])
+    return None

@@ -1,0 +1,94 @@
+"""What a person does after reading a Report: approve it, keep an object, or ask for a run."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from hashlib import sha256
+
+import orjson
+
+from cleaner.api import names
+from cleaner.api.catalog import CLEANER
+from cleaner.api.cleaner import Action, Cleaner
+from cleaner.api.errors import BadInput, CleanerError
+from cleaner.api.objects import Kind, Obj
+from cleaner.api.report import Report
+from cleaner.api.times import format_time, parse_time
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError
+from cleaner.store.cleaners import get_cleaner
+from cleaner.store.reports import report_of
+from cleaner.validation import load_cleaner
+
+
+@dataclass(frozen=True)
+class Review:
+    """A Cleaner and its Report, as they were shown."""
+
+    cleaner: Cleaner
+    report: Report
+    run_time: datetime
+
+    @property
+    def action(self) -> Action:
+        return "Transform" if self.cleaner.spec.transforms else "Delete"
+
+    @property
+    def change(self) -> Obj:
+        conditions = self.cleaner.spec.conditions.dump() | {"reviewedAt": format_time(self.run_time)}
+        return {"spec": {"action": self.action, "resourceDeleteConditions": conditions}}
+
+    @property
+    def identity(self) -> str:
+        """Equal for two reviews only if neither the Cleaner nor the Report has changed between them."""
+        metadata, entries = self.cleaner.metadata, sha256(orjson.dumps(self.report.entries)).hexdigest()
+        return f"{metadata.uid}/{metadata.generation}/{format_time(self.run_time)}/{entries}"
+
+
+def open_review(cluster: Cluster, name: str) -> Review:
+    cleaner = load_cleaner(get_cleaner(cluster, name))
+    report = report_of(cluster, cleaner)
+    if report is None or report.spec.run_time is None:
+        raise CleanerError(f"Cleaner {name} has no Report to review yet; run it first: cleaner run {name}")
+    # Else a Report that shows a Transform could approve a Delete.
+    if report.spec.cleaner_generation not in (None, cleaner.metadata.generation):
+        raise CleanerError(f"Cleaner {name} was edited after its Report was written; let it run again, then approve")
+    return Review(cleaner, report, report.spec.run_time)
+
+
+def approve(cluster: Cluster, shown: Review) -> None:
+    metadata = shown.cleaner.metadata
+    changed = CleanerError(f"Cleaner {metadata.name} or its Report changed while it was shown; read it again")
+    if open_review(cluster, metadata.name).identity != shown.identity:
+        raise changed
+    steps: list[Obj] = [
+        {"op": "test", "path": "/metadata/uid", "value": metadata.uid},
+        {"op": "test", "path": "/metadata/generation", "value": metadata.generation},
+        *({"op": "add", "path": f"/spec/{key}", "value": value} for key, value in shown.change["spec"].items()),
+    ]
+    try:
+        cluster.patch(CLEANER, None, metadata.name, steps)
+    except ApiError as error:
+        # A failed test has no causes; a refusal by an admission policy has.
+        raise (changed if error.code == 422 and not error.causes else error) from None
+
+
+def keep(cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: timedelta | None, now: datetime) -> str:
+    """Sets the marker, and gives it as key=value. A later keep-until is never shortened."""
+    obj = cluster.get(kind, namespace, name)
+    if obj is None:
+        where = f" in namespace {namespace}; name its namespace with -n" if kind.namespaced else ""
+        raise BadInput(f"there is no {kind.kind} {name}{where}")
+    key, value = (names.KEEP, "true") if span is None else (names.KEEP_UNTIL, format_time(now + span))
+    if span is not None and (present := (obj["metadata"].get("annotations") or {}).get(key)) is not None:
+        try:
+            value = present if parse_time(present) > now + span else value
+        except ValueError:
+            value = present  # An unreadable time keeps for ever.
+    cluster.patch(kind, namespace, name, {"metadata": {"annotations": {key: value}}})
+    return f"{key}={value}"
+
+
+def ask_for_run(cluster: Cluster, name: str, now: datetime) -> None:
+    value = f"{format_time(now)}-{secrets.token_hex(2)}"
+    cluster.patch(CLEANER, None, name, {"metadata": {"annotations": {names.RUN_NOW: value}}})

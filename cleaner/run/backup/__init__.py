@@ -1,5 +1,0 @@
-"""Copies objects before a run acts on them. docs/backups.md describes the format."""
-
-from cleaner.run.backup.backups import Backups, obstacle
-
-__all__ = ["Backups", "obstacle"]

@@ -1,0 +1,1 @@
+"""What a run keeps between runs: Reports and backups."""

@@ -1,0 +1,5 @@
+"""Copies objects before a run acts on them. docs/backups.md describes the format."""
+
+from cleaner.store.backup.backups import Backups, obstacle
+
+__all__ = ["Backups", "obstacle"]

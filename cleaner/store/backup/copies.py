@@ -1,0 +1,77 @@
+"""What a backup consists of, wherever it is stored."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from cleaner.api.cleaner import Action
+from cleaner.api.errors import CleanerError
+from cleaner.api.objects import Obj, Ref
+from cleaner.api.text import plain
+from cleaner.store.backup.changes import Path, undone
+
+FORMAT = 1
+
+
+@dataclass(slots=True, kw_only=True)
+class Copy:
+    """One object as it was before a run acted."""
+
+    __pydantic_config__ = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
+    resource: Ref
+    # Due: the run was about to act, and has not recorded that it did.
+    state: Literal["Due", "Deleted", "Transformed"] = "Due"
+    matched: bool = True
+    # The UIDs of the matches whose deletion takes it.
+    goes_with: list[str] = field(default_factory=list)
+    # The fields that a Transform changes.
+    changes: list[Path] | None = None
+    # For a Secret whose copy is in a Report: the Secret beside it that holds its values.
+    values_in: str | None = None
+    obj: Annotated[Obj | None, Field(exclude=True)] = None
+
+    @property
+    def key(self) -> str:
+        return self.resource.key
+
+    def untouched(self, live: Obj | None) -> bool:
+        """Whether the object is still as if the run had not acted on it."""
+        if live is None or live["metadata"].get("uid") != self.resource.uid:
+            return False
+        if live["metadata"].get("deletionTimestamp"):
+            return False
+        return not self.changes or (self.obj is not None and undone(live, self.obj, self.changes) == live)
+
+
+@dataclass(frozen=True)
+class RunId:
+    """A run that is killed before it writes its Report can share its time with the next, but not its batch."""
+
+    time: datetime
+    batch: str
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One run's backup in one place. Nothing is read until it is asked for."""
+
+    id: RunId
+    index: Callable[[], tuple[Action, list[Copy]]]
+    # Reads an object that the index does not bring along.
+    fetch: Callable[[Ref], Obj | None] = lambda ref: None
+
+
+def check_format(version: object, where: str) -> None:
+    if str(version) != str(FORMAT):
+        found = plain(str(version), 20)
+        raise CleanerError(f"{where} has backup format {found}, and this release reads {FORMAT}; use a later release")
+
+
+def latest_of(copies: Iterable[Copy]) -> list[Copy]:
+    """An object that changed during the run is copied again."""
+    return list({copy.key: copy for copy in copies}.values())

@@ -1,0 +1,154 @@
+"""Backups in further Report objects. Their label is not the Report's, so later runs leave them alone."""
+
+import base64
+import re
+from collections import defaultdict
+from contextlib import suppress
+from datetime import datetime
+from functools import cache, partial
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from cleaner.api.catalog import REPORT
+from cleaner.api.cleaner import Action, Cleaner
+from cleaner.api.errors import CleanerError
+from cleaner.api.names import API_VERSION, PREFIX
+from cleaner.api.objects import Meta, Obj, is_secret, meta_of, ref_of
+from cleaner.api.report import Entry, label_value
+from cleaner.api.selectors import Requirement
+from cleaner.api.times import format_time, server_time
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError
+from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, check_format, latest_of
+from cleaner.store.reports import entries_of, owner_reference, packed, part_name
+
+BACKUP_LABEL = f"{PREFIX}/backup-of"
+FORMAT_ANNOTATION = f"{PREFIX}/backup-format"
+TIME_ANNOTATION = f"{PREFIX}/run-time"
+MAX_BYTES = 256 * 1024
+_PART = re.compile(r".*[.]part-([0-9a-f]{12})-([0-9]+)")
+
+
+@cache
+def _adapter() -> TypeAdapter[Copy]:
+    return TypeAdapter(Copy)
+
+
+def unfit(obj: Obj) -> str | None:
+    """Why `rollback` cannot hold the object, as the end of a sentence about it."""
+    if is_secret(obj):
+        return "is a Secret, whose values never go into a Report"
+    return "is over 256 KiB, too large for a Report" if len(orjson.dumps(obj)) > MAX_BYTES else None
+
+
+def encoded(obj: Obj) -> str:
+    return base64.b64encode(orjson.dumps(obj)).decode()
+
+
+def decoded(entry: Entry) -> Obj | None:
+    """None unless `fullResource` is the entry's own object."""
+    ref = entry.resource
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        obj = {"apiVersion": ref.api_version, "kind": ref.kind}
+        obj |= orjson.loads(base64.b64decode(entry.full_resource or ""))
+        if ref_of(obj).place == ref.place:
+            return obj
+    return None
+
+
+class Reports:
+    """One Cleaner's backups in the cluster."""
+
+    def __init__(self, cluster: Cluster, cleaner: str) -> None:
+        self._cluster, self._cleaner = cluster, cleaner
+
+    def runs(self) -> list[Stored]:
+        return [Stored(run, partial(self._index, parts)) for run, parts in self._parts().items()]
+
+    def expire(self, before: datetime, but: RunId) -> None:
+        for run, parts in self._parts().items():
+            if run.time < before and run != but:
+                for part in parts:
+                    _remove(self._cluster, part)
+
+    def _parts(self) -> dict[RunId, list[Meta]]:
+        label = (Requirement(BACKUP_LABEL, "in", (label_value(self._cleaner),)),)
+        runs: dict[RunId, dict[int, Meta]] = defaultdict(dict)
+        for page in self._cluster.pages(REPORT, labels=label, metadata_only=True):
+            for meta in map(meta_of, page):
+                found, time = _PART.fullmatch(meta.ref.name), server_time(meta.annotations.get(TIME_ANNOTATION))
+                if found and time:
+                    runs[RunId(time, found[1])][int(found[2])] = meta
+        return {run: [parts[number] for number in sorted(parts)] for run, parts in runs.items()}
+
+    def _index(self, parts: list[Meta]) -> tuple[Action, list[Copy]]:
+        action: Action = "Delete"
+        copies: list[Copy] = []
+        for part in parts:
+            check_format(part.annotations.get(FORMAT_ANNOTATION), str(part.ref))
+            if stored := self._cluster.get(REPORT, None, part.ref.name):
+                action = "Transform" if stored["spec"].get("action") == "Transform" else "Delete"
+                copies += (_copy(entry, part) for entry in entries_of(stored))
+        return action, latest_of(copies)
+
+
+class ReportWriter:
+    """One run's backup. A copy whose object does not fit is listed without it."""
+
+    def __init__(self, cluster: Cluster, cleaner: Cleaner, run: RunId, *, any_size: bool = False) -> None:
+        self._cluster, self._cleaner, self._run, self._any_size = cluster, cleaner, run, any_size
+        self._names: list[str] = []
+
+    def add(self, copies: list[Copy]) -> None:
+        cleaner, time = self._cleaner, format_time(self._run.time)
+        metadata = {
+            "labels": {BACKUP_LABEL: label_value(cleaner.name)},
+            "annotations": {FORMAT_ANNOTATION: str(FORMAT), TIME_ANNOTATION: time},
+            "ownerReferences": [owner_reference(cleaner)],
+        }
+        for entries in packed(map(self._entry, copies)):
+            self._names.append(part_name(cleaner.name, self._run.batch, len(self._names) + 1))
+            spec = {"action": cleaner.spec.action, "runTime": time, "resourceInfo": entries}
+            part = {"apiVersion": API_VERSION, "kind": "Report", "metadata": metadata | {"name": self._names[-1]}}
+            try:
+                self._cluster.create(REPORT, part | {"spec": spec}, brief=True)
+            except ApiError as error:
+                if not (error.code == 409 and error.maybe_done):
+                    raise
+
+    def close(self, copies: list[Copy]) -> None:
+        """Leaves only these. The new parts are whole before the old ones go."""
+        earlier = list(self._names)
+        if copies:
+            self.add(copies)
+        for name in earlier:
+            if part := self._cluster.get(REPORT, None, name):
+                _remove(self._cluster, meta_of(part))
+
+    def _entry(self, copy: Copy) -> Entry:
+        obj = copy.obj or {}
+        fits = not ("data" in obj and is_secret(obj)) if self._any_size else not unfit(obj)
+        notes = _adapter().dump_json(copy, by_alias=True, exclude_defaults=True, exclude={"resource", "state"})
+        return Entry(
+            resource=copy.resource,
+            state="Eligible" if copy.state == "Due" else copy.state,
+            message=notes.decode(),
+            full_resource=encoded(obj) if fits else None,
+        )
+
+
+def _copy(entry: Entry, part: Meta) -> Copy:
+    known = {"resource": entry.resource, "state": "Due" if entry.state == "Eligible" else entry.state}
+    try:
+        return _adapter().validate_python(orjson.loads(entry.message or "{}") | known | {"obj": decoded(entry)})
+    except (orjson.JSONDecodeError, ValidationError, TypeError):
+        raise CleanerError(f"{part.ref} is damaged at the entry of {entry.resource}") from None
+
+
+def _remove(cluster: Cluster, part: Meta) -> None:
+    try:
+        cluster.delete(REPORT, part)
+    except ApiError as error:
+        if error.code != 404:
+            raise

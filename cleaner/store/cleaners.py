@@ -1,0 +1,15 @@
+"""Reads one Cleaner from the cluster, and says what to do when it is not there."""
+
+from cleaner.api.catalog import CLEANER, NO_CRDS
+from cleaner.api.errors import BadInput, CleanerError
+from cleaner.api.objects import Obj
+from cleaner.kube.cluster import Cluster
+
+
+def get_cleaner(cluster: Cluster, name: str) -> Obj:
+    found = cluster.get(CLEANER, None, name)
+    if found is None and not cluster.catalog().get(*CLEANER.group_kind):
+        raise CleanerError(NO_CRDS)
+    if found is None:
+        raise BadInput(f"there is no Cleaner named {name}; see kubectl get cleaners")
+    return found
