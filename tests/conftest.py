@@ -3,7 +3,8 @@
 import pytest
 from hypothesis import settings
 
-from cleaner.sandbox.control_plane import ControlPlane
+from cleaner.sandbox.control_plane import WORKLOAD_CONTROLLERS, ControlPlane
+from tests.support.workloads import Workloads
 from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
@@ -28,4 +29,19 @@ def plane():
 @pytest.fixture
 def world(plane, tmp_path):
     with World(plane, tmp_path) as world:
+        yield world
+
+
+@pytest.fixture(scope="session")
+def workload_plane():
+    """Apart from `plane`, because these controllers would undo the states that other tests set up by hand."""
+    with ControlPlane(WORKLOAD_CONTROLLERS) as plane:
+        plane.install_crds()
+        yield plane
+
+
+@pytest.fixture
+def workloads(workload_plane, tmp_path):
+    """A `world` in which Kubernetes' own controllers make the dependents, and Helm makes the releases."""
+    with Workloads(workload_plane, tmp_path) as world:
         yield world

@@ -22,6 +22,11 @@ from cleaner.sandbox.processes import Process, free_ports, wait_for
 from cleaner.sandbox.programs import program
 
 CONTROLLERS = "garbagecollector,namespace,pvc-protection,pv-protection,serviceaccount,root-ca-cert-publisher"
+# With these too, workloads get their ReplicaSets, Jobs, Pods, PVCs and endpoints, as on a real cluster.
+WORKLOAD_CONTROLLERS = (
+    f"{CONTROLLERS},deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,ttl-after-finished,"
+    "endpoint,endpointslice,disruption,ephemeral-volume,persistentvolume-binder"
+)
 
 
 class ControlPlane:
