@@ -10,6 +10,7 @@ from cleaner.api.secret_values import redacted_pair
 from cleaner.kube.source import Source
 from cleaner.progress import Progress, quietly
 from cleaner.run.plan import Plan
+from cleaner.selection.limit import drop_other_namespaces, limited
 from cleaner.selection.rule import Reading
 
 
@@ -32,16 +33,18 @@ def scan(
     now: datetime,
     *,
     previous: Report | None = None,
+    namespace: str | None = None,
     operator_namespace: str | None = None,
     progress: Progress = quietly,
 ) -> Scan:
-    reading = reading_for(cleaner, source, now)
+    reading = limited(reading_for(cleaner, source, now), namespace)
     with reading.cleanup:
         plan = Plan(reading, previous, operator_namespace=operator_namespace, progress=progress)
     originals = {}
     for entry, match in zip(plan.report.entries, plan.matches, strict=True):
         if match.obj and match.wanted:
             originals[match.key], entry.transformed = redacted_pair(_shown(match.obj), _shown(match.wanted))
+    drop_other_namespaces(plan.report, namespace)
     return Scan(plan.report, plan.warnings, originals)
 
 

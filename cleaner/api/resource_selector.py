@@ -19,7 +19,7 @@ from cleaner.api.selectors import (
 _OPERATORS: dict[str, Operator] = {"Equal": "in", "Different": "notin", "Has": "exists", "DoesNotHave": "absent"}
 
 
-def _check_namespace(name: str) -> None:
+def check_namespace(name: str) -> None:
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
         raise ValueError(f"{name!r} is not a namespace; name exactly one, in lower-case letters, digits and '-'")
 
@@ -29,7 +29,7 @@ def _check_namespace_pattern(pattern: str) -> None:
         raise ValueError(f"{pattern!r} can match no namespace; give one name or one pattern such as prod-* an item")
 
 
-NamespaceName = Annotated[str, readable_by(_check_namespace)]
+NamespaceName = Annotated[str, readable_by(check_namespace)]
 LabelSelector = Annotated[str, readable_by(parse_labels)]
 
 

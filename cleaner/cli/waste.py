@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import islice
 
 from cleaner.api.errors import CleanerError
+from cleaner.api.quantity import format_quantity
 from cleaner.api.text import counted, plain
 from cleaner.cli import terminal
 from cleaner.cli.options import Format
@@ -12,7 +13,7 @@ from cleaner.cli.show import print_reports
 from cleaner.cli.tables import print_table
 from cleaner.kube.source import Source
 from cleaner.library.sweep import Sweep, sweep
-from cleaner.library.waste import Heap, Waste, format_quantity, tally
+from cleaner.library.waste import Heap, Waste, tally
 
 NAMES_SHOWN = 2
 REASONS_SHOWN = 5
@@ -20,9 +21,11 @@ CAUSE_LENGTH = 250
 _FORBIDDEN = "listing their kinds across namespaces is forbidden to you; see kubectl auth can-i --list"
 
 
-def scan_library(source: Source, now: datetime, output: Format, operator_namespace: str | None) -> None:
+def scan_library(
+    source: Source, now: datetime, output: Format, operator_namespace: str | None, namespace: str | None = None
+) -> None:
     with terminal.progress() as progress:
-        found = sweep(source, now, operator_namespace, progress)
+        found = sweep(source, now, operator_namespace, progress, namespace)
         waste = tally(found)
     _warn(found, waste)
     if not found.scanned:

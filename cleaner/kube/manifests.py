@@ -6,7 +6,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
-from cleaner.api.catalog import CRD, Catalog, UnknownKind, built_in
+from cleaner.api.catalog import CLEANER, CRD, REPORT, Catalog, UnknownKind, built_in
 from cleaner.api.documents import MIB, Document, read_documents
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import GroupKind, Kind, Obj, ref_of
@@ -33,7 +33,8 @@ class Manifests:
         self._catalog = Catalog([*built_in().preferred(), *self._defined_kinds(), *self._seen_kinds()])
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, namespace: str | None = None) -> Self:
+        """`namespace` is given to the namespaced objects that have none, as by `kubectl apply -n`."""
         documents = read_documents(path, max_bytes=MAX_BYTES, lines=False)
         found = [_checked(document, number) for number, document in enumerate(documents, 1) if _is_object(document)]
         if not found:
@@ -42,7 +43,15 @@ class Manifests:
             near = None if built_in().get(group, kind) else built_in().nearest(group, kind)
             if near and near.group == group:
                 log.warning("%s has objects of kind %s, which are not taken for %s", path, kind, near.kind)
-        return cls(found)
+        return cls(cls(found)._placed(found, namespace) if namespace else found)
+
+    def _placed(self, objects: list[Obj], namespace: str) -> Iterator[Obj]:
+        known = Catalog([*built_in().preferred(), CLEANER, REPORT, *self._defined_kinds()])
+        for obj in objects:
+            kind = known.get(*ref_of(obj).group_kind)
+            namespaced = kind.namespaced if kind else not obj["kind"].startswith("Cluster")
+            unplaced = namespaced and not obj["metadata"].get("namespace")
+            yield obj | {"metadata": obj["metadata"] | {"namespace": namespace}} if unplaced else obj
 
     def as_account(self, namespace: str, name: str) -> Self:
         return self

@@ -22,14 +22,20 @@ class Sweep:
     warnings: list[str] = field(default_factory=list)
 
 
-def sweep(source: Source, now: datetime, operator_namespace: str | None = None, progress: Progress = quietly) -> Sweep:
+def sweep(
+    source: Source,
+    now: datetime,
+    operator_namespace: str | None = None,
+    progress: Progress = quietly,
+    namespace: str | None = None,
+) -> Sweep:
     started, found, cleaners = utc_now(), Sweep(Snapshot(source)), shelf.cleaners()
     # The one for every kind comes last, when most kinds have been listed already.
     cleaners.sort(key=lambda cleaner: cleaner.spec.resource_policy_set.resource_selectors[0].kind == "*")
     for number, cleaner in enumerate(cleaners, 1):
         progress(f"Scanning {cleaner.name} ({number} of {len(cleaners)})")
         try:
-            result = scan(cleaner, found.source, now, operator_namespace=operator_namespace)
+            result = scan(cleaner, found.source, now, namespace=namespace, operator_namespace=operator_namespace)
         except CleanerError as error:
             # With no answer or no login, each further Cleaner would only wait to fail the same way.
             if getattr(error, "code", None) in (0, 401):

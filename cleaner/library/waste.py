@@ -1,22 +1,17 @@
 """Sums up a sweep: each wasted object once, by namespace and kind, with the storage that it holds."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any
 
 from cleaner.api.catalog import CLAIM, NAMESPACE, VOLUME
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, Ref
+from cleaner.api.quantity import bytes_in
 from cleaner.api.report import Entry
 from cleaner.kube.source import Source, objects
 from cleaner.library.sweep import Sweep
-
-_BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)}
-_FACTORS = _BINARY | {letter: 1000**power for power, letter in enumerate("kMGTPE", 1)} | {"m": Decimal("0.001")}
-_QUANTITY = re.compile(rf"\+?((?:\d{{1,30}}\.?\d{{0,30}}|\.\d{{1,30}})(?:[eE][-+]?\d\d?)?)({'|'.join(_FACTORS)})?")
 
 
 @dataclass
@@ -61,17 +56,6 @@ def tally(sweep: Sweep) -> Waste:
     return Waste(ordered, len(kept - wasted.keys()), [entry for ref, entry in unknown.items() if ref not in wasted])
 
 
-def parse_quantity(text: Any) -> int:
-    """Bytes. What is no quantity holds none."""
-    found = _QUANTITY.fullmatch(str(text))
-    return int(Decimal(found[1]) * _FACTORS.get(found[2], 1)) if found else 0
-
-
-def format_quantity(size: int) -> str:
-    unit, factor = next(((unit, factor) for unit, factor in reversed(_BINARY.items()) if size >= factor), ("", 1))
-    return f"{size / factor:.1f}".removesuffix(".0") + unit
-
-
 def _storage(source: Source, wasted: list[Ref]) -> dict[Ref, int]:
     """Each disk counts once: for its claim, else for the claim's Namespace, else for its volume."""
     claims = {(ref.namespace or "default", ref.name): ref for ref in wasted if ref.group_kind == CLAIM.group_kind}
@@ -82,11 +66,11 @@ def _storage(source: Source, wasted: list[Ref]) -> dict[Ref, int]:
         namespace = claim["metadata"].get("namespace") or "default"
         if holder := claims.get((namespace, claim["metadata"]["name"])) or namespaces.get(namespace):
             size = _at(claim, "status.capacity.storage") or _at(claim, "spec.resources.requests.storage")
-            held[holder] = held.get(holder, 0) + parse_quantity(size)
+            held[holder] = held.get(holder, 0) + bytes_in(size)
             volumes.pop(str(_at(claim, "spec.volumeName")), None)
     for volume in _readable(source, VOLUME) if volumes else ():
         if holder := volumes.get(volume["metadata"]["name"]):
-            held[holder] = parse_quantity(_at(volume, "spec.capacity.storage"))
+            held[holder] = bytes_in(_at(volume, "spec.capacity.storage"))
     return held
 
 

@@ -37,6 +37,8 @@ class Reading:
     cleanup: ExitStack = field(default_factory=ExitStack)
     # What several selectors share, such as an index, under a key of the rule's own.
     shared: dict[str, Any] = field(default_factory=dict)
+    # With `scan -n`: the namespace that is shown. `source` may list only that one; `operator_client` is not limited.
+    namespace: str | None = None
 
 
 class Rule(Protocol):

@@ -127,7 +127,7 @@ class Selection:
             wanted.kind, wanted.namespace, labels=labels, fields=wanted.fields, metadata_only=lean
         ):
             if self._witness and not labels and not wanted.fields:
-                self._witness(wanted.kind, wanted.namespace, page)
+                self._witness(wanted.kind, wanted.namespace or self._reading.namespace, page)
             yield page
 
     def _aggregate(self) -> dict[str, Match]:

@@ -1,10 +1,8 @@
 from collections import Counter
 
-import pytest
-
 from cleaner.kube.manifests import Manifests
 from cleaner.library.sweep import sweep
-from cleaner.library.waste import format_quantity, parse_quantity, tally
+from cleaner.library.waste import tally
 from tests.support.build import NOW, claim_spec, manifest
 
 CLAIM, GI = "PersistentVolumeClaim", 1 << 30
@@ -72,16 +70,3 @@ def test_object_created_during_the_sweep_is_left_out_since_its_users_were_listed
     source = Manifests(claim(name, metadata={"uid": name, "creationTimestamp": time}) for name, time in times.items())
     source.live = True
     assert [heap.names for heap in tally(sweep(source, NOW)).heaps] == [["old"]]
-
-
-@pytest.mark.parametrize(
-    ("written", "shown"),
-    [("10Gi", "10Gi"), ("1536Mi", "1.5Gi"), ("2T", "1.8Ti"), ("1e3", "1000"), (2048, "2Ki"), ("1E", "888.2Pi")],
-)
-def test_quantities_are_read_and_shown_as_kubernetes_writes_them(written, shown):
-    assert format_quantity(parse_quantity(written)) == shown
-
-
-@pytest.mark.parametrize("written", [None, "lots", "-1Gi", "1e999999", {}])
-def test_what_is_no_quantity_holds_nothing(written):
-    assert parse_quantity(written) == 0

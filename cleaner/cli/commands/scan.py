@@ -20,6 +20,12 @@ Files = Annotated[list[Path] | None, typer.Option("-f", "--filename", help="Clea
 Objects = Annotated[Path | None, typer.Option(help="Manifests or a kubectl dump, to read in place of a cluster.")]
 Now = Annotated[str | None, typer.Option(metavar="TIME", help="Judge as if it were this time.")]
 Library = Annotated[bool, typer.Option("--library", help="Run every ready-made Cleaner, and sum up the waste.")]
+Namespace = Annotated[
+    str | None,
+    typer.Option(
+        "-n", "--namespace", metavar="NS", help="Only this namespace. Manifests that have none are put in it."
+    ),
+]
 
 
 def command(
@@ -27,6 +33,7 @@ def command(
     files: Files = None,
     library: Library = False,
     objects: Objects = None,
+    namespace: Namespace = None,
     now: Now = None,
     output: options.Output = options.Format.table,
     operator_namespace: options.OperatorNamespace = None,
@@ -45,17 +52,18 @@ def command(
 
     if sum(map(bool, (name, files, library))) != 1:
         raise BadInput("give one of: a Cleaner's NAME, -f FILE, or --library")
+    _check_namespace(namespace)
     terminal.log_to_terminal(verbose)
     time, previous = _time(now), None
     cleaners: list[tuple[Cleaner, Document | None]] = []
     for document in cleaner_documents(files) if files else ():
         with _located_in(document):
             cleaners.append((load_document(document), document))
-    source = Manifests.read(objects) if objects else options.connect(kubeconfig, context)
+    source = Manifests.read(objects, namespace) if objects else options.connect(kubeconfig, context)
     if library:
         from cleaner.cli.waste import scan_library
 
-        scan_library(source, time, output, operator_namespace)
+        scan_library(source, time, output, operator_namespace, namespace)
         return
     if name:
         cluster = options.connect(kubeconfig, context) if isinstance(source, Manifests) else source
@@ -71,6 +79,7 @@ def command(
                         source,
                         time,
                         previous=previous,
+                        namespace=namespace,
                         operator_namespace=operator_namespace,
                         progress=progress,
                     )
@@ -84,6 +93,16 @@ def command(
     if any(entry.state == "Unknown" for found in scans for entry in found.report.entries):
         terminal.complain("error", "the rule failed on some objects; they are Unknown, and would be left alone")
         raise typer.Exit(1)
+
+
+def _check_namespace(name: str | None) -> None:
+    from cleaner.api.resource_selector import check_namespace
+
+    try:
+        if name is not None:
+            check_namespace(name)
+    except ValueError as error:
+        raise BadInput(f"--namespace: {error}") from None
 
 
 def _time(text: str | None) -> datetime:

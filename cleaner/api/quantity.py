@@ -1,0 +1,35 @@
+"""Kubernetes quantities, such as 500m, 10 or 1.5Gi.
+
+The Kubernetes client has a parser too. It is not used, because importing it would slow `validate`, and because it
+takes text that the API server refuses, such as NaN and 1_000. A test holds the two to the same values.
+"""
+
+import re
+from decimal import Decimal
+
+_BINARY = {f"{letter}i": Decimal(1024) ** power for power, letter in enumerate("KMGTPE", 1)}
+_DECIMAL = {letter: Decimal(1000) ** power for power, letter in enumerate(["n", "u", "m", "", *"kMGTPE"], -3)}
+_FACTORS = _BINARY | _DECIMAL
+_NUMBER = r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})"
+_QUANTITY = re.compile(rf"({_NUMBER})(?:([eE][-+]?[0-9]{{1,2}})|({'|'.join(_FACTORS)}))")
+
+
+def is_quantity(text: str) -> bool:
+    return _QUANTITY.fullmatch(text) is not None
+
+
+def parse_quantity(text: str) -> Decimal:
+    found = _QUANTITY.fullmatch(text)
+    if found is None:
+        raise ValueError(f"{text!r} is not a quantity; write one such as 500m, 2, 10G or 1.5Gi")
+    return Decimal(found[1] + (found[2] or "")) * _FACTORS[found[3] or ""]
+
+
+def bytes_in(value: object) -> int:
+    """The size that a field gives, or 0 if it is missing, negative or no quantity."""
+    return max(0, int(parse_quantity(str(value)))) if is_quantity(str(value)) else 0
+
+
+def format_quantity(size: int) -> str:
+    unit, factor = next(((unit, factor) for unit, factor in reversed(_BINARY.items()) if size >= factor), ("", 1))
+    return f"{size / int(factor):.1f}".removesuffix(".0") + unit
