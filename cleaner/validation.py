@@ -43,12 +43,10 @@ def doubtful_kinds(cleaner: Cleaner) -> Iterator[tuple[Problem, bool]]:
 def held_kinds(cleaner: Cleaner) -> Iterator[Problem]:
     spec = cleaner.spec
     for path, selector in check.selectors_of(cleaner):
-        protected = (
-            selector.group,
-            selector.kind,
-        ) in PROTECTED_KINDS and selector.kind not in spec.allow_protected_kinds
-        if protected and not spec.transforms:
-            message = f"{selector.kind} is a protected kind, and is kept until allowProtectedKinds names it"
+        name = PROTECTED_KINDS.get((selector.group, selector.kind))
+        if name and name not in spec.allow_protected_kinds and not spec.transforms:
+            named = "it" if name == selector.kind else name
+            message = f"{selector.kind} is a protected kind, and is kept until allowProtectedKinds names {named}"
             yield Problem((*path, "kind"), message)
 
 

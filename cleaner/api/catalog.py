@@ -20,10 +20,16 @@ VOLUME = Kind("", "v1", "PersistentVolume", "persistentvolumes", False)
 STATEFUL_SET = Kind("apps", "v1", "StatefulSet", "statefulsets", True)
 CRD = Kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False)
 
+# OpenShift shows every Namespace a second time as a Project, and deleting either deletes both.
+PROJECT = Kind("project.openshift.io", "v1", "Project", "projects", False)
+NAMESPACE_KINDS = frozenset({NAMESPACE.group_kind, PROJECT.group_kind})
+# Deleting an object of these kinds deletes all that it contains, whatever the propagation policy.
+CONTAINER_KINDS = NAMESPACE_KINDS | {CRD.group_kind}
+
 # They compute their answers, and store nothing that could be deleted or could name another object.
 METRICS_GROUPS = frozenset({"metrics.k8s.io", "custom.metrics.k8s.io", "external.metrics.k8s.io"})
 NO_CRDS = "this cluster has no Cleaner CRD; install it with: cleaner crds | kubectl apply -f -"
-_SECOND_NAMES = frozenset({("events.k8s.io", "Event")})
+_SECOND_NAMES = frozenset({("events.k8s.io", "Event"), PROJECT.group_kind})
 
 
 class UnknownKind(BadInput):

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from cleaner.api import names
-from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, VOLUME, UnknownKind
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.explain.answer import Explanation, Standing, conclude
@@ -70,13 +70,16 @@ def _through_ancestors(
     key, queue, seen = ref_of(obj).key, list(_parents(kind, obj)), {ref_of(obj).place}
     for ref in queue:
         selecting = [listed for listed in deleting if selects_kind(listed, ref.group_kind)]
-        container = ref.group_kind in (NAMESPACE.group_kind, CRD.group_kind)
+        container = ref.group_kind in CONTAINER_KINDS
         if ref.place in seen or len(seen) > MOST_ANCESTORS or not (selecting if container else deleting):
             continue
         seen.add(ref.place)
         try:
             parent_kind = cluster.kind(*ref.group_kind)
             parent = cluster.get(parent_kind, ref.namespace, ref.name)
+        except UnknownKind as error:
+            notes += [] if container else [f"it could also go with {ref}, which cannot be read: {error}"]
+            continue
         except CleanerError as error:
             notes.append(f"it could also go with {ref}, which cannot be read: {error}")
             continue
@@ -85,7 +88,8 @@ def _through_ancestors(
         queue += _parents(parent_kind, parent)
         for listed in selecting:
             standing, fallout = inquiry.standing(listed, parent_kind, parent)
-            spared = standing.open and all(meta.ref.key != key for meta in fallout.taken)
+            itself = ref_of(parent).key == key  # A Project and its Namespace have one UID.
+            spared = standing.open and not itself and all(meta.ref.key != key for meta in fallout.taken)
             if spared and not standing.saw_all:
                 standing.state, standing.reason = "Unchecked", f"{ref} matches, and may take it along"
             if standing.state not in _LAST and not (spared and standing.saw_all):
@@ -96,8 +100,8 @@ def _through_ancestors(
 def _parents(kind: Kind, obj: Obj) -> Iterator[Ref]:
     meta = meta_of(obj)
     yield from meta.owners
-    if meta.ref.namespace:
-        yield Ref(api_version=NAMESPACE.api_version, kind=NAMESPACE.kind, name=meta.ref.namespace)
+    if namespace := (meta.ref.name if kind.group_kind in NAMESPACE_KINDS else meta.ref.namespace):
+        yield from (Ref(api_version=each.api_version, kind=each.kind, name=namespace) for each in (NAMESPACE, PROJECT))
     if "." in kind.group:
         yield Ref(api_version=CRD.api_version, kind=CRD.kind, name=f"{kind.plural}.{kind.group}")
     if kind.group_kind == VOLUME.group_kind and (claim := (obj.get("spec") or {}).get("claimRef")):

@@ -19,7 +19,7 @@ class CallersGuards(Guards):
     def __init__(
         self, cleaner: Cleaner, source: Source, now: datetime, operator_namespaces: Iterable[str], notes: list[str]
     ) -> None:
-        super().__init__(cleaner.spec, source, now, operator_namespaces)
+        super().__init__(cleaner, source, now, operator_namespaces)
         self.surveyor = self._surveyor = _CallersSurveyor(source, self.keeping, cleaner.status.unchecked_kinds, notes)
         self._notes = notes
 
@@ -36,7 +36,7 @@ class CallersGuards(Guards):
 
 class _CallersSurveyor(Surveyor):
     def __init__(self, source: Source, keeping: Keeping, hidden_from_operator: list[str], notes: list[str]) -> None:
-        super().__init__(source, keeping)
+        super().__init__(source, keeping, hidden_from_operator)
         self._hidden_from_operator, self._notes = hidden_from_operator, notes
         self.hidden: set[str] = set()
 
@@ -47,4 +47,5 @@ class _CallersSurveyor(Surveyor):
             kinds = counted(len(hidden), "kind")
             self._notes.append(f"you cannot list {kinds}, so a kept object that would go with it may be missed")
         found.unchecked = [kind for kind in found.unchecked if kind not in hidden]
+        found.faults = [fault for fault in found.faults if fault.what not in hidden]
         return found

@@ -17,6 +17,7 @@ from cleaner.policy.cascade import Fallout
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.decide import decide, settle
 from cleaner.policy.history import merge
+from cleaner.policy.keeping import governing_namespace
 from cleaner.policy.match import Match
 from cleaner.run.plan import operator_namespaces
 from cleaner.run.transform import prepare
@@ -99,7 +100,7 @@ class Inquiry:
             entry.occurrences = 0
         protected = operator_namespaces(cleaner, self._operator_namespace)
         guards = CallersGuards(cleaner, self._cluster, now, protected, standing.notes)
-        guards.read_namespaces({match.meta.ref.namespace} if match.meta.ref.namespace else set())
+        guards.read_namespaces(set(filter(None, [governing_namespace(match.meta.ref)])))
         guards.due = [match.meta]
         gate, fallout = ConditionChecker(cleaner, now), Fallout()
         if decide(entry, match, gate, guards.keeping) and not spec.suspend:

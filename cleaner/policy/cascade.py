@@ -4,13 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from cleaner.api.catalog import CLAIM, CRD, NAMESPACE
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, VOLUME
 from cleaner.api.objects import GroupKind, Meta, Ref
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
 
-_CONTAINERS = frozenset({NAMESPACE.group_kind, CRD.group_kind})
+
+@dataclass(frozen=True)
+class Fault:
+    """A list that failed and may work the next time."""
+
+    what: str  # The kind, or a whole API that is down.
+    cause: str
+    namespaced: bool = True  # Whether its objects may be in namespaces.
 
 
 @dataclass
@@ -23,7 +30,8 @@ class Survey:
     ephemeral: dict[str, str] = field(default_factory=dict)  # Ephemeral claim: its Pod.
     defines: dict[str, GroupKind] = field(default_factory=dict)  # A CRD's name: its kind.
     unserved: set[str] = field(default_factory=set)  # CRDs whose objects no version serves.
-    unchecked: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)  # All that could not be listed.
+    faults: list[Fault] = field(default_factory=list)  # Those of them that may pass.
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,22 +55,28 @@ class Cascade:
             self._of_kind[meta.ref.group_kind].append(meta)
             for owner in meta.owners:
                 self._owned[self._key(owner)].append(meta)
+        self.held_by_faults: set[str] = set()
         self._going: set[str] = set()
         self._spread([*(meta.ref for meta in due), *self._gone_or_going()])
 
     def fallout(self, match: Match) -> Fallout:
         root = match.meta.ref
         orphans = propagation_policy(self._keeping.spec, match.meta) == "Orphan"
+        orphans &= root.group_kind != PROJECT.group_kind  # OpenShift may not hand the policy on to the Namespace.
         taken: dict[str, Meta] = {}
         spared = []
         queue = [root]
         for parent in queue:
-            if parent.group_kind in _CONTAINERS and self.survey.unchecked:
+            if parent.group_kind in CONTAINER_KINDS and self.survey.unchecked:
                 return Fallout(self._unchecked(parent, root))
             if parent.group_kind == CRD.group_kind and parent.name in self.survey.unserved:
                 return Fallout(f"{parent} serves no version, so it may hold kept objects; serve one to have it checked")
+            collects = not (orphans and parent is root)
+            if fault := self._hiding_fault(parent, collects):
+                self.held_by_faults.add(fault.what)
+                return Fallout(f"it may have a kept dependent, since a list failed in this run: {fault.cause}")
             children = list(self._contents(parent))
-            for child in () if orphans and parent is root else self._dependents(parent):
+            for child in self._dependents(parent) if collects else ():
                 if living := self._living_owners(child, parent):
                     spared.append((child.ref, living))
                 else:
@@ -78,6 +92,15 @@ class Cascade:
             if reason := self._keeping.holds(child, deleting=True, namespace_named=named, kind_allowed=allowed):
                 return Fallout(f"deleting it would take {child.ref} with it: {reason}")
         return Fallout(None, tuple(taken.values()), tuple(pair for pair in spared if pair[0].key not in taken))
+
+    def _hiding_fault(self, parent: Ref, collects: bool) -> Fault | None:
+        """A failed list that could hide something that goes with `parent`. An object of any kind can be an owner."""
+        for fault in self.survey.faults:
+            if collects and (fault.namespaced or not parent.namespace):
+                return fault
+            if parent.group_kind == CLAIM.group_kind and fault.what == VOLUME.kind:
+                return fault
+        return None
 
     def _unchecked(self, container: Ref, root: Ref) -> str:
         subject = "it" if container is root else f"{container}, which would go with it,"
@@ -119,8 +142,10 @@ class Cascade:
 
     def _contents(self, parent: Ref) -> Iterable[Meta]:
         """What goes whatever the propagation policy and the owners."""
-        if parent.group_kind == NAMESPACE.group_kind:
-            return self._in_namespace.get(parent.name, ())
+        if parent.group_kind in NAMESPACE_KINDS:
+            namespaces = self._of_kind.get(NAMESPACE.group_kind, ()) if parent.kind == PROJECT.kind else ()
+            itself = [meta for meta in namespaces if meta.ref.name == parent.name]
+            return [*itself, *self._in_namespace.get(parent.name, ())]
         if parent.group_kind == CRD.group_kind and parent.name in self.survey.defines:
             return self._of_kind.get(self.survey.defines[parent.name], ())
         if parent.group_kind == CLAIM.group_kind:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE, REPORT, VOLUME
+from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, REPORT, VOLUME
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.names import GROUP, SYSTEM_NAMESPACES
 from cleaner.api.objects import GroupKind, Meta, Ref
@@ -11,9 +11,16 @@ from cleaner.policy.markers import Markers
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
 
-PROTECTED_KINDS = frozenset(kind.group_kind for kind in (NAMESPACE, CLAIM, VOLUME, CRD))
+# Each protected kind, with the name that allows it in allowProtectedKinds.
+PROTECTED_KINDS = {kind.group_kind: kind.kind for kind in (NAMESPACE, CLAIM, VOLUME, CRD)}
+PROTECTED_KINDS[PROJECT.group_kind] = NAMESPACE.kind
 _OWN_KINDS = frozenset({CLEANER.group_kind, REPORT.group_kind})
 _OWN_CRDS = frozenset(f"{kind.plural}.{GROUP}" for kind in (CLEANER, REPORT))
+
+
+def governing_namespace(ref: Ref) -> str | None:
+    """The Namespace whose markers can keep the object."""
+    return ref.name if ref.group_kind == PROJECT.group_kind else ref.namespace
 
 
 class Keeping:
@@ -49,25 +56,28 @@ class Keeping:
         unplaced = not ref.namespace and ref.group_kind in self.namespaced_kinds
         if unplaced and (reason := self._by_namespace("default", deleting, named=True)):
             return reason
-        protected = ref.group_kind in PROTECTED_KINDS and ref.kind not in self.spec.allow_protected_kinds
-        if deleting and protected and not kind_allowed:
-            return f"{ref.kind} is a protected kind; add {ref.kind} to allowProtectedKinds to delete it"
+        if ref.group_kind == PROJECT.group_kind and (reason := self._by_namespace(ref.name, deleting, True, own=True)):
+            return reason
+        name = PROTECTED_KINDS.get(ref.group_kind)
+        if deleting and name and name not in self.spec.allow_protected_kinds and not kind_allowed:
+            return f"{ref.kind} is a protected kind; add {name} to allowProtectedKinds to delete it"
         return None
 
     def _always(self, ref: Ref) -> str | None:
-        if ref.group_kind == NAMESPACE.group_kind and ref.name in self._system_namespaces:
+        if ref.group_kind in NAMESPACE_KINDS and ref.name in self._system_namespaces:
             return f"{ref.name} is a protected namespace, which is never deleted"
         if ref.group_kind in _OWN_KINDS or (ref.group_kind == CRD.group_kind and ref.name in _OWN_CRDS):
             return "Cleaners, Reports and their CRDs are protected, and never deleted"
         return None
 
-    def _by_namespace(self, name: str, deleting: bool, named: bool) -> str | None:
+    def _by_namespace(self, name: str, deleting: bool, named: bool, *, own: bool = False) -> str | None:
+        """With `own`, the object is that Namespace under another name, so every marker counts."""
         if name in self._system_namespaces and not named:
             return f"{name} is a protected namespace; set the selector's namespace to {name} to act there"
         namespace = self.namespaces.get(name, "it was not read")
         if isinstance(namespace, str):
             return f"kept, since Namespace {name} may have a keep marker: {namespace}"
         for marker, words in self.markers.on(namespace) if namespace else ():
-            if marker.inherited and (deleting or marker.ignore):
+            if (own or marker.inherited) and (deleting or marker.ignore):
                 return f"kept by Namespace {name}, which has the {words}"
         return None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from cleaner.api.catalog import CRD, NAMESPACE, UnknownKind, split_target
+from cleaner.api.catalog import CRD, NAMESPACE_KINDS, UnknownKind, split_target
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Ref
 from cleaner.api.times import format_time
@@ -87,7 +87,7 @@ class _Target:
 
     def means(self, ref: Ref) -> bool:
         if not self._name:
-            itself = ref.name if ref.group_kind == NAMESPACE.group_kind else None
+            itself = ref.name if ref.group_kind in NAMESPACE_KINDS else None
             return self._namespace in (None, ref.namespace or itself)
         spelt = self._kind in (ref.kind.lower(), f"{ref.kind.lower()}s") and self._group in ("", ref.group_kind[0])
         here = ref.namespace is None or self._namespace in (None, ref.namespace)
@@ -111,7 +111,7 @@ def _with_companions(run: BackedUpRun, copies: list[Copy]) -> list[Copy]:
     keys = {copy.key for copy in copies}
     wanted = [copy for copy in run.copies if copy.key in keys or not keys.isdisjoint(copy.goes_with)]
     kinds = {copy.resource.group_kind: copy.resource for copy in wanted}
-    needed = {(NAMESPACE.group_kind, copy.resource.namespace) for copy in wanted}
+    needed = {(kind, copy.resource.namespace) for copy in wanted for kind in NAMESPACE_KINDS}
     needed |= {(CRD.group_kind, _definition_name(run, ref)) for ref in kinds.values()}
     removed = (copy for copy in run.copies if run.action == "Delete" or not copy.matched)
     return wanted + [copy for copy in removed if (copy.resource.group_kind, copy.resource.name) in needed]

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, SECRET, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, SECRET, VOLUME
 from cleaner.api.objects import GroupKind, Obj, meta_of, ref_of
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
 # First what others live in or refer to, and last what could refuse them. Every other kind has rank 0.
 _RANKS: dict[GroupKind, int] = {
-    NAMESPACE.group_kind: -5,
-    CRD.group_kind: -5,
+    **dict.fromkeys(CONTAINER_KINDS, -5),
     ("storage.k8s.io", "StorageClass"): -4,
     ("scheduling.k8s.io", "PriorityClass"): -4,
     ("node.k8s.io", "RuntimeClass"): -4,
@@ -37,7 +36,7 @@ def defined_kind(crd: Obj) -> GroupKind:
 def provides(obj: Obj) -> set[object]:
     """What other objects' `needs` can name."""
     ref = ref_of(obj)
-    if ref.group_kind == NAMESPACE.group_kind:
+    if ref.group_kind in NAMESPACE_KINDS:
         return {ref.key, ref.name}
     return {ref.key, defined_kind(obj)} if ref.group_kind == CRD.group_kind else {ref.key}
 

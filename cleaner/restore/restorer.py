@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, SECRET, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, SECRET, VOLUME
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL
 from cleaner.api.objects import Kind, Obj, meta_of, ref_of
@@ -27,7 +27,6 @@ from cleaner.store.backup.remade import controller_of
 CONTAINER_PATIENCE = 60.0
 PATIENCE = 10.0
 ATTEMPTS = 4
-_CONTAINERS = (NAMESPACE.group_kind, CRD.group_kind)
 _ACCOUNT_FIELDS = ("imagePullSecrets", "secrets", "automountServiceAccountToken")
 
 
@@ -87,7 +86,7 @@ class Restorer:
                 return True
             return not (live["metadata"].get("deletionTimestamp") or (self._orphaned(live) and not self._dry_run))
 
-        patience = CONTAINER_PATIENCE if ref.group_kind in _CONTAINERS else PATIENCE
+        patience = CONTAINER_PATIENCE if ref.group_kind in CONTAINER_KINDS else PATIENCE
         swap.wait_until(settled, self._began + patience - time.monotonic())
         if (live := seen[0]) and live["metadata"].get("deletionTimestamp"):
             held = ", ".join(live["metadata"].get("finalizers") or ())
@@ -162,7 +161,7 @@ class Restorer:
         marked = (f"kept by its {words}" for marker, words in self._markers.on(meta) if marker.key != IGNORE_UNTIL)
         if hold := next(marked, None) or finalizer_hold(live):
             raise CleanerError(f"only a replace undoes the change, and its replacement is not deleted: {hold}")
-        if meta.ref.group_kind in _CONTAINERS:
+        if meta.ref.group_kind in CONTAINER_KINDS:
             raise CleanerError("only a replace undoes the change, and that would delete all that it holds now")
         new, remark = revived(wanted | {"status": (chosen.copy.obj or {}).get("status")})
         new = self._marked(annotated(new, {RESTORED_FROM: chosen.ref.key}))

@@ -15,6 +15,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, refusal
 from cleaner.policy.decide import settle
+from cleaner.policy.keeping import governing_namespace
 from cleaner.progress import Progress
 from cleaner.run import actions
 from cleaner.run.lock import Stopped
@@ -65,7 +66,7 @@ class Actor:
     @contextmanager
     def guarded(self, task: Task, *, deleting: bool) -> Iterator[Cluster]:
         """A view of the cluster whose every write first makes the last checks, and raises Held or Stopped."""
-        guards, namespace = self.plan.guards, task.match.meta.ref.namespace
+        guards, namespace = self.plan.guards, governing_namespace(task.match.meta.ref)
 
         def last_checks() -> None:
             self.permit.check()

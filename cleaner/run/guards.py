@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 
-from cleaner.api.catalog import CLAIM, NAMESPACE, STATEFUL_SET
-from cleaner.api.cleaner import CleanerSpec
+from cleaner.api.catalog import CLAIM, NAMESPACE, PROJECT, STATEFUL_SET
+from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Meta, Ref, meta_of
 from cleaner.kube.source import Source, objects
@@ -22,10 +22,10 @@ _TIED_BY_SPEC = (CLAIM.group_kind, STATEFUL_SET.group_kind)
 
 
 class Guards:
-    def __init__(self, spec: CleanerSpec, source: Source, now: datetime, operator_namespaces: Iterable[str]) -> None:
+    def __init__(self, cleaner: Cleaner, source: Source, now: datetime, operator_namespaces: Iterable[str]) -> None:
         self.source = source
-        self.keeping = Keeping(spec, now, operator_namespaces)
-        self.surveyor = Surveyor(source, self.keeping)
+        self.keeping = Keeping(cleaner.spec, now, operator_namespaces)
+        self.surveyor = Surveyor(source, self.keeping, cleaner.status.unchecked_kinds)
         self.due: list[Meta] = []
         self._everywhere = False
         self._cascade: Cascade | None = None
@@ -39,6 +39,10 @@ class Guards:
     def unchecked(self) -> list[str]:
         return self._cascade.survey.unchecked if self._cascade else []
 
+    @property
+    def held_by_faults(self) -> list[str]:
+        return sorted(self._cascade.held_by_faults) if self._cascade else []
+
     def read_namespaces(self, names: set[str]) -> None:
         if len(names) > FEW_NAMESPACES:
             with suppress(CleanerError):
@@ -50,6 +54,8 @@ class Guards:
     def read_namespace(self, name: str) -> None:
         try:
             found = self.source.get(NAMESPACE, None, name)
+            if found is None and not self.source.live:  # A dump from OpenShift may have only the Project.
+                found = self.source.get(PROJECT, None, name)
             self.keeping.namespaces[name] = meta_of(found) if found else None
         except CleanerError as error:
             if error.transient:

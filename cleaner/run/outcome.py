@@ -23,6 +23,7 @@ class Outcome:
     excess: str | None = None
     warnings: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    held_by_faults: list[str] = field(default_factory=list)  # The failed lists that held something due.
     deliveries: list[Delivery] = field(default_factory=list)
 
     @property
@@ -43,6 +44,9 @@ class Outcome:
             return "BlastRadiusExceeded", f"blastRadiusLimit: nothing was done: {self.excess}"
         if self.stopped and self.stopped.reason in ("Interrupted", "Superseded"):
             return "Interrupted", f"the run stopped early: {self.stopped}"
+        if self.held_by_faults:
+            kinds = ", ".join(self.held_by_faults)
+            return "ListFailed", f"objects that are due were kept until the next run, since listing {kinds} failed"
         troubled = (
             [entry for entry in self.report.entries if entry.state in ("Failed", "Unknown")] if self.report else []
         )

@@ -123,6 +123,7 @@ class Runner:
         self.progress("Storing the Report")
         reports.save(plan.report)
         outcome.report, outcome.unchecked = plan.report, plan.guards.unchecked
+        outcome.held_by_faults = plan.guards.held_by_faults
         outcome.excess = plan.excess if plan.cleaner.spec.action != "Scan" else None
 
     def _rights(self, cleaner: Cleaner) -> Cluster:

@@ -13,6 +13,7 @@ from cleaner.policy.cascade import Fallout
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.decide import decide, settle
 from cleaner.policy.history import merge, run_time
+from cleaner.policy.keeping import governing_namespace
 from cleaner.policy.limits import excess
 from cleaner.policy.match import Match
 from cleaner.policy.trigger import Trigger
@@ -51,7 +52,7 @@ class Plan:
         self.reading = reading
         self.cleaner = cleaner = reading.cleaner
         self.operator_namespaces = operator_namespaces(cleaner, operator_namespace)
-        self.guards = Guards(cleaner.spec, reading.operator_client, reading.now, self.operator_namespaces)
+        self.guards = Guards(cleaner, reading.operator_client, reading.now, self.operator_namespaces)
         self.gate = ConditionChecker(cleaner, reading.now)
         self._lock = threading.Lock()
 
@@ -99,7 +100,7 @@ class Plan:
 
     def _decide(self) -> list[Task]:
         guards = self.guards
-        guards.read_namespaces({match.meta.ref.namespace for match in self.matches if match.meta.ref.namespace})
+        guards.read_namespaces({name for match in self.matches if (name := governing_namespace(match.meta.ref))})
         pairs = zip(self.report.entries, self.matches, strict=True)
         due = [Task(entry, match) for entry, match in pairs if decide(entry, match, self.gate, guards.keeping)]
         guards.due = [task.match.meta for task in due]

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, POD, STATEFUL_SET, VOLUME
+from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, POD, STATEFUL_SET, VOLUME, built_in
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Kind, Meta, Obj, meta_of, ref_of
+from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source, objects
-from cleaner.policy.cascade import Survey
+from cleaner.policy.cascade import Fault, Survey
 from cleaner.policy.keeping import Keeping
 
 LISTS_AT_ONCE = 4
@@ -19,8 +20,9 @@ _Listed = tuple[list[Meta], list[Obj]]
 
 
 class Surveyor:
-    def __init__(self, source: Source, keeping: Keeping) -> None:
-        self._source, self._keeping = source, keeping
+    def __init__(self, source: Source, keeping: Keeping, failed_before: Sequence[str]) -> None:
+        """`failed_before` is what the Cleaner's last run could not list."""
+        self._source, self._keeping, self._failed_before = source, keeping, failed_before
         self._witnessed: dict[tuple[GroupKind, str | None], list[Meta]] = {}
 
     def witness(self, kind: Kind, namespace: str | None, page: list[Obj]) -> None:
@@ -36,17 +38,25 @@ class Surveyor:
         catalog = self._source.catalog()
         kinds = catalog.stored("delete")
         found = Survey(unchecked=list(catalog.unavailable))
+        down = (name for name in catalog.unavailable if not self._lasts(name.partition("/")[0], name))
+        found.faults = [Fault(name, f"the API {name} is not answering") for name in down]
         found.defines = {f"{kind.plural}.{kind.group}": kind.group_kind for kind in kinds}
         whole: list[Obj] = []
         with ThreadPoolExecutor(LISTS_AT_ONCE) as pool:
             for kind, listed in zip(kinds, pool.map(partial(self._read, namespaces), kinds), strict=True):
-                if listed is None:
+                if isinstance(listed, CleanerError):
                     found.unchecked.append(str(kind))
+                    if not (_is_refusal(listed) or self._lasts(kind.group, str(kind))):
+                        found.faults.append(Fault(str(kind), str(listed), kind.namespaced))
                 else:
                     found.objects |= {meta.ref.key: meta for meta in listed[0]}
                     whole += listed[1]
         self._tie(found, whole)
         return found
+
+    def _lasts(self, group: str, name: str) -> bool:
+        """An add-on's API can stay broken for months, and must not stop all cleaning. Kubernetes' own never count."""
+        return name in self._failed_before and all(kind.group != group for kind in built_in().preferred())
 
     def _tie(self, found: Survey, whole: list[Obj]) -> None:
         claims: dict[str | None, list[Meta]] = defaultdict(list)
@@ -63,8 +73,8 @@ class Surveyor:
         for obj in whole:
             (_tie_volume if obj["kind"] == VOLUME.kind else _tie_claims)(found, obj, claims)
 
-    def _read(self, namespaces: Sequence[str] | None, kind: Kind) -> _Listed | None:
-        """None if the kind may not or cannot be listed. A passing fault is no such thing, and fails the run."""
+    def _read(self, namespaces: Sequence[str] | None, kind: Kind) -> _Listed | CleanerError:
+        """The error if this one kind cannot be listed. Trouble with the whole server fails the run."""
         metas, whole = list[Meta](), list[Obj]()
         everywhere = not kind.namespaced or namespaces is None or (kind.group_kind, None) in self._witnessed
         try:
@@ -76,15 +86,26 @@ class Surveyor:
                 else:
                     metas += map(self._slim, objects(self._source, kind, namespace, metadata_only=True))
         except CleanerError as error:
-            if getattr(error, "code", None) in (0, 401, 410, 429):
+            code = error.code if isinstance(error, ApiError) else None
+            if code in (0, 401, 410, 429):
                 raise
-            return None
+            # A CRD that was deleted since discovery took its objects with it.
+            return ([], []) if code == 404 and self._is_gone(kind) else error
         return metas + [self._slim(obj) for obj in whole], whole
+
+    def _is_gone(self, kind: Kind) -> bool:
+        catalog = self._source.catalog()
+        down = any(name.partition("/")[0] == kind.group for name in catalog.unavailable)
+        return not down and catalog.get(*kind.group_kind) is None
 
     def _slim(self, obj: Obj) -> Meta:
         """Labels and annotations are most of an object's metadata, and matter only if they hold a marker."""
         # A Namespace's labels are held to namespaceSelector before each write.
         return meta_of(obj, marks=None if obj["kind"] == NAMESPACE.kind else self._keeping.markers.keys)
+
+
+def _is_refusal(error: CleanerError) -> bool:
+    return isinstance(error, ApiError) and error.code == 403
 
 
 def _tie_volume(found: Survey, volume: Obj, claims: dict[str | None, list[Meta]]) -> None:

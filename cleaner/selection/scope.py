@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from cleaner.api.catalog import NAMESPACE, ApiUnavailable, UnknownKind
+from cleaner.api.catalog import NAMESPACE, NAMESPACE_KINDS, ApiUnavailable, UnknownKind
 from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import labels_match, parse_labels
@@ -27,7 +27,7 @@ def kinds_of(selector: ResourceSelector, source: Source) -> list[Kind]:
 
 
 def misfit(selector: ResourceSelector, kind: Kind) -> str | None:
-    if selector.filters_namespaces and not kind.namespaced and kind.group_kind != NAMESPACE.group_kind:
+    if selector.filters_namespaces and not kind.namespaced and kind.group_kind not in NAMESPACE_KINDS:
         return f"{kind.kind} is cluster-scoped; remove namespace, namespaceSelector and excludeNamespaces"
     return None
 
@@ -50,7 +50,7 @@ class Namespaces:
 
     def admit(self, kind: Kind, obj: Obj) -> bool:
         metadata = obj["metadata"]
-        if kind.group_kind == NAMESPACE.group_kind:
+        if kind.group_kind in NAMESPACE_KINDS:
             return self.admit_now(metadata["name"], metadata.get("labels") or {})
         if not kind.namespaced:
             return True

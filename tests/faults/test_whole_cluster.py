@@ -53,10 +53,12 @@ def test_dead_metrics_api_holds_no_namespace(scene, world):
     assert set(states(world.report()).values()) == {"Deleted"} and "uncheckedKinds" not in world.status()
 
 
-def test_other_dead_api_holds_namespaces_and_nothing_else(scene, world):
+def test_other_dead_api_holds_all_for_one_run_and_then_namespaces_and_nothing_else(scene, world):
     add_dead_api(world, "dead.example.com")
     name = scene.wanted(namespace_and_config_map_are_due(world))["metadata"]["name"]
-    scene.run()
+    assert scene.run().failure[0] == "ListFailed"
+    assert states(world.report()) == {name: "Kept", "a": "Kept"}
+    assert scene.run().failure is None
     assert states(world.report()) == {name: "Kept", "a": "Deleted"}
     assert "dead.example.com" in scene.entries()[name].reason
     assert world.status()["uncheckedKinds"] == ["dead.example.com/v1beta1"]
