@@ -1,6 +1,6 @@
 """Reads and writes YAML and JSON. Every file that users write comes in through here."""
 
-import codecs
+import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -18,12 +18,6 @@ MAX_BYTES = 8 * MIB
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 100_000
 SUFFIXES = (".yaml", ".yml", ".json")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _TAG = "tag:yaml.org,2002:"
 # What editors and pasting leave on the line of a syntax error, or on the one before.
 _HINTS = {
@@ -145,14 +139,13 @@ def to_yaml(documents: Iterable[Any]) -> str:
 
 
 def _decode(data: bytes, name: str) -> str:
-    bare = "utf-16-le" if data[1:2] == b"\0" else "utf-16-be" if data[:1] == b"\0" else "utf-8"
-    encoding = next((encoding for bom, encoding in _BOMS if data.startswith(bom)), bare)
     try:
         # Files that were joined have a byte order mark at the start of each.
-        return data.decode(encoding).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        return data.decode(json.detect_encoding(data)).removeprefix("\ufeff").replace("\n\ufeff", "\n")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{name}:{line} is not {encoding.upper()} text; save the file as UTF-8") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        encoding = error.encoding.upper()
+        raise BadInput(f"{name}:{line} is not {encoding} text; save the file as UTF-8") from None
 
 
 def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:

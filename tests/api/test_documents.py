@@ -18,11 +18,18 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le"])
 def test_files_open_however_they_were_saved(read, encoding, newline):
     documents = read(TEXT.replace("\n", newline).encode(encoding))
     assert [document.value for document in documents] == [{"a": 1, "b": ["é"]}, {"c": "2027-01-31"}]
     assert documents[0].locate(("b", 0)).endswith("f.yaml:6")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("first", ["a: 1\n", ""])
+def test_files_that_were_joined_open_with_their_byte_order_marks(read, encoding, first):
+    documents = read(f"\ufeff{first}\ufeff---\nb: 2\n".encode(encoding))
+    assert [document.value for document in documents] == [{"a": 1}] * bool(first) + [{"b": 2}]
 
 
 @pytest.mark.parametrize("lines", [True, False])
