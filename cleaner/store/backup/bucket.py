@@ -63,9 +63,12 @@ class Bucket:
             raise CleanerError(f"{self}: {bucket!r} is not the name of a bucket")
         if endpoint and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", endpoint, re.ASCII):
             raise CleanerError(f"{self}: AWS_ENDPOINT_URL must be an address such as https://s3.example.com")
+        checksums = os.environ.get("AWS_REQUEST_CHECKSUM_CALCULATION", "").lower() != "when_required"
         return S3Store(
             bucket,
             prefix=prefix.strip("/") or None,
+            # A bucket with Object Lock refuses an upload that has no checksum.
+            config={"checksum_algorithm": "SHA256"} if checksums else {},
             client_options={"allow_http": bool(endpoint and endpoint.startswith("http://"))},
             retry_config={"max_retries": RETRIES, "retry_timeout": timedelta(seconds=30)},
         )

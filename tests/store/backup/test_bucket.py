@@ -1,16 +1,24 @@
 """Backups in S3, on a real MinIO."""
 
+import base64
+import hmac
 import os
 import secrets
 from datetime import timedelta
+from hashlib import sha256
+from urllib.parse import urlsplit
 
+import obstore
 import pytest
+import urllib3
 import yaml
 from obstore.store import S3Store
 
+from cleaner.api.times import utc_now
 from cleaner.restore import backed_up_runs, restore
 from cleaner.sandbox.processes import Process, free_ports
 from cleaner.sandbox.programs import program
+from cleaner.store.backup.bucket import Bucket
 from tests.support.build import by_name, manifest, states
 from tests.support.serving import running
 from tests.support.world import MINE, RBAC
@@ -55,6 +63,55 @@ def test_objects_go_to_the_bucket_come_back_and_expire(world, bucket):
     assert world.run(after=timedelta(days=2)).warnings == []
     assert backed_up_runs(world.cluster, world.name) == []
     assert bucket.list(f"some/prefix/{world.name}").collect() == []
+
+
+def signed_put(url, body=b"", headers=None):
+    """A request about a bucket itself, which obstore cannot make."""
+    stamp, address = utc_now().strftime("%Y%m%dT%H%M%SZ"), urlsplit(url)
+    digest, scope = sha256(body).hexdigest(), [stamp[:8], "us-east-1", "s3", "aws4_request"]
+    headers = (headers or {}) | {"host": address.netloc, "x-amz-content-sha256": digest, "x-amz-date": stamp}
+    names, lines = ";".join(sorted(headers)), [f"{name}:{value}" for name, value in sorted(headers.items())]
+    request = "\n".join(["PUT", address.path, address.query, *lines, "", names, digest])
+    text = "\n".join(["AWS4-HMAC-SHA256", stamp, "/".join(scope), sha256(request.encode()).hexdigest()])
+    key = f"AWS4{PASSWORD}".encode()
+    for part in (*scope, text):
+        key = hmac.digest(key, part.encode(), "sha256")
+    signature = f"Credential={USER}/{'/'.join(scope)}, SignedHeaders={names}, Signature={key.hex()}"
+    answer = urllib3.request(
+        "PUT", url, body=body, headers=headers | {"Authorization": f"AWS4-HMAC-SHA256 {signature}"}
+    )
+    assert answer.status == 200, answer.data
+
+
+def test_bucket_with_object_lock_takes_a_backup_that_carries_a_checksum(world, endpoint):
+    signed_put(f"{endpoint}/locked", headers={"x-amz-bucket-object-lock-enabled": "true"})
+    rule = "<Rule><DefaultRetention><Mode>GOVERNANCE</Mode><Days>1</Days></DefaultRetention></Rule>"
+    lock = f"<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled>{rule}</ObjectLockConfiguration>"
+    signed_put(f"{endpoint}/locked?object-lock=", lock.encode())
+    doomed = world.config_map("doomed", data={"a": "1"})
+    world.cleaner(storeResourcePath="s3://locked")
+    assert states(world.run().report) == {"doomed": "Deleted"}
+
+    # MinIO, unlike S3, would have taken the upload without one. It shows a checksum only if the upload had it.
+    key = f"{world.name}/{world.name}/ConfigMap/doomed.yaml"
+    url = obstore.sign(S3Store("locked", client_options={"allow_http": True}), "GET", key, timedelta(minutes=5))
+    answer = urllib3.request("GET", url, headers={"x-amz-checksum-mode": "ENABLED"})
+    assert answer.headers["x-amz-object-lock-mode"] == "GOVERNANCE"
+    assert answer.headers["x-amz-checksum-sha256"] == base64.b64encode(sha256(answer.data).digest()).decode()
+    assert all(result.ok for result in restore(world.cluster, world.name, world.now))
+    assert world.get(doomed)["data"] == doomed["data"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "sent"),
+    [("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required", False), ("AWS_CHECKSUM_ALGORITHM", "SHA256", True)],
+)
+def test_checksum_follows_the_environment(bucket, monkeypatch, variable, value, sent):
+    monkeypatch.setenv(variable, value)
+    Bucket("s3://backups").put(variable, b"text")
+    url = obstore.sign(bucket, "GET", variable, timedelta(minutes=5))
+    answer = urllib3.request("GET", url, headers={"x-amz-checksum-mode": "ENABLED"})
+    assert (answer.data, "x-amz-checksum-sha256" in answer.headers) == (b"text", sent)
 
 
 @pytest.mark.parametrize(
