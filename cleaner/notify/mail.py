@@ -24,6 +24,7 @@ from cleaner.notify.settings import Settings
 
 MAX_BYTES = 100_000
 TLS_PORT = 465
+_COPIES = ("SMTP_CC", "SMTP_BCC")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
@@ -40,14 +41,16 @@ class _Mail:
             raise settings.wrong("SMTP_PORT", "is not a port number")
         self._port, self._password = int(port), settings.password("SMTP_PASSWORD")
         sender, to = _addresses(settings, "SMTP_SENDER")[0], _addresses(settings, "SMTP_RECIPIENTS")
-        hidden = _addresses(settings, "SMTP_BCC") if settings.optional("SMTP_BCC") else []
+        copied, hidden = (_addresses(settings, key) if settings.optional(key) else [] for key in _COPIES)
         self._sender = sender.addr_spec
-        self._waiting = list(dict.fromkeys(address.addr_spec for address in (*to, *hidden)))
+        self._waiting = list(dict.fromkeys(address.addr_spec for address in (*to, *copied, *hidden)))
         self._refused: dict[str, tuple[int, bytes]] = {}
 
         self._message = message = EmailMessage()
         name = plain(settings.optional("SMTP_IDENTITY")) or sender.display_name
         message["From"], message["To"] = Address(name, sender.username, sender.domain), to
+        if copied:
+            message["Cc"] = copied
         message["Subject"], message["Date"] = headline(news), format_datetime(news.run_time)
         message["Message-ID"], message["Auto-Submitted"] = make_msgid(domain=sender.domain), "auto-generated"
         message.set_content(compose(news, lambda text: len(text.encode()) <= MAX_BYTES), cte="quoted-printable")

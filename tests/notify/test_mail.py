@@ -45,6 +45,14 @@ def test_mail_needs_neither_password_nor_tls(start, mail_to):
     assert "shop/old at 2027-03-05T03:00:00Z (größer <b>  Bcc: x@example.com)" in message.get_content()
 
 
+def test_copies_are_named_in_the_mail_and_each_address_gets_it_once(start, mail_to):
+    server = start()
+    assert mail_to(server, SMTP_CC=f"Ops <ops@example.com>, {BOB}", SMTP_BCC="audit@example.com") is None
+    [envelope] = server.mails
+    assert envelope.rcpt_tos == [ANN, BOB, "ops@example.com", "audit@example.com"]
+    assert envelope.message["Cc"] == f"Ops <ops@example.com>, {BOB}"
+
+
 def test_large_report_fits_in_size_and_line_length(start, mail_to):
     server = start()
     assert mail_to(server, *crowd()) is None
