@@ -101,7 +101,7 @@ class Connection:
                     method,
                     credentials.server + url,
                     body=body,
-                    headers=urllib3.HTTPHeaderDict(sent),
+                    headers=urllib3.HTTPHeaderDict([*sent, ("Accept-Encoding", credentials.accept_encoding)]),
                     timeout=timeout,
                     retries=False,
                     redirect=False,

@@ -1,28 +1,26 @@
 """Finds the cluster as kubectl does, and keeps its credentials fresh."""
 
-import ipaddress
 import logging
 import os
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote
 
-import urllib3
 from kubernetes import config
 from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
 
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj
 from cleaner.kube.exec_plugin import Grant, run_plugin
 from cleaner.kube.express import Express
 from cleaner.kube.kubeconfig import Context, read_context
+from cleaner.kube.oidc import oidc_grant
+from cleaner.kube.proxies import proxy_for
+from cleaner.kube.transport import new_pool, proxy_address, tls_context
 
-POOL_SIZE = 64
 READ_AGAIN_AFTER = 60.0
 SOONEST_AGAIN = 1.0
 POD_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -91,6 +89,7 @@ class Credentials:
             configuration = _configuration(context.cluster, self._user(context))
             if self.server not in ("", configuration.host):
                 raise BadInput(f"context {context.name} now names another server; start again to use that")
+            impersonation = _impersonation(context.user)
             self._connect(configuration)
         except OSError as error:
             raise BadInput(f"{error.filename}: {error.strerror}") from None
@@ -104,20 +103,25 @@ class Credentials:
         self._context, self.namespace = context.name, context.namespace
         token = configuration.api_key.get("BearerToken")
         self._authorization = [("Authorization", str(token))] if token else []
-        self._impersonation = _impersonation(context.user)
+        self._impersonation = impersonation
+        self.accept_encoding = "identity" if context.cluster.get("disable-compression") else "gzip"
         now = time.time()
         self._stale_at = now + READ_AGAIN_AFTER
         if self._grant:
             self._stale_at = min(self._stale_at, max(self._grant.renew_at, now + SOONEST_AGAIN))
 
     def _user(self, context: Context) -> Obj:
-        """With the token that its file or its plugin gives now."""
+        """With the token that its file, its issuer or its plugin gives now."""
         user = {key: value for key, value in context.user.items() if key not in ("exec", "tokenFile")}
+        oidc = user.get("auth-provider", {}).get("name") == "oidc" and user.pop("auth-provider")
         if "tokenFile" in context.user:
             user["token"] = Path(context.user["tokenFile"]).read_text()
             if not user["token"].strip():
                 raise BadInput(f"{context.user['tokenFile']} is empty")
-        elif "exec" in context.user and "token" not in user:
+        elif oidc and "token" not in user:
+            self._grant = oidc_grant(context)
+            user |= self._grant.user
+        elif "exec" in context.user and not _has_login(user):
             if self._grant is None or time.time() >= self._grant.renew_at:
                 self._grant = run_plugin(context.user["exec"], context.cluster)
             user |= self._grant.user
@@ -130,10 +134,11 @@ class Credentials:
     def _connect(self, configuration: Any) -> None:
         """Connections are kept unless a certificate or the way to the server has changed."""
         files = (configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file)
-        way = (configuration.proxy, configuration.tls_server_name, configuration.verify_ssl)
-        transport = (*way, *(file and Path(file).read_bytes() for file in files))
+        authority, *client = (Path(file).read_bytes() if file else None for file in files)
+        transport = (configuration.proxy, configuration.tls_server_name, configuration.verify_ssl, authority, *client)
         if transport != self._transport:
-            self.pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
+            self.tls = tls_context(authority, verify=configuration.verify_ssl, certificate=files[1], key=files[2])
+            self.pool = new_pool(self.tls, configuration.proxy, configuration.tls_server_name)
             self.express = Express(self.pool, configuration.host)
             self.configuration, self.server, self._transport = configuration, configuration.host, transport
 
@@ -148,36 +153,26 @@ def _configuration(cluster: Obj, user: Obj) -> Any:
     }
     configuration: Any = Configuration()
     config.load_kube_config_from_dict(single, "it", configuration, persist_config=False)
-    configuration.connection_pool_maxsize = POOL_SIZE
-    # As with kubectl, proxy-url always holds, and the environment's proxy never does for this machine.
-    if "proxy-url" not in cluster and (
-        _is_local(configuration.host) or should_bypass_proxies(configuration.host, configuration.no_proxy or "")
-    ):
-        configuration.proxy = None
-    configuration.no_proxy = None
-    if configuration.proxy:
-        configuration.proxy = configuration.proxy if "://" in configuration.proxy else f"http://{configuration.proxy}"
-        proxy = urlsplit(configuration.proxy)
-        if proxy.scheme not in ("http", "https"):
-            raise BadInput(f"a {proxy.scheme} proxy is not supported; use an http or https one")
-        if proxy.username:
-            login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
-            configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
+    configuration.proxy = proxy_address(cluster.get("proxy-url") or proxy_for(configuration.host))
     return configuration
 
 
-def _is_local(server: str) -> bool:
-    host = urlsplit(server).hostname or ""
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+def _has_login(user: Obj) -> bool:
+    """kubectl runs no plugin for a user who has a token, a name and password, or a certificate with its key."""
+    certified = all(field in user or f"{field}-data" in user for field in ("client-certificate", "client-key"))
+    return certified or "token" in user or "username" in user
 
 
 def _impersonation(user: Obj) -> list[tuple[str, str]]:
     """Ignoring `as` would act with more rights than the context means to have."""
     headers = [("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
     headers += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
-    return [(name, str(value)) for name, value in headers if value]
+    headers = [(name, value) for name, value in headers if value]
+    for key, values in (user.get("as-user-extra") or {}).items():
+        if not isinstance(values, list):
+            raise BadInput(f"as-user-extra: {key} must be a list")
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
+    return [(name, str(value)) for name, value in headers]
 
 
 def _pod_context() -> Context:

@@ -23,6 +23,8 @@ class Context:
     namespace: str
     cluster: Obj
     user: Obj
+    user_name: str = ""
+    user_file: Path | None = None  # Where renewed tokens are written.
 
 
 def read_context(files: str, name: str | None) -> Context:
@@ -31,6 +33,7 @@ def read_context(files: str, name: str | None) -> Context:
     if not paths:
         raise BadInput("there is no such file")
     found: dict[str, dict[str, Obj]] = {section: {} for section in _SECTIONS}
+    user_files: dict[str, Path] = {}
     for path in paths:
         try:
             config = _parse(path)
@@ -38,6 +41,7 @@ def read_context(files: str, name: str | None) -> Context:
             for section in _SECTIONS:
                 for item in config.get(f"{section}s") or ():
                     found[section].setdefault(item["name"], _anchored(item.get(section) or {}, path.absolute().parent))
+            user_files = dict.fromkeys(found["user"], path.absolute()) | user_files
         except OSError as error:
             raise BadInput(f"{path}: {error.strerror}") from None
         except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError, RecursionError):
@@ -46,8 +50,10 @@ def read_context(files: str, name: str | None) -> Context:
     if not name:
         raise BadInput("it has no current-context")
     context = _named(found, "context", name)
-    user = _named(found, "user", context["user"]) if context.get("user") else {}
-    return Context(name, context.get("namespace") or "default", _named(found, "cluster", context.get("cluster")), user)
+    user_name = str(context.get("user") or "")
+    user = _named(found, "user", user_name) if user_name else {}
+    cluster = _named(found, "cluster", context.get("cluster"))
+    return Context(name, context.get("namespace") or "default", cluster, user, user_name, user_files.get(user_name))
 
 
 def _parse(path: Path) -> Obj:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
-from ipaddress import ip_address, ip_network
 from urllib import request
 from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
@@ -20,6 +19,7 @@ from urllib.parse import unquote, urlsplit
 import orjson
 
 from cleaner.api.objects import Obj
+from cleaner.kube.proxies import is_exempt
 from cleaner.notify.attempts import Deadline, Undelivered, persist_in_turn
 from cleaner.notify.settings import Settings
 
@@ -87,7 +87,7 @@ class Post:
             headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         question = request.Request(url, orjson.dumps(self.payload), {**headers, **self.headers})
-        with _opener(parts.hostname or "").open(question, timeout=deadline.timeout()) as response:
+        with _opener(parts.hostname or "", parts.port).open(question, timeout=deadline.timeout()) as response:
             body = b""
             # The status has come, so the message must not go out again because the rest of the answer broke off.
             with suppress(OSError, HTTPException):
@@ -104,23 +104,15 @@ def unreachable(error: object, settings: Settings) -> Undelivered:
     return Undelivered(f"no answer from the server: {why}", transient=True)
 
 
-def _opener(host: str) -> request.OpenerDirector:
+def _opener(host: str, port: int | None) -> request.OpenerDirector:
     """It has no handler for redirects, which would carry credentials elsewhere, nor for file: and the like."""
     proxies, opener = request.getproxies(), request.OpenerDirector()
-    if not _in_networks(host, proxies.get("no", "")):
+    # urllib reads neither ranges such as 10.0.0.0/8 nor *.example.com in NO_PROXY.
+    if not is_exempt(host, port, proxies.get("no", "")):
         opener.add_handler(request.ProxyHandler(proxies))
     for handler in (request.HTTPHandler(), request.HTTPSHandler(), request.UnknownHandler()):
         opener.add_handler(handler)
     return opener
-
-
-def _in_networks(host: str, no_proxy: str) -> bool:
-    """Clusters put ranges such as 10.0.0.0/8 in NO_PROXY, and urllib reads only names."""
-    for network in no_proxy.split(","):
-        with suppress(ValueError):
-            if ip_address(host) in ip_network(network.strip(), strict=False):
-                return True
-    return False
 
 
 def _seconds(retry_after: object) -> float:

@@ -122,18 +122,11 @@ class Watch:
 
     def _session(self) -> aiohttp.ClientSession:
         """kopf's own would know nothing of tls-server-name, or of a token that has rotated."""
-        client = self._cluster.connection.credentials.configuration
-        tls = kopf.ConnectionInfo(
-            server=client.host,
-            ca_path=client.ssl_ca_cert,
-            insecure=not client.verify_ssl,
-            certificate_path=client.cert_file,
-            private_key_path=client.key_file,
-        )
+        credentials = self._cluster.connection.credentials
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=tls.as_ssl_context()),
-            headers={"User-Agent": "cleaner"},
-            proxy=client.proxy,
+            connector=aiohttp.TCPConnector(ssl=credentials.tls),
+            headers={"User-Agent": "cleaner", "Accept-Encoding": credentials.accept_encoding},
+            proxy=credentials.configuration.proxy,
             middlewares=[self._send],
         )
 

@@ -21,8 +21,10 @@ from cleaner.kube import credentials
 from cleaner.kube.cluster import connect
 from cleaner.kube.credentials import Credentials, Target
 from cleaner.kube.errors import ApiError
+from cleaner.kube.source import objects
 from cleaner.sandbox.processes import wait_for
 from tests.support.build import manifest
+from tests.support.kubeconfigs import kubectl
 from tests.support.operating import run_now
 from tests.support.serving import Endpoints, wait_for_log
 
@@ -142,6 +144,34 @@ def test_a_context_that_impersonates_has_only_those_rights(world):
     assert whoami(cluster) == {"username": "guest", "groups": ["a", "b", "system:authenticated"]}
 
 
+def test_extra_fields_of_an_impersonated_user_arrive_as_kubectl_sends_them(world):
+    extra = {"scopes": ["view", "edit"], "example.com/a b%": ["x"]}
+    path = kubeconfig(world, {"token": world.plane.token, "as": "guest", "as-user-extra": extra})
+    theirs = json.loads(kubectl(world.folder, path, "auth", "whoami", "-o", "json").stdout)["status"]["userInfo"]
+    assert whoami(connect(Target(path))) == theirs
+    assert theirs["extra"] == extra
+
+
+def test_no_plugin_runs_for_a_user_with_a_client_certificate(world):
+    user = plugin(world, {"token": world.plane.token}) | certificate(world, "certified")
+    user["exec"]["interactiveMode"] = "Never"
+    path = kubeconfig(world, user)
+    assert "certified" in kubectl(world.folder, path, "auth", "whoami").stdout
+    assert whoami(connect(Target(path)))["username"] == "certified"
+    assert not (world.folder / "calls").exists()
+
+
+@pytest.mark.parametrize(("disabled", "encoding"), [(False, "gzip"), (True, None)])
+def test_large_lists_come_compressed_unless_the_kubeconfig_says_no(world, monkeypatch, disabled, encoding):
+    large = world.config_map("large", data={"text": "a" * 200_000})
+    cluster = connect(Target(kubeconfig(world, disable_compression=disabled)))
+    pool, answers = cluster.connection.credentials.pool, []
+    send = pool.urlopen
+    monkeypatch.setattr(pool, "urlopen", lambda *args, **more: answers.append(send(*args, **more)) or answers[-1])
+    assert large["data"] in [obj["data"] for obj in objects(cluster, world.kind_of(large), world.name)]
+    assert answers[-1].headers.get("Content-Encoding") == encoding
+
+
 def test_a_pod_uses_its_service_account_and_follows_its_rotated_token(world, monkeypatch):
     for name in ("old", "new"):
         world.create(manifest("ServiceAccount", name))
@@ -207,7 +237,7 @@ def test_a_renewed_client_certificate_is_picked_up(world, monkeypatch):
 
 
 def test_the_environments_proxy_is_used_except_for_this_machine_and_no_proxy(world, proxy, monkeypatch):
-    for name, value in {"https_proxy": proxy.url, "no_proxy": "direct.invalid"}.items():
+    for name, value in {"HTTPS_PROXY": proxy.url, "NO_PROXY": "direct.invalid"}.items():
         monkeypatch.setenv(name, value)
     assert connect(Target(kubeconfig(world))).get(NAMESPACE, None, "default")
     assert not proxy.asked
