@@ -9,6 +9,7 @@ from cleaner.api.catalog import CLAIM, NAMESPACE, PROJECT, STATEFUL_SET
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Meta, Ref, meta_of
+from cleaner.kube.paging import starting_over
 from cleaner.kube.source import Source, objects
 from cleaner.policy.cascade import Cascade, Fallout
 from cleaner.policy.keeping import Keeping
@@ -78,7 +79,7 @@ class Guards:
     def _survey(self) -> Cascade:
         scope = {meta.ref.namespace for meta in self.due}
         self._everywhere |= None in scope or len(scope) > SURVEYED_APART or not self.source.live
-        found = self.surveyor.survey(None if self._everywhere else sorted(filter(None, scope)))
+        found = starting_over(lambda: self.surveyor.survey(None if self._everywhere else sorted(filter(None, scope))))
         self.read_namespaces({meta.ref.namespace for meta in found.objects.values() if meta.ref.namespace})
         self._cascade = Cascade(found, self.keeping, self.due)
         return self._cascade

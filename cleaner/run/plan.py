@@ -9,6 +9,7 @@ from datetime import datetime
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import OPERATOR_NAMESPACE
 from cleaner.api.report import Entry, RecordedConditions, Report, ReportSpec, new_report, summarise
+from cleaner.kube.paging import starting_over
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.decide import decide, settle
@@ -57,7 +58,7 @@ class Plan:
         self._lock = threading.Lock()
 
         check_against(cleaner, reading.operator_client)
-        self.selection = Selection(reading, progress, self.guards.surveyor.witness)
+        self.selection = starting_over(lambda: self._select(progress))
         self.matches = self.selection.matches
         prepare(self.matches, reading)
         self.report = _merged_report(cleaner, previous, self.matches, reading.now, trigger or Trigger())
@@ -97,6 +98,12 @@ class Plan:
             task.match = match
             due = decide(task.entry, match, self.gate, self.guards.keeping)
         return due and self._clear(task, changed=True)
+
+    def _select(self, progress: Progress) -> Selection:
+        """Keeps nothing from an attempt whose list expired."""
+        self.guards.surveyor.forget()
+        self.reading.shared.clear()
+        return Selection(self.reading, progress, self.guards.surveyor.witness)
 
     def _decide(self) -> list[Task]:
         guards = self.guards

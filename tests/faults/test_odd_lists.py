@@ -1,18 +1,26 @@
 """Lists that real servers give in odd forms, and lists that expire halfway."""
 
+import json
+
 import pytest
 
 from cleaner.api.catalog import built_in
+from cleaner.api.names import KEEP
+from cleaner.kube import cluster
 from cleaner.kube.errors import ApiError
 from cleaner.kube.paging import LIST_ATTEMPTS, ListChanged
 from cleaner.kube.source import objects
 from tests.faults.scene import ALWAYS, LIST, NEXT_PAGE
-from tests.support.build import manifest, states
+from tests.support.build import manifest, pod_spec, states
 from tests.support.proxy import before, refuse, reply
 
 pytestmark = pytest.mark.usefixtures("hurried")
 CONFIG_MAP = built_in().find("", "ConfigMap")
 SUCCESS = {"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success"}
+
+
+def items(exchange):
+    return json.loads(exchange.real.body)["items"]
 
 
 def listed(scene):
@@ -101,3 +109,49 @@ def test_expired_list_never_mixes_two_moments(scene, world, short_pages, change)
     with pytest.raises(ListChanged):
         seen.extend(listed(scene))
     assert seen.count("a") == 1
+
+
+def test_keep_newest_does_not_count_an_object_that_went_while_the_list_expired(scene, world, short_pages):
+    """`a` is among the newest three before and after the change. Only a mixture of both lists would have four."""
+    oldest, replaced, _ = (world.config_map(name) for name in "abc")
+    scene.wanted(oldest)
+    world.cleaner(world.selector(keepNewest={"count": 3}))
+    scene.on(NEXT_PAGE, before(lambda: (world.remove(replaced), world.config_map("d")), then=refuse(410)))
+    assert scene.run().failure is None
+    assert states(world.report()) == {}
+
+
+def test_unused_sees_a_reference_that_moved_while_the_list_expired(scene, world, monkeypatch):
+    def template(name, uses):
+        volumes = [{"name": "config", "configMap": {"name": uses}}]
+        return manifest("PodTemplate", name, template={"spec": pod_spec(volumes=volumes)})
+
+    scene.wanted(world.config_map("needed"))
+    world.config_map("waste")
+    first, second = world.create(template("a", "other")), world.create(template("b", "needed"))
+    world.cleaner(world.selector(unused=True))
+    monkeypatch.setattr(cluster, "PAGE_SIZE", 1)
+
+    def move(exchange):
+        read = [obj["metadata"]["uid"] for seen in scene.proxy.seen("podtemplates") if seen.real for obj in items(seen)]
+        if first["metadata"]["uid"] not in read or not world.exists(second):
+            return exchange.pass_on()
+        world.patch(first, {"template": template("a", "needed")["template"]})
+        world.remove(second)
+        return refuse(410)(exchange)
+
+    scene.on(r"GET /api/v1/podtemplates\?.*continue=", move, times=ALWAYS)
+    assert scene.run().failure is None
+    assert states(world.report()) == {"waste": "Deleted"} and not world.exists(second)
+
+
+@pytest.mark.parametrize("kind", ["Secret", "ConfigMap"])
+def test_cascade_guard_sees_a_marker_that_was_set_while_the_list_expired(scene, world, short_pages, kind):
+    """The survey lists the Secrets itself. It takes the ConfigMaps from the selection, which has no label filter."""
+    owner = scene.wanted(world.config_map("owner"))
+    child, *_ = (scene.wanted(world.create(manifest(kind, name, owners=[owner]))) for name in "abc")
+    world.cleaner({"kind": "ConfigMap", "namespace": world.name, "where": "metadata.name == 'owner'"})
+    mark = before(lambda: world.annotate(child, {KEEP: "true"}), then=refuse(410))
+    scene.on(rf"GET .*/{kind.lower()}s\?.*continue=", mark)
+    assert scene.run().failure is None
+    assert states(world.report()) == {"owner": "Kept"}
