@@ -13,6 +13,7 @@ from cleaner.api.errors import FieldPath, InvalidCleaner, Problem, did_you_mean,
 from cleaner.api.names import LAST_APPLIED
 from cleaner.api.objects import Obj
 from cleaner.api.status import CleanerStatus
+from cleaner.api.tolerance import known_part, plausible
 
 BLANK = "is blank; give it a value or remove it"
 # An empty map here asks for the feature with its defaults, and can widen nothing.
@@ -52,10 +53,11 @@ def parse_cleaner(manifest: Obj) -> Cleaner:
 
 
 def parse_status(manifest: Obj) -> CleanerStatus:
-    """The status of any Cleaner, valid or not."""
-    with suppress(ValidationError):
-        return CleanerStatus.model_validate(manifest.get("status") or {})
-    return CleanerStatus()
+    """The status of any Cleaner, valid or not, without the values that this release cannot read."""
+    status = known_part(CleanerStatus.model_validate, manifest.get("status") or {}) or CleanerStatus()
+    status.last_run_time = plausible(status.last_run_time)
+    status.last_schedule_time = plausible(status.last_schedule_time)
+    return status
 
 
 def _within(path: FieldPath, parents: set[FieldPath]) -> bool:

@@ -12,26 +12,27 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from cleaner.api.catalog import REPORT
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import API_VERSION, CLEANER_LABEL, PART_SUFFIX
 from cleaner.api.objects import Meta, Obj, meta_of
-from cleaner.api.report import Entry, Report, ReportSpec, label_value, new_report
+from cleaner.api.report import Entry, Report, ReportSpec, State, label_value, new_report
 from cleaner.api.selectors import Requirement, name_is
+from cleaner.api.tolerance import known_part, plausible
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt
 
 PART_BYTES = 1_000_000  # etcd takes 1.5 MiB.
 WRITES_AT_ONCE = 3
-# Beyond these, history is nonsense: a zero time would pass every duration, and the largest values cannot be added to.
-_YEARS = range(1971, 9000)
-_MAX_OCCURRENCES = 1 << 40
+_MAX_OCCURRENCES = 1 << 40  # Beyond this, a count is nonsense, and the largest cannot be added to.
+_HISTORY = ("resource", "firstOccurrence", "occurrences")
+_STATES = get_args(State)
 log = logging.getLogger(__name__)
 
 
@@ -82,15 +83,19 @@ def packed(entries: Iterable[Entry], *, head: bool = False) -> list[orjson.Fragm
 
 
 def entries_of(stored: Obj) -> Iterator[Entry]:
-    """An entry that was edited into nonsense is dropped, so that its object starts at 1."""
+    """An entry whose history is nonsense is dropped, so that its object starts at 1.
+
+    Any other value that cannot be read may be a later release's, and only that value is dropped.
+    """
     validate = _entry_adapter().validate_python
     listed = _fields(stored).get("resourceInfo")
     for raw in listed if isinstance(listed, list) else ():
-        with suppress(ValidationError):
-            entry = validate(raw)
-            first = entry.first_occurrence
-            if entry.occurrences < _MAX_OCCURRENCES and (first is None or first.year in _YEARS):
-                yield entry
+        if (entry := known_part(validate, raw, vital=_HISTORY)) is None:
+            continue
+        if "state" in raw and raw["state"] not in _STATES:
+            entry.state = "Unknown"
+        if entry.occurrences < _MAX_OCCURRENCES and plausible(entry.first_occurrence) == entry.first_occurrence:
+            yield entry
 
 
 class ReportStore:
@@ -224,13 +229,7 @@ def _fields(stored: Obj) -> Obj:
 
 def _spec(head: Obj) -> ReportSpec:
     fields: dict[str, Any] = {key: value for key, value in _fields(head).items() if key != "resourceInfo"}
-    try:
-        spec = ReportSpec.model_validate(fields)
-    except ValidationError as error:
-        broken = {details["loc"][0] for details in error.errors()}
-        spec = ReportSpec.model_validate({key: value for key, value in fields.items() if key not in broken})
-    for name in ("run_time", "last_schedule_time"):
-        if (time := getattr(spec, name)) and time.year not in _YEARS:
-            setattr(spec, name, None)
+    spec = known_part(ReportSpec.model_validate, fields) or ReportSpec()
+    spec.run_time, spec.last_schedule_time = plausible(spec.run_time), plausible(spec.last_schedule_time)
     spec.resource_info = list(entries_of(head))
     return spec

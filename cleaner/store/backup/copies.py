@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from cleaner.api.cleaner import Action
@@ -24,8 +24,12 @@ class Copy:
     __pydantic_config__ = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
     resource: Ref
-    # Due: the run was about to act, and has not recorded that it did.
-    state: Literal["Due", "Deleted", "Transformed"] = "Due"
+    # Due: the run was about to act, and has not recorded that it did. A later release's state is read as that too,
+    # since a restore then looks at the object itself.
+    state: Annotated[
+        Literal["Due", "Deleted", "Transformed"],
+        BeforeValidator(lambda state: state if state in ("Deleted", "Transformed") else "Due"),
+    ] = "Due"
     matched: bool = True
     # The UIDs of the matches whose deletion takes it.
     goes_with: list[str] = field(default_factory=list)
@@ -70,6 +74,11 @@ def check_format(version: object, where: str) -> None:
     if str(version) != str(FORMAT):
         found = plain(str(version), 20)
         raise CleanerError(f"{where} has backup format {found}, and this release reads {FORMAT}; use a later release")
+
+
+def action_of(stored: object) -> Action:
+    """A later release's action is read as Delete, whose restore creates what is gone and reverts nothing."""
+    return "Transform" if stored == "Transform" else "Delete"
 
 
 def latest_of(copies: Iterable[Copy]) -> list[Copy]:

@@ -14,7 +14,7 @@ from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.model import Recorded, Time
 from cleaner.api.objects import Obj, Ref, ref_of
 from cleaner.store.backup import layout
-from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, check_format, latest_of
+from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, action_of, check_format, latest_of
 from cleaner.store.backup.places import Place
 
 WRITES_AT_ONCE = 16
@@ -89,7 +89,7 @@ class Files:
             try:
                 raw = orjson.loads(self.place.get(key) or b"")
                 check_format(raw["format"], f"{self.place}/{key}")
-                index = Index.model_validate(raw)
+                index = Index.model_validate(raw | {"action": action_of(raw["action"])})
             except (orjson.JSONDecodeError, ValidationError, KeyError, TypeError):
                 raise CleanerError(f"{self.place}/{key} is damaged; the YAML files beside it suit kubectl") from None
             action = index.action

@@ -20,7 +20,7 @@ from cleaner.api.selectors import Requirement
 from cleaner.api.times import format_time, server_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
-from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, check_format, latest_of
+from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, action_of, check_format, latest_of
 from cleaner.store.reports import entries_of, owner_reference, packed, part_name
 
 BACKUP_LABEL = f"{PREFIX}/backup-of"
@@ -88,7 +88,7 @@ class Reports:
         for part in parts:
             check_format(part.annotations.get(FORMAT_ANNOTATION), str(part.ref))
             if stored := self._cluster.get(REPORT, None, part.ref.name):
-                action = "Transform" if stored["spec"].get("action") == "Transform" else "Delete"
+                action = action_of(stored["spec"].get("action"))
                 copies += (_copy(entry, part) for entry in entries_of(stored))
         return action, latest_of(copies)
 
@@ -139,7 +139,7 @@ class ReportWriter:
 
 
 def _copy(entry: Entry, part: Meta) -> Copy:
-    known = {"resource": entry.resource, "state": "Due" if entry.state == "Eligible" else entry.state}
+    known = {"resource": entry.resource, "state": entry.state}
     try:
         return _adapter().validate_python(orjson.loads(entry.message or "{}") | known | {"obj": decoded(entry)})
     except (orjson.JSONDecodeError, ValidationError, TypeError):
