@@ -178,6 +178,11 @@ CASES = {
         cluster_wide("Node", "used"),
         *(cluster_wide("VolumeAttachment", name, STORAGE, spec={"nodeName": name}) for name in ("waste", "used")),
     ],
+    "wake-in-the-morning": [
+        scaled("Deployment", "waste", 0, labels={"cleaner.projectsveltos.io/wake-replicas": "2"}),
+        scaled("StatefulSet", "waste-db", 0, labels={"cleaner.projectsveltos.io/wake-replicas": "1"}),
+        scaled("Deployment", "switched-off", 0),
+    ],
 }
 FOUND_BY_NAME = {"preview-namespaces": {"pr-41", "preview-cart"}}
 

@@ -14,4 +14,6 @@ spec:
       expired: true
   resourceDeleteConditions:
     duration: 1h
+  deleteOptions:
+    propagationPolicy: Background  # Without it, an expired Job's Pods stay behind.
   allowProtectedKinds: [Namespace, PersistentVolumeClaim]

@@ -15,4 +15,4 @@ spec:
   resourceDeleteConditions:
     duration: 3d
   deleteOptions:
-    propagationPolicy: Background  # Else the Job's Pods stay behind.
+    propagationPolicy: Background  # Without it, the Job's Pods stay behind.

@@ -1,4 +1,5 @@
-# Set timeZone to yours. `cleaner restore scale-to-zero-at-night` brings the replicas back.
+# Apply it together with wake-in-the-morning, which brings the replicas back, and set timeZone to yours in both.
+# To put both to work, set action: Transform. (`cleaner approve` would let through only the first night's objects.)
 apiVersion: apps.projectsveltos.io/v1alpha1
 kind: Cleaner
 metadata:
@@ -13,14 +14,20 @@ spec:
     - group: apps
       kind: Deployment
       namespaceSelector: sleep-at-night=true
-      where: spec.replicas != `0`
+      where: spec.replicas > `0`
     - group: apps
       kind: StatefulSet
       namespaceSelector: sleep-at-night=true
-      where: spec.replicas != `0`
+      where: spec.replicas > `0`
   resourceDeleteConditions:
     objectAge: 2h
-  patch: '{"spec": {"replicas": 0}}'
+  transform: |
+    function transform()
+      obj.metadata.labels = obj.metadata.labels or {}
+      obj.metadata.labels["cleaner.projectsveltos.io/wake-replicas"] = tostring(obj.spec.replicas)
+      obj.spec.replicas = 0
+      return {resource = obj}
+    end
   timeZone: UTC
   startingDeadlineSeconds: 3600  # A run that was missed must not happen in the morning.
   rollback: {storage: Report}
