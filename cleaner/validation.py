@@ -9,11 +9,13 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import InvalidCleaner, Problem
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_cleaner
+from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.times import parse_time
 from cleaner.kube.source import Source
 from cleaner.policy.keeping import PROTECTED_KINDS
 from cleaner.run.transform import transform_errors
 from cleaner.selection import check
+from cleaner.selection.surprises import surprises
 
 
 def load_cleaner(manifest: Obj) -> Cleaner:
@@ -50,6 +52,11 @@ def held_kinds(cleaner: Cleaner) -> Iterator[Problem]:
             yield Problem((*path, "kind"), message)
 
 
+def run_warnings(cleaner: Cleaner) -> list[str]:
+    """The warnings about what is matched or deleted, which scans, runs and the Cleaner's status show too."""
+    return [*(problem.message for problem in held_kinds(cleaner)), *map(str, surprises(cleaner))]
+
+
 def warnings(cleaner: Cleaner, now: datetime) -> Iterator[Problem]:
     spec = cleaner.spec
     if cleaner.metadata.namespace:
@@ -72,9 +79,16 @@ def warnings(cleaner: Cleaner, now: datetime) -> Iterator[Problem]:
                 yield Problem((*where, "labelFilters", index, "value"), message)
         if (selector.include_events or selector.log_source or selector.metric_source) and not selector.evaluate:
             yield Problem(where, "Events, logs and metrics filter nothing alone; add an evaluate that reads them")
-        if (selector.group, selector.kind) == ("batch", "Job") and not policy and not spec.transforms:
+        if _may_select_jobs(selector) and not policy and not spec.transforms:
             yield Problem(where, "a deleted Job leaves its Pods; set deleteOptions.propagationPolicy to Background")
     yield from held_kinds(cleaner)
+    yield from surprises(cleaner)
+
+
+def _may_select_jobs(selector: ResourceSelector) -> bool:
+    if selector.kind == "*" and "group" not in selector.model_fields_set:
+        return True
+    return selector.group == "batch" and selector.kind in ("Job", "*")
 
 
 def _burst(fields: tuple[str, ...]) -> str | None:

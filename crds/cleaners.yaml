@@ -208,7 +208,7 @@ spec:
                           nullable: true
                         where:
                           type: string
-                          description: JMESPath that must be true of the object. It can call age(), duration() and regex_match().
+                          description: JMESPath that must be true of the object. It can call age(), duration(), quantity() and regex_match().
                           nullable: true
                         evaluate:
                           type: string
@@ -315,6 +315,14 @@ spec:
                           type: boolean
                           description: Match only objects whose own TTL annotation or label has run out.
                           nullable: true
+                        ttlFrom:
+                          type: array
+                          description: 'With expired: annotations that hold a time, such as that of the last deploy. A TTL counts from the latest.'
+                          maxItems: 20
+                          items:
+                            type: string
+                            nullable: true
+                          nullable: true
                         keepNewest:
                           type: object
                           description: Let the newest matches drop out.
@@ -338,8 +346,8 @@ spec:
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
-                      - rule: dyn(self).all(k, k in ['group', 'version', 'kind', 'namespace', 'namespaceSelector', 'excludeNamespaces', 'labelFilters', 'labelSelector', 'fieldSelector', 'excludeDeleted', 'where', 'evaluate', 'includeEvents', 'logSource', 'metricSource', 'metricQueries', 'unused', 'expired', 'keepNewest', '__namespace__'])
-                        message: unknown field; the fields here are group, version, kind, namespace, namespaceSelector, excludeNamespaces, labelFilters, labelSelector, fieldSelector, excludeDeleted, where, evaluate, includeEvents, logSource, metricSource, metricQueries, unused, expired, keepNewest
+                      - rule: dyn(self).all(k, k in ['group', 'version', 'kind', 'namespace', 'namespaceSelector', 'excludeNamespaces', 'labelFilters', 'labelSelector', 'fieldSelector', 'excludeDeleted', 'where', 'evaluate', 'includeEvents', 'logSource', 'metricSource', 'metricQueries', 'unused', 'expired', 'ttlFrom', 'keepNewest', '__namespace__'])
+                        message: unknown field; the fields here are group, version, kind, namespace, namespaceSelector, excludeNamespaces, labelFilters, labelSelector, fieldSelector, excludeDeleted, where, evaluate, includeEvents, logSource, metricSource, metricQueries, unused, expired, ttlFrom, keepNewest
                     nullable: true
                   aggregatedSelection:
                     type: string

@@ -115,7 +115,7 @@ class ResourceSelector(Written):
     exclude_deleted: bool = True
     """Leave out objects that are already being deleted."""
     where: str | None = None
-    """JMESPath that must be true of the object. It can call age(), duration() and regex_match()."""
+    """JMESPath that must be true of the object. It can call age(), duration(), quantity() and regex_match()."""
     evaluate: str | None = None
     """Lua with a function evaluate() that reads obj and returns {matching, message}."""
     include_events: bool = False
@@ -130,6 +130,8 @@ class ResourceSelector(Written):
     """Match only objects that nothing refers to."""
     expired: bool = False
     """Match only objects whose own TTL annotation or label has run out."""
+    ttl_from: list[Annotated[str, readable_by(check_label_key)]] = Field(default=[], max_length=20)
+    """With expired: annotations that hold a time, such as that of the last deploy. A TTL counts from the latest."""
     keep_newest: KeepNewest | None = None
     """Let the newest matches drop out."""
 
@@ -137,6 +139,8 @@ class ResourceSelector(Written):
     def _fields_agree(self) -> Self:
         if self.metric_queries and not self.metric_source:
             raise ValueError("metricQueries needs a metricSource")
+        if self.ttl_from and not self.expired:
+            raise ValueError("ttlFrom only says when a TTL starts; add expired: true")
         if self.kind == "*" and not (self.filters_objects or self.names_namespaces):
             raise ValueError('kind "*" needs a filter, such as expired, labelSelector or namespace')
         if self.kind == "*" and self.version:

@@ -21,7 +21,7 @@ from cleaner.policy.timing import timing
 from cleaner.policy.trigger import Trigger
 from cleaner.run.outcome import Outcome, describe, readiness
 from cleaner.run.pipeline import Runner
-from cleaner.validation import check_against, held_kinds, load_cleaner
+from cleaner.validation import check_against, load_cleaner, run_warnings
 
 # k8s-cleaner put these on every Cleaner, and is no longer there to take them off.
 OLD_FINALIZERS = ("projectsveltos.io/cleaner-finalizer", "cleanerfinalizer.projectsveltos.io")
@@ -96,7 +96,7 @@ class Reconciler:
             if not current:
                 self._event(manifest, reason, str(error), warning=True)
             return readiness(manifest, False, reason, str(error), now)
-        warnings = list(dict.fromkeys(problem.message for problem in held_kinds(cleaner)))
+        warnings = list(dict.fromkeys(run_warnings(cleaner)))
         reason, message = (
             ("Suspended", "suspended") if cleaner.spec.suspend else ("Scheduled", "waiting for its next run")
         )

@@ -24,7 +24,7 @@ from cleaner.run.immutable import foresee
 from cleaner.run.transform import prepare
 from cleaner.selection.rule import Reading
 from cleaner.selection.select import Selection
-from cleaner.validation import check_against, held_kinds
+from cleaner.validation import check_against, run_warnings
 
 
 @dataclass(slots=True)
@@ -71,7 +71,7 @@ class Plan:
 
     @property
     def warnings(self) -> list[str]:
-        notes = [*(problem.message for problem in held_kinds(self.cleaner)), *self.reading.warnings]
+        notes = [*run_warnings(self.cleaner), *self.reading.warnings]
         if unchecked := self.guards.unchecked:
             notes.append(f"Namespaces and CRDs are held, since these cannot be listed: {', '.join(unchecked)}")
         if self.excess and self.cleaner.spec.action == "Scan":

@@ -1,4 +1,4 @@
-"""The errors in a Cleaner that its model cannot see: in expressions and scripts, and against the cluster's kinds."""
+"""Finds the errors in a Cleaner's selectors that its model cannot: in expressions, scripts and kinds."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ def selectors_of(cleaner: Cleaner) -> Iterator[tuple[FieldPath, ResourceSelector
 
 
 def errors(cleaner: Cleaner) -> Iterator[Problem]:
-    """Those that show without a cluster."""
+    """The errors that can be found without a cluster."""
     for path, selector in selectors_of(cleaner):
         yield from _expression_errors(path, selector, None)
         yield from script_errors((*path, "evaluate"), selector.evaluate)
@@ -62,7 +62,7 @@ def script_errors(path: FieldPath, script: str | None, function: str = "evaluate
 
 
 def _metadata_schema(source: Source) -> Schema | None:
-    """All that every kind is sure to share."""
+    """The schema of `metadata`, which is the only field that all kinds have in common."""
     schema = source.schema(source.kind("", "ConfigMap"))
     return schema.only("metadata") if schema else None
 

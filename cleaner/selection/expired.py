@@ -1,4 +1,4 @@
-"""The rule `expired`: an object's own TTL markers, ours and other tools'."""
+"""The rule `expired`, which matches objects whose TTL annotation or label, ours or another tool's, has run out."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -28,7 +28,7 @@ class TtlMarker:
 
 
 def _duration(text: str) -> timedelta:
-    # Letter case does not matter, except that whoever writes 6M may mean months.
+    # Letter case does not matter, except that 6M is refused because it may mean months.
     if "M" in text:
         raise ValueError(text)
     return parse_duration(text.lower())
@@ -49,7 +49,7 @@ def _time_or_minute(text: str) -> datetime:
 
 
 def _label_form(text: str) -> datetime | timedelta:
-    """A label value can have no colon."""
+    """A label value cannot contain a colon, so a time is written without them."""
     if "-" not in text:
         return _duration(text)
     return parse_time(re.sub(r"T(\d\d)(\d\d)(\d\d)Z$", r"T\1:\2:\3Z", text.upper()))
@@ -80,7 +80,7 @@ class _Unreadable(Exception):
 
 class Expired:
     def __init__(self, selector: ResourceSelector, reading: Reading) -> None:
-        self._now = reading.now
+        self._now, self._ttl_from = reading.now, selector.ttl_from
 
     def needs_body(self, kind: Kind) -> bool:
         return False
@@ -94,7 +94,8 @@ class Expired:
         for marker in TTL_MARKERS:
             if (value := (labels if marker.label else annotations).get(marker.key)) is not None:
                 try:
-                    end = _end(marker, value, annotations, server_time(metadata.get("creationTimestamp")))
+                    created = server_time(metadata.get("creationTimestamp"))
+                    end = _end(marker, value, annotations, created, self._ttl_from)
                 except _Unreadable as error:
                     return Verdict(False, error=f"expired: {error}")
                 if end is None:
@@ -106,19 +107,28 @@ class Expired:
         return Verdict(True, f"expired at {format_time(end)}, by its {words}") if end <= self._now else NO
 
 
-def _end(marker: TtlMarker, value: str, annotations: Mapping[str, str], start: datetime | None) -> datetime | None:
+def _end(
+    marker: TtlMarker, value: str, annotations: Mapping[str, str], start: datetime | None, ttl_from: Sequence[str]
+) -> datetime | None:
     try:
         given = marker.read(value.strip())
     except ValueError:
         raise _Unreadable(str(marker), value, marker.form) from None
     if isinstance(given, datetime):
         return given
-    if marker.restarted_by and (restart := annotations.get(marker.restarted_by)) is not None:
-        try:
-            start = parse_time(restart)
-        except ValueError:
-            raise _Unreadable(f"annotation {marker.restarted_by}", restart, _TIME) from None
+    if marker.restarted_by and marker.restarted_by in annotations:
+        start = _time_in(annotations, marker.restarted_by)
+    # These can only postpone the end: an object that was created again may carry an old deploy time.
+    restarts = [_time_in(annotations, key) for key in ttl_from if key in annotations]
+    start = start and max([start, *restarts])
     try:
         return start + given if start else None
     except OverflowError:
         return NEVER
+
+
+def _time_in(annotations: Mapping[str, str], key: str) -> datetime:
+    try:
+        return parse_time(annotations[key])
+    except ValueError:
+        raise _Unreadable(f"annotation {key}", annotations[key], _TIME) from None

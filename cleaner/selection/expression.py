@@ -1,4 +1,4 @@
-"""JMESPath, with age(), duration() and regex_match()."""
+"""Evaluates JMESPath, with the added functions age(), duration(), quantity() and regex_match()."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -10,8 +10,10 @@ from jmespath import exceptions, functions
 from jmespath.visitor import TreeInterpreter
 
 from cleaner.api.objects import Obj, is_secret
+from cleaner.api.quantity import parse_quantity
 from cleaner.api.text import plain
 from cleaner.api.times import parse_duration, parse_time, server_time
+from cleaner.selection.ordering import ADVICE, ORDER_OPERATORS, is_misordered
 
 MAX_LENGTH = 20_000
 Node = dict[str, Any]
@@ -38,9 +40,30 @@ def _seconds(text: str) -> float:
     return parse_duration(text).total_seconds()
 
 
+def _check_order(values: list[Any], what: str) -> None:
+    if is_misordered(values):
+        raise ExpressionError(f"{what} is given an amount as text, where '8' is more than '50'; {ADVICE}")
+
+
 class Functions(functions.Functions):
     def __init__(self, now: datetime) -> None:
         self._now = now
+
+    def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        result = super().call_function(function_name, resolved_args)  # This checks the arguments' types.
+        if function_name in ("sort", "min", "max"):
+            _check_order(resolved_args[0], f"{function_name}()")
+        elif function_name in ("sort_by", "min_by", "max_by"):
+            items, key = resolved_args
+            _check_order([key.visit(key.expression, item) for item in items], f"{function_name}()")
+        return result
+
+    @functions.signature({"types": ["string", "number"]})
+    def _func_quantity(self, value: str | float) -> float:
+        if not isinstance(value, str):
+            return value
+        amount = parse_quantity(value)
+        return int(amount) if amount == int(amount) else float(amount)
 
     @functions.signature({"types": ["string"]})
     def _func_age(self, text: str) -> float:
@@ -54,6 +77,17 @@ class Functions(functions.Functions):
     @functions.signature({"types": ["string"]}, {"types": ["string"]})
     def _func_regex_match(self, pattern: str, text: str) -> bool:
         return compile_pattern(pattern).search(text) is not None
+
+
+class _Interpreter(TreeInterpreter):
+    def visit_comparator(self, node: Any, value: Any) -> Any:
+        if node["value"] not in ORDER_OPERATORS:
+            return super().visit_comparator(node, value)
+        left, right = operands = [self.visit(child, value) for child in node["children"]]
+        if not all(isinstance(one, str | int | float) and not isinstance(one, bool) for one in operands):
+            return None
+        _check_order(operands, "a comparison")
+        return self.COMPARATOR_FUNC[node["value"]](left, right)
 
 
 def parse(text: str) -> Node:
@@ -78,17 +112,20 @@ def parse(text: str) -> Node:
 class Expression:
     def __init__(self, text: str, now: datetime) -> None:
         self.tree = parse(text)
-        self._interpreter: Any = TreeInterpreter(jmespath.Options(custom_functions=Functions(now)))
+        self._interpreter: Any = _Interpreter(jmespath.Options(custom_functions=Functions(now)))
 
     def __call__(self, obj: Obj) -> Any:
         try:
             return self._interpreter.visit(self.tree, obj)
         except exceptions.JMESPathTypeError as error:
-            hint = "; test for the field first, as in x && age(x) > duration('1d')" * (error.actual_type == "null")
+            example = (
+                "quantity(x) > quantity('1Gi')" if error.function_name == "quantity" else "age(x) > duration('1d')"
+            )
+            hint = f"; test for the field first, as in x && {example}" * (error.actual_type == "null")
             wanted = " or ".join(error.expected_types)
             raise ExpressionError(f"{error.function_name}() needs {wanted} but got {error.actual_type}{hint}") from None
         except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-            # The library's and our own messages quote the value.
+            # These messages quote the value, which must not be shown for a Secret.
             raise ExpressionError(
                 "a value cannot be used that way" if is_secret(obj) else plain(str(error), 300)
             ) from None

@@ -1,14 +1,16 @@
-"""Finds the mistakes that JMESPath itself lets through.
+"""Finds mistakes in an expression that is valid JMESPath, but does not mean what its author intended.
 
-A word in no quotes or in double quotes is a field, and a field that does not exist is null, so
+JMESPath reads an unquoted or double-quoted word as a field name, and a field that does not exist as null. So
 `status.phase != "Running"` and `status.phse != 'Running'` are both true of every Pod.
 """
 
 from collections.abc import Iterator
 
 from cleaner.api.errors import did_you_mean
+from cleaner.api.quantity import is_quantity, parse_quantity
 from cleaner.api.times import parse_duration
 from cleaner.kube.schema import Schema
+from cleaner.selection import ordering
 from cleaner.selection.expression import ExpressionError, Functions, Node, compile_pattern, parse
 
 CONTEXT = "_context"
@@ -26,13 +28,14 @@ _CONTEXT_SCHEMA = Schema({"type": "object", "properties": {key: {"type": "boolea
 
 
 def mistakes(text: str, schema: Schema | None = None, *, grouping: bool = False) -> list[str]:
-    """With `grouping` the result is a value and no verdict, so `test && 'a' || 'b'` makes sense."""
+    """With `grouping` the expression gives a value, not true or false, so `test && 'a' || 'b'` is allowed."""
     try:
         tree = parse(text)
         if tree["type"] == "literal" and not isinstance(tree["value"], bool):
             return ["is a constant; remove the quotes around the whole expression"]
-        found = [mistake for node in walk(tree) for mistake in _slips(node, grouping)]
+        found = [mistake for node in walk(tree) for mistake in _node_mistakes(node, grouping)]
         found = found or list(_quoted_paths(tree))
+        found = found or [mistake for node in walk(tree) for mistake in ordering.mistakes_in(node)]
         if not (found or grouping) and _always_true(tree):
             return ["is true of everything, since a constant stands beside ||; compare, as in (x || 'a') == 'b'"]
         if not found and (schema or any(_word(node) == CONTEXT for node in walk(tree))):
@@ -87,7 +90,7 @@ def _quoted_paths(tree: Node) -> Iterator[str]:
             yield f'"{name}" is read as the name of one field; remove the double quotes around the path'
 
 
-def _slips(node: Node, grouping: bool) -> Iterator[str]:
+def _node_mistakes(node: Node, grouping: bool) -> Iterator[str]:
     children = _children(node)
     if node["type"] == "comparator":
         left, right = children
@@ -96,13 +99,13 @@ def _slips(node: Node, grouping: bool) -> Iterator[str]:
             yield "compares two constants; remove the single quotes around the field's path"
         elif "literal" not in types:
             word = _word(right) or (None if _word(left) in _ROOT_FIELDS else _word(left))
-            ordering = node["value"] not in ("eq", "ne") and word is not None and word.isidentifier()
-            if word and not (ordering and types == ("field", "field")):
+            by_order = node["value"] not in ("eq", "ne") and word is not None and word.isidentifier()
+            if word and not (by_order and types == ("field", "field")):
                 yield _meant_literal(word)
     elif node["type"] in ("subexpression", *_PROJECTIONS) and _negates_first(node):
         yield "! applies to the first name alone, so this is always null; write !(a.b)"
     elif node["type"] == "function_expression":
-        yield from _call_slips(node["value"], children)
+        yield from _call_mistakes(node["value"], children)
     elif node["type"] == "pipe" and _pipes_a_test(*children):
         yield "a single | hands its left side's result to its right side; write || for or"
     elif node["type"] in _JUNCTIONS:
@@ -143,16 +146,19 @@ def _negates_first(node: Node) -> bool:
     return bool(first["type"] == "not_expression" or (first["type"] == "flatten" and _negates_first(first)))
 
 
-def _call_slips(name: str, arguments: list[Node]) -> Iterator[str]:
+def _call_mistakes(name: str, arguments: list[Node]) -> Iterator[str]:
     table = Functions.FUNCTION_TABLE
     if name not in table:
-        yield f"there is no function {name}(){did_you_mean(name, table) or '; ours are age, duration and regex_match'}"
+        hint = did_you_mean(name, table) or "; ours are age, duration, quantity and regex_match"
+        yield f"there is no function {name}(){hint}"
         return
     signature = table[name]["signature"]
     if len(arguments) < len(signature) or (len(arguments) > len(signature) and not signature[-1].get("variadic")):
         yield f"{name}() takes {len(signature)} argument{'s' * (len(signature) > 1)}, not {len(arguments)}"
         return
-    if name not in ("age", "duration") and all(map(_is_constant, arguments)):
+    if name == "quantity":
+        yield from _quantity_mistakes(arguments[0])
+    elif name not in ("age", "duration") and all(map(_is_constant, arguments)):
         yield f"{name}() is given only constants; remove the single quotes around the field's path"
     if name not in _TEXT_ARGUMENT:
         return
@@ -171,8 +177,18 @@ def _call_slips(name: str, arguments: list[Node]) -> Iterator[str]:
             yield str(error)
 
 
+def _quantity_mistakes(argument: Node) -> Iterator[str]:
+    if (word := _word(argument)) and is_quantity(word):
+        yield _meant_literal(word)
+    elif argument["type"] == "literal":
+        try:
+            parse_quantity(str(argument["value"]))
+        except ValueError as error:
+            yield str(error)
+
+
 def _resolve(node: Node, schema: Schema, found: list[str], *, root: bool = False) -> Schema:
-    """The schema of what `node` gives. Where that cannot be known, it is open, and nothing further is refused."""
+    """The schema of what `node` gives. If that cannot be known, it is an open schema, which has every field."""
     kind, children = node["type"], _children(node)
     if kind == "field":
         name = node["value"]

@@ -1,4 +1,4 @@
-"""`keepNewest`: in each namespace and group, the newest matches drop out."""
+"""Applies `keepNewest`, which removes the newest objects of each namespace and group from the matches."""
 
 import re
 from collections import defaultdict
@@ -33,7 +33,7 @@ class Newest:
             match.error = f"keepNewest: {error}"
 
     def older(self, matches: list[Match]) -> list[Match]:
-        """Objects that are terminating or Unknown take none of the places."""
+        """Objects that are terminating or Unknown do not count among the newest."""
         groups: dict[object, list[Match]] = defaultdict(list)
         for match in matches:
             if not match.error and not match.meta.terminating:
@@ -56,7 +56,7 @@ class Newest:
     def _group(self, obj: Obj) -> bytes:
         group = self._group_by(obj) if self._group_by else ""
         if _has_null(group):
-            # Else a misspelt label would put everything into one group.
+            # Otherwise a misspelt label would put everything into one group.
             raise ExpressionError("groupBy gives null; filter such objects out, or give a default, as in x || 'none'")
         return orjson.dumps(group, option=orjson.OPT_SORT_KEYS)
 
@@ -68,5 +68,5 @@ def _has_null(value: object) -> bool:
 
 
 def _age(match: Match) -> tuple[object, ...]:
-    """Times have whole seconds. Within one, names decide, with v10 after v9."""
+    """Creation times have whole seconds, so names break ties, with v10 after v9."""
     return match.meta.created, re.sub(r"\d+", lambda digits: digits[0].zfill(20), match.meta.ref.name)

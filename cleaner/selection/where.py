@@ -1,4 +1,4 @@
-"""The rule `where`."""
+"""The rule `where`, which matches the objects that a JMESPath expression is true of."""
 
 from collections.abc import Sequence
 

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from cleaner.api.errors import InvalidCleaner
 from cleaner.api.times import parse_time
 from tests.support.build import by_name, cleaner_manifest, manifest, scan_objects, states
 
@@ -116,3 +117,38 @@ def test_expired_objects_of_namespaced_and_cluster_scoped_kinds_are_deleted(worl
     assert states(world.report()) == {f"{world.name}-old": "Deleted", "old": "Deleted", "unreadable": "Unknown"}
     assert TTL in by_name(world.report())["old"].message
     assert [world.exists(obj) for obj in (*gone, young, unreadable)] == [False, False, True, True]
+
+
+def restarted(annotations, now):
+    cleaner = cleaner_manifest({"kind": "ConfigMap", "expired": True, "ttlFrom": ["deployed", "example.com/used"]})
+    obj = manifest("ConfigMap", "it", annotations=annotations, metadata={"creationTimestamp": CREATED})
+    return scan_objects(cleaner, [obj], now).get("it")
+
+
+@pytest.mark.parametrize(
+    ("annotations", "end"),
+    [
+        ({TTL: "2d"}, "2027-01-03"),
+        ({"janitor/ttl": "2d", "deployed": "2027-03-01T11:00:00Z"}, "2027-03-03T11:00:00Z"),
+        ({TTL: "2d", "deployed": "2027-02-01", "example.com/used": "2027-02-05"}, "2027-02-07"),
+        ({TTL: "2d", "deployed": "2020-01-01"}, "2027-01-03"),
+        ({TWIN: "2d", REFRESHED: "2027-02-05", "deployed": "2027-02-01"}, "2027-02-07"),
+        ({EXPIRES: "2027-01-31", "deployed": "2027-03-01"}, "2027-01-31"),
+    ],
+    ids=str,
+)
+def test_ttl_counts_from_the_latest_of_creation_and_ttl_from(annotations, end):
+    assert restarted(annotations, parse_time(end) - timedelta(seconds=1)) is None
+    assert restarted(annotations, parse_time(end)).state == "Eligible"
+
+
+@pytest.mark.parametrize("value", ["", "yesterday", "1798761600", "2027-03-01T11:00:00"])
+def test_object_with_an_unreadable_deploy_time_does_not_expire(value):
+    assert restarted({TTL: "2d", "deployed": value}, FAR_AHEAD).state == "Unknown"
+    assert restarted({"deployed": value}, FAR_AHEAD) is None
+
+
+@pytest.mark.parametrize("fields", [{"ttlFrom": ["deployed"]}, {"expired": True, "ttlFrom": ["not a key"]}])
+def test_ttl_from_needs_expired_and_annotation_keys(fields):
+    with pytest.raises(InvalidCleaner, match="ttlFrom"):
+        scan_objects(cleaner_manifest({"kind": "ConfigMap"} | fields), [])
