@@ -27,12 +27,12 @@ def print_data(value: Any, output: Format) -> None:
         print(to_yaml([value]), end="")
 
 
-def print_reports(reports: Sequence[Report], output: Format, *, as_list: bool = False) -> None:
+def print_reports(reports: Sequence[Report], output: Format) -> None:
     if output == Format.table:
         for number, report in enumerate(reports):
             print("\n" * bool(number), end="")
             _print_report(report)
-    elif len(reports) == 1 and not as_list:
+    elif len(reports) == 1:
         print_data(reports[0].dump(), output)
     else:
         print_data({"apiVersion": "v1", "kind": "List", "items": [report.dump() for report in reports]}, output)

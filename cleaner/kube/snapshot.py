@@ -1,5 +1,10 @@
-"""A Source that lists each kind once and answers from memory, for many scans in a row. Never act on what it says."""
+"""A Source that makes each list once and answers from memory, for many scans in a row.
 
+Its answers grow stale, so nothing may be deleted or changed on the strength of them.
+"""
+
+import hashlib
+import secrets
 import threading
 from collections.abc import Iterator
 from datetime import datetime
@@ -7,7 +12,7 @@ from functools import cache, partial
 
 from cleaner.api.catalog import Catalog
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import Kind, Obj, redacted
+from cleaner.api.objects import VALUE_FIELDS, Kind, Obj, is_secret, redacted
 from cleaner.api.selectors import labels_match
 from cleaner.api.times import server_time
 from cleaner.kube.paging import starting_over
@@ -15,15 +20,17 @@ from cleaner.kube.schema import Schema
 from cleaner.kube.source import Selector, Source
 
 Pages = list[list[Obj]]
+_List = tuple[str, str, str | None]  # API version, kind and namespace.
 
 
 class Snapshot:
-    """A refusal is remembered like an answer. Secrets lose their values, which can be most of a cluster's bytes."""
+    """A failed list is remembered too, and fails again without a request."""
 
     def __init__(self, source: Source) -> None:
         self._source, self._catalog = source, source.catalog()
-        self._lists: dict[tuple[tuple[str, str], bool], Pages | CleanerError] = {}
-        self._locks: dict[tuple[str, str], threading.Lock] = {}
+        self._lists: dict[tuple[_List, bool], Pages | CleanerError] = {}
+        self._locks: dict[_List, threading.Lock] = {}
+        self._digest_key = secrets.token_bytes(16)
         self._schema, self._get = cache(source.schema), cache(source.get)
 
     @property
@@ -57,10 +64,10 @@ class Snapshot:
         fields: Selector = (),
         metadata_only: bool = False,
     ) -> Iterator[list[Obj]]:
-        if namespace or fields:
+        if fields:
             yield from self._source.pages(kind, namespace, labels=labels, fields=fields, metadata_only=metadata_only)
             return
-        for page in self._listed(kind, metadata_only):
+        for page in self._listed(kind, namespace, metadata_only):
             yield [obj for obj in page if labels_match(labels, obj["metadata"].get("labels") or {})] if labels else page
 
     def created_after(self, time: datetime) -> set[str]:
@@ -69,16 +76,31 @@ class Snapshot:
         metadata = (obj["metadata"] for pages in listed for page in pages for obj in page)
         return {one.get("uid") for one in metadata if (server_time(one.get("creationTimestamp")) or time) > time}
 
-    def _listed(self, kind: Kind, metadata_only: bool) -> Pages:
-        name = kind.api_version, kind.kind  # Discovery and our constants describe one kind differently.
+    def _listed(self, kind: Kind, namespace: str | None, metadata_only: bool) -> Pages:
+        name = kind.api_version, kind.kind, namespace  # Discovery and our constants describe one kind differently.
         with self._locks.setdefault(name, threading.Lock()):
             key = name, metadata_only and (name, False) not in self._lists
             if key not in self._lists:
                 try:
-                    pages = partial(self._source.pages, kind, metadata_only=metadata_only)
-                    self._lists[key] = starting_over(lambda: [list(map(redacted, page)) for page in pages()])
+                    pages = partial(self._source.pages, kind, namespace, metadata_only=metadata_only)
+                    self._lists[key] = starting_over(
+                        lambda: [list(map(self._without_values, page)) for page in pages()]
+                    )
                 except CleanerError as error:
                     self._lists[key] = error
             if isinstance(found := self._lists[key], CleanerError):
                 raise found
             return found
+
+    def _without_values(self, obj: Obj) -> Obj:
+        """A Secret's values can be most of a cluster's bytes. A keyed digest is enough to tell which are equal."""
+        if not is_secret(obj):
+            return obj
+        return redacted(obj) | {
+            field: {key: self._digest(value) for key, value in obj[field].items()}
+            for field in VALUE_FIELDS
+            if isinstance(obj.get(field), dict)
+        }
+
+    def _digest(self, value: object) -> str:
+        return hashlib.blake2b(ascii(value).encode(), key=self._digest_key, digest_size=16).hexdigest()

@@ -1,4 +1,7 @@
-"""Sums up a sweep: each wasted object once, by namespace and kind, with the storage that it holds."""
+"""Sums up a sweep: each wasted object once, by namespace and kind, with the storage that it holds.
+
+Objects that may be in use are summed up in the same way, and apart from the sure waste.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,41 +31,57 @@ class Heap:
 @dataclass
 class Waste:
     heaps: list[Heap]
-    kept: int
+    kept: int  # By a marker or a protection.
     unknown: list[Entry]
+    doubts: list[Heap]  # Kept with the code MayBeInUse.
 
 
 def tally(sweep: Sweep) -> Waste:
     """What a Transform would change is not waste, and neither is what a marker or a protection keeps."""
     wasted: dict[Ref, set[str]] = {}
+    doubted: dict[Ref, set[str]] = {}
     kept: set[Ref] = set()
     unknown: dict[Ref, Entry] = {}
     for cleaner, report in sweep.scanned:
         for entry in () if cleaner.spec.transforms else report.entries:
-            if entry.state == "Kept":
+            if entry.code == "MayBeInUse":
+                doubted.setdefault(entry.resource, set()).add(cleaner.name)
+            elif entry.state == "Kept":
                 kept.add(entry.resource)
             elif entry.state == "Unknown":
                 unknown[entry.resource] = entry
             else:
                 wasted.setdefault(entry.resource, set()).add(cleaner.name)
+    # Another Cleaner can be sure of an object in doubt, as when its TTL has run out.
+    doubted = {ref: cleaners for ref, cleaners in doubted.items() if ref not in wasted}
+    counted = wasted.keys() | doubted.keys()
+    unjudged = [entry for ref, entry in unknown.items() if ref not in counted]
+    storage = _storage(sweep.source, sweep.namespace, list(counted))
+    return Waste(_heaps(wasted, storage), len(kept - counted), unjudged, _heaps(doubted, storage))
+
+
+def totals(heaps: list[Heap]) -> tuple[int, int]:
+    """The number of objects, and the bytes of storage that they hold."""
+    return sum(len(heap.names) for heap in heaps), sum(heap.storage for heap in heaps)
+
+
+def _heaps(found: dict[Ref, set[str]], storage: dict[Ref, int]) -> list[Heap]:
     heaps: dict[tuple[str | None, tuple[str, str]], Heap] = {}
-    storage = _storage(sweep.source, list(wasted))
-    for ref, cleaners in wasted.items():
+    for ref, cleaners in found.items():
         heap = heaps.setdefault((ref.namespace, ref.group_kind), Heap(ref.namespace, ref.kind))
         heap.names.append(ref.name)
         heap.cleaners |= cleaners
         heap.storage += storage.get(ref, 0)
-    ordered = sorted(heaps.values(), key=lambda heap: (heap.namespace is None, heap.namespace, heap.kind))
-    return Waste(ordered, len(kept - wasted.keys()), [entry for ref, entry in unknown.items() if ref not in wasted])
+    return sorted(heaps.values(), key=lambda heap: (heap.namespace is None, heap.namespace, heap.kind))
 
 
-def _storage(source: Source, wasted: list[Ref]) -> dict[Ref, int]:
-    """Each disk counts once: for its claim, else for the claim's Namespace, else for its volume."""
+def _storage(source: Source, only_namespace: str | None, wasted: list[Ref]) -> dict[Ref, int]:
+    """Each disk counts once: for its PVC, else for the PVC's Namespace, else for its PersistentVolume."""
     claims = {(ref.namespace or "default", ref.name): ref for ref in wasted if ref.group_kind == CLAIM.group_kind}
     namespaces = {ref.name: ref for ref in wasted if ref.group_kind == NAMESPACE.group_kind}
     volumes = {ref.name: ref for ref in wasted if ref.group_kind == VOLUME.group_kind}
     held: dict[Ref, int] = {}
-    for claim in _readable(source, CLAIM) if claims or namespaces else ():
+    for claim in _readable(source, CLAIM, only_namespace) if claims or namespaces else ():
         namespace = claim["metadata"].get("namespace") or "default"
         if holder := claims.get((namespace, claim["metadata"]["name"])) or namespaces.get(namespace):
             size = _at(claim, "status.capacity.storage") or _at(claim, "spec.resources.requests.storage")
@@ -74,10 +93,10 @@ def _storage(source: Source, wasted: list[Ref]) -> dict[Ref, int]:
     return held
 
 
-def _readable(source: Source, kind: Kind) -> Iterator[Obj]:
+def _readable(source: Source, kind: Kind, namespace: str | None = None) -> Iterator[Obj]:
     """The Cleaner for the kind has already said that it cannot be listed."""
     with suppress(CleanerError):
-        yield from objects(source, source.kind(*kind.group_kind))
+        yield from objects(source, source.kind(*kind.group_kind), namespace)
 
 
 def _at(value: Any, path: str) -> Any:

@@ -135,7 +135,7 @@ CASES = {
     "unused-clusterroles": [*pair("ClusterRole", RBAC, cluster_wide), binding("ClusterRoleBinding", "b", "used")],
     "unused-configmaps": [*pair("ConfigMap"), pod(volumes=[{"name": "v", "configMap": {"name": "used"}}])],
     "unused-crds": [
-        crd_manifest("example.com", "Waste"),
+        crd_manifest("example.org", "Waste"),
         crd_manifest("example.com", "Widget"),
         made("Widget", "one", "example.com/v1"),
     ],

@@ -1,4 +1,4 @@
-# A program that reads one through the API by name leaves no trace of that. Mark those with `cleaner keep`.
+# One that a workload beside it may read is kept. Mark those that are read from elsewhere with `cleaner keep`.
 apiVersion: apps.projectsveltos.io/v1alpha1
 kind: Cleaner
 metadata:

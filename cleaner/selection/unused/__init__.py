@@ -1,4 +1,8 @@
-"""The rule `unused`. A missed piece of waste is cheap and a false "unused" is an outage, so doubt counts as use."""
+"""The rule `unused`.
+
+Missing some waste is cheap, and deleting something that is needed causes an outage. So there are three answers: an
+object is in use, it may be in use and is kept, or it is surely unused.
+"""
 
 from cleaner.selection.unused.kinds import unsupported
 from cleaner.selection.unused.rule import Unused

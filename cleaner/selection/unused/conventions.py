@@ -10,12 +10,9 @@ from functools import cache
 
 from cleaner.api.names import GROUP, OPERATOR_NAMESPACE
 from cleaner.api.objects import Obj
-from cleaner.selection.unused.index import Place
 from cleaner.selection.unused.kinds import (
     ACCOUNT,
     BINDINGS,
-    CLAIM,
-    CLASSES,
     CLUSTER_ROLE,
     CONFIG_MAP,
     CRD,
@@ -28,6 +25,7 @@ from cleaner.selection.unused.kinds import (
     SECRET,
     SERVICE,
     STORAGE_CLASS,
+    Place,
 )
 from cleaner.selection.unused.paths import each
 
@@ -77,7 +75,7 @@ CONVENTIONS = (
     Convention("Kubernetes", (PRIORITY_CLASS,), "system-*"),
     Convention("Kubernetes", _RBAC, "system:*", "kubernetes.io/bootstrapping"),
     Convention("role aggregation", (CLUSTER_ROLE,), marks="*/aggregate-to-*"),
-    Convention("claims with no class", (STORAGE_CLASS,), marks="storageclass*.kubernetes.io/is-default-class=true"),
+    Convention("PVCs with no class", (STORAGE_CLASS,), marks="storageclass*.kubernetes.io/is-default-class=true"),
     Convention("the holder of the token", (SECRET,), types="kubernetes.io/service-account-token"),
     Convention("joining nodes", (SECRET,), types="bootstrap.kubernetes.io/token"),
     Convention("leader election", (CONFIG_MAP,), marks="control-plane.alpha.kubernetes.io/leader"),
@@ -88,6 +86,8 @@ CONVENTIONS = (
     Convention("the control plane", (ACCOUNT,), _in("kube-system", _SYSTEM_ACCOUNTS)),
     Convention("cleaner", (CRD,), f"cleaners.{GROUP} reports.{GROUP}"),
     Convention("cleaner", (NAMESPACE,), OPERATOR_NAMESPACE),
+    # Our chart's view and edit roles are there to be bound to people.
+    Convention("cleaner", ROLES, marks="app.kubernetes.io/name=cleaner"),
     # Distributions
     Convention("the add-on manager", _ALL, marks="addonmanager.kubernetes.io/mode kubernetes.io/cluster-service=true"),
     Convention("the distribution", _ALL, " ".join(f"{name}/*" for name in _MANAGED_NAMESPACES.split())),
@@ -104,31 +104,27 @@ CONVENTIONS = (
     Convention("OpenShift", _ALL, marks="include.release.openshift.io/*"),
     Convention("OpenShift", (CONFIG_MAP,), "openshift-service-ca.crt", in_every_namespace=True),
     Convention("CSI drivers", (CRD,), "*.storage.k8s.io"),
-    # Tools
+    # Tools. A row is the last resort: doubts.py covers what a workload in the cluster may read, whatever its name.
+    # These four run outside the cluster, so no workload or role shows that they read their records.
     Convention("Helm", DATA, "sh.helm.release.v1.*", "owner=helm OWNER=TILLER", "helm.sh/release*"),
-    Convention("Grafana", DATA, marks="grafana_* grafana-dashboard* loki_rule"),
-    Convention("Argo CD", DATA, "argocd-*", "argocd.argoproj.io/secret-type app.kubernetes.io/part-of=argocd"),
-    Convention("Argo", DATA, "argo-rollouts-* artifact-repositories", "workflows.argoproj.io/*"),
-    Convention("Istio", (CONFIG_MAP,), "istio-ca-root-cert istio-ca-crl", in_every_namespace=True),
-    Convention("Istio", DATA, "cacerts istio-ca-secret", "istio.io/config istio.io/rev istio/multiCluster"),
-    Convention("Linkerd", DATA, marks="linkerd.io/control-plane-ns"),
-    Convention("Knative", DATA, marks="knative.dev/example-checksum app.kubernetes.io/name=knative-*"),
-    Convention("Tekton", DATA, marks="app.kubernetes.io/part-of=tekton-* tekton.dev/git-* tekton.dev/docker-*"),
-    Convention("Jenkins", DATA, marks="jenkins.io/credentials-type *-jenkins-config"),
-    Convention("Open Policy Agent", DATA, marks="openpolicyagent.org/*"),
-    Convention("Sealed Secrets", (SECRET,), marks="sealedsecrets.bitnami.com/sealed-secrets-key"),
-    Convention("cert-manager", (SECRET,), marks="cert-manager.io/allow-direct-injection"),
-    Convention("Velero", DATA, "velero-repo-credentials velero-restic-credentials", "velero.io/plugin-config"),
     Convention("Terraform", (SECRET,), marks="tfstate=true"),
     Convention("kapp", (CONFIG_MAP,), marks="kapp.k14s.io/is-app kapp.k14s.io/is-app-change"),
-    Convention("Cluster API", DATA, marks="cluster.x-k8s.io/cluster-name"),
-    Convention("Kubernetes Dashboard", DATA, "kubernetes-dashboard-*"),
+    Convention("Argo CD in core mode", (SECRET,), marks="argocd.argoproj.io/secret-type"),
+    # Keys that cannot be made again. They must outlast a time when their controller is not installed.
+    Convention("Sealed Secrets", (SECRET,), marks="sealedsecrets.bitnami.com/sealed-secrets-key"),
+    Convention("Velero", (SECRET,), "velero-repo-credentials velero-restic-credentials"),
+    Convention("Rook", (SECRET,), types="kubernetes.io/rook"),
+    # Read in any namespace, by a name or a mark that is only in the reader's code.
+    Convention("Argo Workflows", (CONFIG_MAP,), "artifact-repositories", "workflows.argoproj.io/*"),
+    Convention("Open Policy Agent", DATA, marks="openpolicyagent.org/*"),
     Convention(
         "a replicator", DATA, marks="reflector.v1.k8s.emberstack.com/* replicator.v1.mittwald.de/* kubed.*/sync"
     ),
-    Convention("Strimzi", (*DATA, CLAIM), marks="strimzi.io/cluster"),
-    Convention("Zalando's Postgres operator", (SECRET, CLAIM, SERVICE), marks="application=spilo"),
-    Convention("Rook", (*DATA, *CLASSES), "rook-ceph-* rook-csi-* rook-config-override", types="kubernetes.io/rook"),
+    # Charts ship these by the dozen. While the sidecar runs they would only be in doubt, and would bury the rest.
+    Convention("Grafana", DATA, marks="grafana_* grafana-dashboard* loki_rule"),
+    # A mesh can cover too few namespaces for its CA bundle to be recognised as the platform's.
+    Convention("Istio", (CONFIG_MAP,), "istio-ca-root-cert istio-ca-crl", in_every_namespace=True),
+    # A downscaler has rights in every namespace, and only its annotation ties it to a workload.
     Convention(
         "whatever scaled it down and will scale it up again",
         SCALED,

@@ -10,10 +10,23 @@ from cleaner.api.names import GROUP
 from cleaner.api.objects import Kind, Obj
 from cleaner.api.selectors import parse_labels
 from cleaner.kube.source import Selector
-from cleaner.selection.unused.index import ANY, Index, Place, place_of
-from cleaner.selection.unused.kinds import ACCOUNT, CLAIM, DATA, NAMEABLE, POD_SELECTING, SCALED, SECRET, SERVICE
+from cleaner.selection.unused.index import Index
+from cleaner.selection.unused.kinds import (
+    ACCOUNT,
+    ANY,
+    CLAIM,
+    DATA,
+    NAMEABLE,
+    POD_SELECTING,
+    SCALED,
+    SECRET,
+    SERVICE,
+    Place,
+    place_of,
+)
 from cleaner.selection.unused.labels import demands_a_label, is_label_selector, selector_of
-from cleaner.selection.unused.paths import each, texts
+from cleaner.selection.unused.paths import each, one, texts
+from cleaner.selection.unused.ties import note_workload
 from cleaner.selection.unused.words import telling, words
 
 # The kinds for whose sake custom resources are read.
@@ -22,6 +35,7 @@ TARGETS = frozenset({*NAMEABLE, *POD_SELECTING})
 # Kinds that list objects without needing them, as `group/Kind`. They are not read.
 INVENTORIES = (
     f"{GROUP}/Report",
+    f"{GROUP}/NamespacedReport",
     "/Event",
     "/ComponentStatus",
     "events.k8s.io/*",
@@ -95,6 +109,9 @@ class CustomReader:
         if not place.namespace or any(_opens_namespaces(key, value) for _, key, value, _ in fields):
             namespaces = {ANY}
         index.mention(NAMEABLE, namespaces, found, None)
+        if place.namespace:
+            resources = index.custom_names.setdefault(place.namespace, {})
+            resources.setdefault(place.name, set()).add(self._kind.group_kind)
         for kind, name in self._implied:
             index.name(kind, place.namespace or ANY, name.format(place.name))
         for above, key, value, parent in fields:
@@ -118,13 +135,20 @@ class CustomReader:
                     self._index.name(kind, ANY, name)
 
     def _note_template(self, place: Place, namespaces: set[str], key: str, value: Obj) -> None:
-        """Rollouts and their like make Pods and claims as Deployments and StatefulSets do."""
+        """Rollouts and their like make Pods and PVCs as Deployments and StatefulSets do."""
         if key in _POD_LABELS and not self.targets.isdisjoint(POD_SELECTING):
             for namespace in namespaces | {place.namespace}:
                 self._index.templates.add(namespace, value)
+        elif place.namespace and _is_pod_template(value):
+            note_workload(self._index, place, value)
         elif key == "volumeclaimtemplates":
             for name in each(value, "metadata.name"):
                 self._index.claim_stems.add((place.namespace, f"{name}-{place.name}"))
+
+
+def _is_pod_template(value: Obj) -> bool:
+    spec, labels = value.get("spec"), one(value, "metadata.labels", {})
+    return isinstance(spec, dict) and isinstance(spec.get("containers"), list) and isinstance(labels, dict)
 
 
 def _hinted(keys: str) -> list[str]:

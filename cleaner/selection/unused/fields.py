@@ -1,10 +1,13 @@
-"""Every field of the built-in API, and of a Cleaner, that can refer to an object. A test holds it to the schema."""
+"""Every field of the built-in API, and of a Cleaner, that can refer to an object.
+
+A test compares this table with the API server's schema.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from cleaner.selection.unused import config_words, doubts, storage
 from cleaner.selection.unused import readers as read
-from cleaner.selection.unused import storage
 from cleaner.selection.unused.kinds import (
     ACCOUNT,
     CLAIM,
@@ -77,6 +80,7 @@ _CONTAINER = [
 ]
 _POD = [
     Field("", POD_SELECTING, read.pod_labels),
+    Field("", doubts.TARGETS, read.workload),
     *_at("metadata.annotations", *DATA, CLAIM, ACCOUNT, by=read.annotations),
     *_under("spec.containers spec.initContainers spec.ephemeralContainers", _CONTAINER),
     *_under("spec.volumes", _POD_VOLUME),
@@ -87,8 +91,12 @@ _POD = [
 ]
 _WORKLOAD = [*_ANNOTATED, *_under("spec.template", _POD)]
 _BACKEND = [*_at("service", SERVICE), *_at("resource", *DATA, SERVICE, by=read.typed)]
-_BINDING = [*_at("roleRef", *ROLES, by=read.typed), *_at("subjects", ACCOUNT, NAMESPACE, by=read.subject)]
-_RULES = _at("rules", *NAMEABLE, by=read.rule)
+_BINDING = [
+    *_at("roleRef", *ROLES, by=read.typed),
+    *_at("subjects", ACCOUNT, NAMESPACE, by=read.subject),
+    Field("", doubts.TARGETS, read.binding_rights),
+]
+_RULES = [*_at("rules", *NAMEABLE, by=read.rule), Field("", doubts.TARGETS, read.role_rights)]
 _CA_INJECTED = _at("metadata.annotations", SECRET, by=read.annotations)
 _WEBHOOKS = [*_CA_INJECTED, *_at("webhooks.clientConfig.service", SERVICE)]
 _DEVICE_CONFIG = _at("config.opaque.parameters", *DATA, by=read.text)
@@ -114,7 +122,10 @@ FIELDS: dict[str, list[Field]] = {
         *_at("spec.scaleTargetRef", *SCALED, by=read.typed),
         *_at("spec.metrics.object.describedObject", SERVICE, *SCALED, by=read.typed),
     ],
-    "ConfigMap": _at("metadata.annotations", CONFIG_MAP, by=read.annotations),
+    "ConfigMap": [
+        *_at("metadata.annotations", CONFIG_MAP, by=read.annotations),
+        *_at("data", *config_words.TARGETS, by=config_words.note),
+    ],
     "Secret": [
         *_at("metadata.annotations", SECRET, by=read.annotations),
         *_at("metadata.annotations", ACCOUNT, by=read.annotation("kubernetes.io/service-account.name")),
@@ -175,7 +186,7 @@ FIELDS: dict[str, list[Field]] = {
     "DeviceClass": _under("spec", _DEVICE_CONFIG),
     "ResourceClaim": _under("spec.devices status.allocation.devices", _DEVICE_CONFIG),
     "ResourceClaimTemplate": _under("spec.spec.devices", _DEVICE_CONFIG),
-    # Its selectors and scripts speak of what is to be removed, so only these fields count.
+    # Its selectors and scripts name what is to be removed, so only these fields count.
     "Cleaner": [
         *_at("spec.notifications.notificationRef", SECRET),
         *_at("spec.resourcePolicySet.resourceSelectors.metricSource.secretRef", SECRET),

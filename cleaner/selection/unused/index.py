@@ -1,4 +1,4 @@
-"""What one pass over the cluster learns about who uses what. It holds names and labels, never objects."""
+"""What one pass over the cluster learns about who uses what. It holds metadata, never whole objects."""
 
 from __future__ import annotations
 
@@ -7,22 +7,20 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cleaner.api.objects import Kind, Obj
+from cleaner.api.objects import Obj
 from cleaner.kube.source import Selector
+from cleaner.selection.unused.kinds import ANY, NAMESPACE, Place
 from cleaner.selection.unused.labels import LabelSets, Selectors
-
-ANY = "*"  # As a namespace or a name.
-
-
-class Place(NamedTuple):
-    kind: str
-    namespace: str  # Empty if the kind is cluster-scoped.
-    name: str
+from cleaner.selection.unused.lookup import Unreadable
+from cleaner.selection.unused.rights import Account, Right, Rights
 
 
-def place_of(kind: Kind, obj: Obj) -> Place:
-    metadata = obj["metadata"]
-    return Place(kind.kind, (metadata.get("namespace") or "default") if kind.namespaced else "", metadata["name"])
+class Settings(NamedTuple):
+    """A ConfigMap, and the words in its data that are the names of objects or of namespaces."""
+
+    outline: Obj
+    names: set[str]
+    namespaces: set[str]
 
 
 class Census:
@@ -30,21 +28,28 @@ class Census:
 
     def __init__(self) -> None:
         self.versions: dict[Place, tuple[str | None, str | None]] = {}
+        self.created: dict[Place, str] = {}  # As the server writes times, which sort as text.
         self.namespaces: set[str] = set()
         self.by_name: dict[str, dict[str, set[str]]] = {}  # Name, then kind, then the namespaces that have one.
 
     def add(self, place: Place, obj: Obj) -> None:
         self.versions[place] = obj["metadata"].get("uid"), obj["metadata"].get("resourceVersion")
+        self.created[place] = str(obj["metadata"].get("creationTimestamp") or "")
         self.namespaces.add(place.namespace)
         self.by_name.setdefault(place.name, {}).setdefault(place.kind, set()).add(place.namespace)
+
+    def homes(self, place: Place) -> set[str]:
+        """The namespaces that have an object of this kind and name."""
+        return self.by_name.get(place.name, {}).get(place.kind, set())
 
 
 @dataclass
 class Index:
-    wanted: frozenset[str]
+    wanted: frozenset[str]  # The selected kinds, and those that must be judged in order to judge these.
+    served_groups: frozenset[str]
     census: Census = field(default_factory=Census)
     # For each wanted kind, why some of its users may be missing.
-    gaps: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    gaps: dict[str, list[Unreadable]] = field(default_factory=lambda: defaultdict(list))
     pods: LabelSets = field(default_factory=LabelSets)
     templates: LabelSets = field(default_factory=lambda: LabelSets(templates=True))
     nodes: LabelSets = field(default_factory=LabelSets)
@@ -57,6 +62,18 @@ class Index:
     parameter_kinds: dict[str, str] = field(default_factory=dict)  # By admission policy.
     # Group and plural of the resources that roles grant.
     granted: set[tuple[str, str]] = field(default_factory=set)
+    rights: Rights = field(default_factory=Rights)
+    # For each account that runs something: its cluster-wide rights, and the domains of the CRDs that its roles name.
+    reach: dict[Account, tuple[set[Right], set[str]]] = field(default_factory=dict)
+    # For each account that may read every API group, the names that it and its workloads go by.
+    wildcard_names: dict[Account, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # By namespace and name, the group and kind of each custom resource.
+    custom_names: dict[str, dict[str, set[tuple[str, str]]]] = field(default_factory=dict)
+    inventories: dict[Place, str] = field(default_factory=dict)  # What Argo CD and Flux list, and who lists it.
+    settings: dict[Place, Settings] = field(default_factory=dict)
+    # By namespace, the objects that the platform may have put there. Any other object names its Namespace.
+    occupants: dict[str, dict[Place, Obj]] = field(default_factory=lambda: defaultdict(dict))
+    named_from_outside: set[Place] = field(default_factory=set)  # By something in another namespace, or in none.
     # For references that take two kinds to resolve. They are called when all is read.
     later: list[Callable[[], None]] = field(default_factory=list)
     _named: set[tuple[str, str, str]] = field(default_factory=set)
@@ -75,9 +92,11 @@ class Index:
         """Any of the words may be the name of one of `kinds` in one of the namespaces. Nothing uses itself."""
         for word in self.census.by_name.keys() & words:
             for kind, homes in self.census.by_name[word].items():
-                if kind in kinds:
+                if kind in kinds and not (by and (kind, word) == (NAMESPACE, by.namespace)):
                     reached = {ANY} if ANY in namespaces else (homes & namespaces) | (homes & {""})
                     self._named.update(place for home in reached if (place := (kind, home, word)) != by)
+                    if by and NAMESPACE in self.wanted:
+                        self.named_from_outside.update(Place(kind, home, word) for home in reached - {by.namespace})
 
     def refers_to(self, place: Place, labels: Mapping[str, str]) -> bool:
         kind, selectors = place.kind, self._selectors[place.kind]

@@ -6,17 +6,17 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 from cleaner.api.catalog import CLEANER, Catalog, built_in
 from cleaner.api.objects import Kind, Obj, ref_of
-from cleaner.kube.source import Source
-from cleaner.selection.unused import custom
+from cleaner.selection.unused import config_words, custom, members, ubiquity
 from cleaner.selection.unused.conventions import is_conventional
 from cleaner.selection.unused.fields import FIELDS, Field
-from cleaner.selection.unused.index import Index, place_of
-from cleaner.selection.unused.kinds import GROUPS, NAMESPACE
-from cleaner.selection.unused.lookup import Unreadable, outages, read_pages
+from cleaner.selection.unused.index import Index
+from cleaner.selection.unused.kinds import CONFIG_MAP, GROUPS, NAMESPACE, RBAC, outline, place_of
+from cleaner.selection.unused.lookup import Lister, Unreadable, outages
 from cleaner.selection.unused.readers import Holder
 
 LISTS_AT_ONCE = 4
@@ -24,7 +24,7 @@ LISTS_AT_ONCE = 4
 MALFORMED = (AttributeError, TypeError)
 
 
-class _Errand(NamedTuple):
+class _Task(NamedTuple):
     """One reason to list a kind."""
 
     note: Callable[[Obj], None]
@@ -54,24 +54,31 @@ class _Tree:
                     yield from self.below[step].found_in(item)
 
 
-def build_index(source: Source, catalog: Catalog, wanted: frozenset[str]) -> Index:
-    index = Index(wanted)
-    selected = (kind for name in sorted(wanted) if (kind := catalog.get(GROUPS[name], name)))
-    _run(source, index, {kind: [_counting(index, kind)] for kind in selected})
-    _run(source, index, {kind: errands for kind in catalog.stored() if (errands := list(_errands(index, kind)))})
+def build_index(lister: Lister, catalog: Catalog, selected: frozenset[str]) -> Index:
+    wanted = selected | (ubiquity.KINDS if NAMESPACE in selected else set())
+    # The words in a ConfigMap count only while it is in use, so its users must be known too.
+    wanted |= {CONFIG_MAP} if selected.intersection(config_words.TARGETS) else set()
+    index = Index(wanted, frozenset(kind.group for kind in catalog.preferred()))
+    counted = (kind for name in sorted(wanted) if (kind := catalog.get(GROUPS.get(name, ""), name)))
+    _run(lister, index, {kind: [_counting(index, kind)] for kind in counted})
+    users = {kind: tasks for kind in catalog.stored() if (tasks := list(_tasks(index, kind)))}
+    # RBAC comes first, so that only the few workloads with cluster-wide rights need a closer look.
+    _run(lister, index, {kind: tasks for kind, tasks in users.items() if kind.group == RBAC})
+    index.rights.resolve()
+    _run(lister, index, {kind: tasks for kind, tasks in users.items() if kind.group != RBAC})
     for resolve in index.later:
         resolve()
     for group in sorted({api.partition("/")[0] for api in catalog.unavailable}):
         for target in () if custom.is_inventory(group, "") else wanted & custom.TARGETS:
-            index.gaps[target] += outages(catalog, group)
+            index.gaps[target] += map(Unreadable, outages(catalog, group))
     return index
 
 
-def _counting(index: Index, kind: Kind) -> _Errand:
-    return _Errand(lambda obj: index.census.add(place_of(kind, obj), obj), frozenset({kind.kind}), True)
+def _counting(index: Index, kind: Kind) -> _Task:
+    return _Task(lambda obj: index.census.add(place_of(kind, obj), obj), frozenset({kind.kind}), True)
 
 
-def _errands(index: Index, kind: Kind) -> Iterator[_Errand]:
+def _tasks(index: Index, kind: Kind) -> Iterator[_Task]:
     if custom.is_inventory(*kind.group_kind):
         return
     known = bool(built_in().get(*kind.group_kind)) or kind.group_kind == CLEANER.group_kind
@@ -79,18 +86,24 @@ def _errands(index: Index, kind: Kind) -> Iterator[_Errand]:
         yield from _reading_fields(index, kind)
     elif index.wanted & custom.TARGETS:
         reader = custom.CustomReader(index, kind)
-        yield _Errand(reader.note, reader.targets, False)
+        yield _Task(reader.note, reader.targets, False)
+    if kind.group_kind in members.INVENTORY_KINDS:
+        yield _Task(partial(members.note_inventory, index, kind), index.wanted, False)
     if NAMESPACE in index.wanted and kind.namespaced and "delete" in kind.verbs:
 
         def occupy(obj: Obj) -> None:
             place = place_of(kind, obj)
-            if not (known and is_conventional(place, obj, in_every_namespace=True)):
+            if known and is_conventional(place, obj, in_every_namespace=True):
+                return
+            if known and ubiquity.is_candidate(index.census, place, obj):
+                index.occupants[place.namespace][place] = outline(obj)
+            else:
                 index.name(NAMESPACE, "", place.namespace)
 
-        yield _Errand(occupy, frozenset({NAMESPACE}), True)
+        yield _Task(occupy, frozenset({NAMESPACE}), True)
 
 
-def _reading_fields(index: Index, kind: Kind) -> Iterator[_Errand]:
+def _reading_fields(index: Index, kind: Kind) -> Iterator[_Task]:
     fields = [field for field in FIELDS.get(kind.kind, ()) if not index.wanted.isdisjoint(field.targets)]
     tree = _Tree(fields)
 
@@ -101,32 +114,32 @@ def _reading_fields(index: Index, kind: Kind) -> Iterator[_Errand]:
 
     if fields:
         targets = index.wanted & {target for field in fields for target in field.targets}
-        yield _Errand(note, targets, all(field.path.startswith("metadata") for field in fields))
+        yield _Task(note, targets, all(field.path.startswith("metadata") for field in fields))
 
 
-def _run(source: Source, index: Index, errands: dict[Kind, list[_Errand]]) -> None:
+def _run(lister: Lister, index: Index, tasks: dict[Kind, list[_Task]]) -> None:
     lock = threading.Lock()
 
-    def read(kind: Kind) -> str | None:
+    def read(kind: Kind) -> Unreadable | None:
         try:
-            for page in read_pages(source, kind, metadata_only=all(errand.metadata_only for errand in errands[kind])):
+            for page in lister.pages(kind, metadata_only=all(task.metadata_only for task in tasks[kind])):
                 with lock:
-                    _note(page, errands[kind])
+                    _note(page, tasks[kind])
         except Unreadable as error:
-            return str(error)
+            return error
         return None
 
     with ThreadPoolExecutor(LISTS_AT_ONCE) as pool:
-        for kind, gap in zip(errands, pool.map(read, errands), strict=True):
+        for kind, gap in zip(tasks, pool.map(read, tasks), strict=True):
             if gap:
-                for target in {target for errand in errands[kind] for target in errand.targets}:
+                for target in {target for task in tasks[kind] for target in task.targets}:
                     index.gaps[target].append(gap)
 
 
-def _note(page: list[Obj], errands: list[_Errand]) -> None:
+def _note(page: list[Obj], tasks: list[_Task]) -> None:
     for obj in page:
         try:
-            for errand in errands:
-                errand.note(obj)
+            for task in tasks:
+                task.note(obj)
         except MALFORMED:
             raise Unreadable(f"{ref_of(obj)} has a field of the wrong type") from None

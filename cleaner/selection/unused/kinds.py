@@ -1,7 +1,13 @@
-"""The kinds that can be unused. Inside this package a built-in kind goes by its bare name."""
+"""The kinds that can be unused, and how this package identifies an object. A kind is named without its group."""
 
+from typing import NamedTuple
+
+from cleaner.api.catalog import built_in
 from cleaner.api.errors import did_you_mean
+from cleaner.api.names import LAST_APPLIED
+from cleaner.api.objects import Kind, Obj
 
+ANY = "*"  # As a namespace or a name.
 CONFIG_MAP, SECRET, ACCOUNT, CLAIM = "ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim"
 VOLUME, STORAGE_CLASS, PRIORITY_CLASS = "PersistentVolume", "StorageClass", "PriorityClass"
 ROLE, CLUSTER_ROLE, SERVICE = "Role", "ClusterRole", "Service"
@@ -30,6 +36,33 @@ _BY_GROUP = {
     "apiextensions.k8s.io": (CRD,),
 }
 GROUPS = {kind: group for group, kinds in _BY_GROUP.items() for kind in kinds}
+
+
+class Place(NamedTuple):
+    kind: str
+    namespace: str  # Empty if the kind is cluster-scoped.
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+def place_of(kind: Kind, obj: Obj) -> Place:
+    metadata = obj["metadata"]
+    return Place(kind.kind, (metadata.get("namespace") or "default") if kind.namespaced else "", metadata["name"])
+
+
+def built_in_kind(name: str) -> Kind:
+    return built_in().find(GROUPS.get(name, ""), name)
+
+
+def outline(obj: Obj) -> Obj:
+    """The object without its body or the copies of that in its metadata, small enough to hold for a whole run."""
+    metadata = obj["metadata"]
+    annotations = {key: value for key, value in (metadata.get("annotations") or {}).items() if key != LAST_APPLIED}
+    managers = [{"manager": entry.get("manager")} for entry in metadata.get("managedFields") or ()]
+    metadata = metadata | {"annotations": annotations, "managedFields": managers}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}
 
 
 def unsupported(group: str, kind: str) -> str | None:

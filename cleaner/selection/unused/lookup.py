@@ -1,32 +1,60 @@
-"""Whether owners, targets and other named objects exist. A kind is listed when it is first asked about, and once."""
+"""Lists kinds, and tells whether owners, targets and other named objects exist.
+
+A kind is listed when it is first asked about, and only once.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 from cleaner.api.catalog import CRD, Catalog
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj
-from cleaner.kube.source import Source
-from cleaner.selection.unused.index import place_of
+from cleaner.kube.source import Selector, Source
+from cleaner.selection.unused.kinds import place_of
 
-# The server as a whole is out of reach or overloaded, which the next attempt may not find.
-_PASSING_FAULTS = (0, 401, 410, 429)
+# The server as a whole is out of reach or overloaded, and may be back for the next attempt.
+_TRANSIENT = (0, 401, 410, 429)
 
 
 class Unreadable(Exception):
     """What would tell whether an object is in use cannot be read."""
 
+    def __init__(self, reason: str, *, forbidden: str = "", read_namespace: str | None = None) -> None:
+        super().__init__(reason)
+        self.forbidden = forbidden  # What the user may not list, if a missing right is the cause.
+        self.read_namespace = read_namespace  # The one namespace that could be listed all the same.
 
-def read_pages(source: Source, kind: Kind, *, metadata_only: bool) -> Iterator[list[Obj]]:
-    """A passing fault fails the run. Any other refusal is Unreadable, so that kinds that do not depend on it go on."""
-    try:
-        yield from source.pages(kind, metadata_only=metadata_only)
-    except CleanerError as error:
-        code = getattr(error, "code", None)
-        if code in _PASSING_FAULTS:
-            raise
-        if code != 404 or not _withdrawn(source.catalog(), kind):
-            raise Unreadable(str(error)) from None
+    def spares(self, namespace: str) -> bool:
+        return namespace == self.read_namespace
+
+
+@dataclass(frozen=True)
+class Lister:
+    source: Source
+    namespace: str | None  # With `scan -n`: where to list if listing across namespaces is forbidden.
+
+    def pages(self, kind: Kind, *, metadata_only: bool, labels: Selector = ()) -> Iterator[list[Obj]]:
+        """Gives what can be read, and then raises Unreadable if that was not everything."""
+        try:
+            yield from self._pages(kind, None, metadata_only, labels)
+        except Unreadable as error:
+            if not (error.forbidden and self.namespace and kind.namespaced):
+                raise
+            yield from self._pages(kind, self.namespace, metadata_only, labels)
+            hidden = f"{kind.plural} of other namespaces"
+            raise Unreadable(str(error), forbidden=hidden, read_namespace=self.namespace) from None
+
+    def _pages(self, kind: Kind, namespace: str | None, metadata_only: bool, labels: Selector) -> Iterator[list[Obj]]:
+        """A transient fault fails the run. Any other is Unreadable, so that kinds that do not depend on it go on."""
+        try:
+            yield from self.source.pages(kind, namespace, labels=labels, metadata_only=metadata_only)
+        except CleanerError as error:
+            code = getattr(error, "code", None)
+            if code in _TRANSIENT:
+                raise
+            if code != 404 or not _withdrawn(self.source.catalog(), kind):
+                raise Unreadable(str(error), forbidden=kind.plural if code == 403 else "") from None
 
 
 def _withdrawn(catalog: Catalog, kind: Kind) -> bool:
@@ -38,16 +66,17 @@ def outages(catalog: Catalog, group: str) -> list[str]:
 
 
 class Lookup:
-    def __init__(self, source: Source, catalog: Catalog) -> None:
-        self._source, self._catalog = source, catalog
-        self._listed: dict[Kind, dict[tuple[str, str], str | None] | str] = {}
+    def __init__(self, lister: Lister, catalog: Catalog) -> None:
+        self.lister, self.catalog, self._source = lister, catalog, lister.source
+        self._listed: dict[Kind, dict[tuple[str, str], str | None]] = {}
+        self._failed: dict[Kind, Unreadable] = {}
 
     def exists(self, group: str, kind: str, namespace: str, name: str, uid: str | None = None) -> bool:
         found = self._kind(group, kind)
         if found is None:
             # Manifests need not have the kind at all, and a CRD can hold objects that it does not serve.
             return not self._source.live or group in self._unserved_groups
-        uids, key = self._uids(found), (namespace if found.namespaced else "", name)
+        uids, key = self._uids(found, namespace), (namespace if found.namespaced else "", name)
         return key in uids and (not uid or uids[key] in (uid, None))
 
     def owner_lives(self, namespace: str, owner: Obj) -> bool:
@@ -60,38 +89,42 @@ class Lookup:
         """A reference can lack its group, or have one that the kind has left, such as `extensions`."""
         group, kind = target.get("apiVersion", "").rpartition("/")[0], target.get("kind", "")
         groups = [group]
-        if group in ("", "extensions") and not self._catalog.get(group, kind):
-            groups = [found.group for found in self._catalog.preferred() if found.kind == kind] or groups
+        if group in ("", "extensions") and not self.catalog.get(group, kind):
+            groups = [found.group for found in self.catalog.preferred() if found.kind == kind] or groups
         return any(self.exists(group, kind, namespace, target.get("name", ""), target.get("uid")) for group in groups)
 
     def any_of(self, group: str, kind: str) -> bool:
         found = self._kind(group, kind)
         return bool(found and self._uids(found))
 
+    def names(self, group: str, kind: str) -> set[str]:
+        found = self._kind(group, kind)
+        return {name for _, name in self._uids(found)} if found else set()
+
     def serves(self, group: str, kind: str) -> bool:
         return self._kind(group, kind) is not None
 
     def _kind(self, group: str, kind: str) -> Kind | None:
-        found = self._catalog.get(group, kind)
-        if found is None and (down := outages(self._catalog, group)):
+        found = self.catalog.get(group, kind)
+        if found is None and (down := outages(self.catalog, group)):
             raise Unreadable(down[0])
         return found
 
     @cached_property
     def _unserved_groups(self) -> set[str]:
-        served = {f"{kind.plural}.{kind.group}" for kind in self._catalog.preferred()}
+        served = {f"{kind.plural}.{kind.group}" for kind in self.catalog.preferred()}
         return {name.partition(".")[2] for _, name in self._uids(CRD) if name not in served}
 
-    def _uids(self, kind: Kind) -> dict[tuple[str, str], str | None]:
+    def _uids(self, kind: Kind, namespace: str = "") -> dict[tuple[str, str], str | None]:
+        """With a namespace, the answer need be complete only for that one."""
         if kind not in self._listed:
+            uids: dict[tuple[str, str], str | None] = {}
             try:
-                self._listed[kind] = {
-                    place_of(kind, obj)[1:]: obj["metadata"].get("uid")
-                    for page in read_pages(self._source, kind, metadata_only=True)
-                    for obj in page
-                }
+                for page in self.lister.pages(kind, metadata_only=True):
+                    uids.update((place_of(kind, obj)[1:], obj["metadata"].get("uid")) for obj in page)
             except Unreadable as error:
-                self._listed[kind] = str(error)
-        if isinstance(listed := self._listed[kind], str):
-            raise Unreadable(listed)
-        return listed
+                self._failed[kind] = error
+            self._listed[kind] = uids
+        if (failure := self._failed.get(kind)) and not failure.spares(namespace):
+            raise failure.with_traceback(None)
+        return self._listed[kind]

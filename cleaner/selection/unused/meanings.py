@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from cleaner.api.objects import Obj
 from cleaner.kube.source import Selector
 from cleaner.selection.unused import kinds
-from cleaner.selection.unused.index import ANY, Index, Place
+from cleaner.selection.unused.index import Index
+from cleaner.selection.unused.kinds import ANY, Place
 from cleaner.selection.unused.labels import selector_of
 from cleaner.selection.unused.lookup import Lookup, Unreadable
 from cleaner.selection.unused.paths import each, one
 from cleaner.selection.unused.readers import account_of
+from cleaner.selection.unused.rights import DEFAULT_ROLES
 from cleaner.selection.unused.storage import class_of
 
 
@@ -70,7 +72,8 @@ def _cluster_role(case: Case) -> str | None:
 
 def _binding(case: Case) -> str | None:
     kind, name = one(case.obj, "roleRef.kind", ""), one(case.obj, "roleRef.name", "")
-    if not case.lookup.exists(kinds.RBAC, kind, case.place.namespace, name):
+    always_there = kind == kinds.CLUSTER_ROLE and name in DEFAULT_ROLES
+    if not always_there and not case.lookup.exists(kinds.RBAC, kind, case.place.namespace, name):
         return f"its {kind} {name} does not exist"
     accounts = [account_of(subject, case.place.namespace) for subject in each(case.obj, "subjects")]
     # Users and groups live outside the cluster, so they are taken to exist.
@@ -169,9 +172,10 @@ def _definition(case: Case) -> str | None:
 
 
 MEANINGS: dict[str, Meaning] = {
-    kinds.CONFIG_MAP: _unnamed("no Pod, Pod template, role, annotation or custom resource refers to it"),
+    kinds.CONFIG_MAP: _unnamed("no Pod, Pod template, ConfigMap, role, annotation or custom resource refers to it"),
     kinds.SECRET: _unnamed(
-        "no Pod, Pod template, ServiceAccount, Ingress, volume, role, annotation or custom resource refers to it"
+        "no Pod, Pod template, ServiceAccount, Ingress, volume, ConfigMap, role, annotation or custom resource "
+        "refers to it"
     ),
     kinds.ACCOUNT: _unnamed("no Pod, Pod template, binding, token or custom resource refers to it"),
     kinds.CLAIM: _claim,

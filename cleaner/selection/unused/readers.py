@@ -7,16 +7,30 @@ from typing import Any
 
 from cleaner.api.catalog import built_in
 from cleaner.api.objects import Obj
-from cleaner.selection.unused.index import ANY, Index, Place
-from cleaner.selection.unused.kinds import ACCOUNT, CRD, DATA, GROUPS, NAMESPACE, PRIORITY_CLASS, SERVICE, STORAGE_CLASS
+from cleaner.selection.unused.index import Index
+from cleaner.selection.unused.kinds import (
+    ACCOUNT,
+    ANY,
+    CLUSTER_ROLE,
+    CRD,
+    DATA,
+    GROUPS,
+    NAMESPACE,
+    PRIORITY_CLASS,
+    SERVICE,
+    STORAGE_CLASS,
+    Place,
+)
 from cleaner.selection.unused.labels import selector_of
 from cleaner.selection.unused.paths import each, one, texts
-from cleaner.selection.unused.words import telling, words
+from cleaner.selection.unused.ties import note_workload
+from cleaner.selection.unused.words import command_line, telling, words
 
 _NAMING_ANNOTATION = re.compile(
     r"secret|config|credential|cert|tls|ssl|auth|inject|volume|account|replicate-from|reflects", re.IGNORECASE
 )
 _ACCOUNT_USER = re.compile(r"system:serviceaccount:([^:]+):([^:]+)")
+_ACCOUNT_GROUP = re.compile(r"system:authenticated|system:serviceaccounts(?::([^:]+))?")
 
 
 @dataclass(slots=True)
@@ -32,6 +46,8 @@ class Holder:
         """With no namespace, it is the holder's own, or any if the holder has none."""
         for kind in (self.targets if kinds is None else kinds) if name else ():
             self.index.name(kind, str(namespace or self.place.namespace or ANY), str(name))
+            if namespace and namespace != self.place.namespace and NAMESPACE in self.index.wanted:
+                self.index.named_from_outside.add(Place(kind, str(namespace), str(name)))
 
 
 Reader = Callable[[Holder, Any], None]
@@ -65,7 +81,7 @@ def text(holder: Holder, value: Any) -> None:
 
 def arguments(holder: Holder, container: Obj) -> None:
     """Controllers are told of their ConfigMaps and Secrets like this, and read them from the API."""
-    if given := [*each(container, "command"), *each(container, "args"), *each(container, "env.value")]:
+    if given := command_line(container):
         text(holder, given)
 
 
@@ -117,6 +133,23 @@ def subject(holder: Holder, value: Obj) -> None:
         holder.names(account[1], account[0], (ACCOUNT,))
         if account[1] == "default":  # The one account that an empty Namespace has.
             holder.names(account[0], kinds=(NAMESPACE,))
+
+
+def workload(holder: Holder, pod: Obj) -> None:
+    note_workload(holder.index, holder.place, pod)
+
+
+def role_rights(holder: Holder, role: Obj) -> None:
+    holder.index.rights.add_role(holder.place, role)
+
+
+def binding_rights(holder: Holder, binding: Obj) -> None:
+    namespace, kind = holder.place.namespace, one(binding, "roleRef.kind", "")
+    role = Place(kind, "" if kind == CLUSTER_ROLE else namespace, one(binding, "roleRef.name", ""))
+    for bound in each(binding, "subjects"):
+        group = _ACCOUNT_GROUP.fullmatch(bound.get("name", "")) if bound.get("kind") == "Group" else None
+        if accounts := ((group[1] or ANY, ANY) if group else account_of(bound, namespace)):
+            holder.index.rights.add_binding(namespace, role, accounts)
 
 
 def user(holder: Holder, value: Obj) -> None:

@@ -4,8 +4,8 @@ import re
 from functools import partial
 
 from cleaner.api.objects import Obj
-from cleaner.selection.unused.index import ANY, Index
-from cleaner.selection.unused.kinds import SECRET
+from cleaner.selection.unused.index import Index
+from cleaner.selection.unused.kinds import ANY, SECRET
 from cleaner.selection.unused.paths import one
 from cleaner.selection.unused.readers import Holder, text
 from cleaner.selection.unused.words import telling

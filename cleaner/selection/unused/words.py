@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from cleaner.api.names import LAST_APPLIED, PREFIX
+from cleaner.api.objects import Obj
+from cleaner.selection.unused.paths import each
 
 MAX_NAME = 253
 _WORD = re.compile(r"[A-Za-z0-9]+(?:[-.]+[A-Za-z0-9]+)*")
@@ -43,5 +46,10 @@ def _pieces(word: str) -> Iterator[str]:
         yield from (".".join(parts[:cut]), ".".join(parts[cut:]))
 
 
+def command_line(container: Obj) -> list[Any]:
+    return [*each(container, "command"), *each(container, "args"), *each(container, "env.value")]
+
+
 def telling(annotations: Mapping[str, str]) -> dict[str, str]:
+    """Those that can say something about another object."""
     return {key: value for key, value in annotations.items() if not key.startswith(_BOOKKEEPING)}

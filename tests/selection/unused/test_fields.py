@@ -8,14 +8,14 @@ from cleaner.api.catalog import CLEANER, built_in
 from cleaner.sandbox.processes import wait_for
 from cleaner.selection.unused.custom import is_inventory
 from cleaner.selection.unused.fields import FIELDS
-from cleaner.selection.unused.readers import arguments, node_labels, pod_labels
+from cleaner.selection.unused.readers import arguments, node_labels, pod_labels, workload
 from cleaner.selection.unused.storage import claim_variables, ephemeral_claim, unbound_claim
 
 REFERENCE_LIKE = re.compile(
     r"(?i:secret|configmap|claim|account|class|service|role|subject|volume|param|target)|Refs?$|Names?$|^name$|Object$"
 )
 # These read one aspect of a large field, so they vouch for nothing below it.
-PARTIAL = {arguments, node_labels, pod_labels, claim_variables, ephemeral_claim, unbound_claim}
+PARTIAL = {arguments, node_labels, pod_labels, workload, claim_variables, ephemeral_claim, unbound_claim}
 # Patterns for the end of `Kind.path`, for text that looks like a reference and keeps nothing.
 EXCEPTIONS = {
     "an object's own name, or that of an item in a list": (

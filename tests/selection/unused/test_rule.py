@@ -9,7 +9,7 @@ from cleaner.kube.cluster import Cluster, connect
 from cleaner.kube.credentials import Target
 from cleaner.sandbox.control_plane import ControlPlane
 from cleaner.sandbox.processes import wait_for
-from cleaner.selection.rule import Reading
+from cleaner.selection.rule import NO, Reading
 from cleaner.selection.unused import Unused
 from cleaner.selection.unused.rule import MAX_PASSES
 from cleaner.validation import load_cleaner
@@ -147,7 +147,7 @@ def test_an_object_that_is_newer_than_the_index_is_not_unused(world):
     for name in "new", "old":
         created = world.config_map(name)
         world.create(pod(name, world.name, **reads(name)))
-        assert judge(created) == (False, None, None)
+        assert judge(created) == NO
 
 
 def test_an_object_that_changes_before_its_deletion_has_its_users_read_again(world):
@@ -179,4 +179,4 @@ def test_selectors_share_one_pass_over_only_the_kinds_that_matter(world):
     judge, lists = rule_for(world, world.selector(), world.selector("Secret"))
     assert all(judge(obj, int(obj["kind"] == "Secret")).matching for obj in made)
     assert lists["Pod"] == lists["Widget"] == lists["Ingress"] == 1
-    assert not lists.keys() & {"Event", "Report", "Lease", "RoleBinding", "EndpointSlice"}
+    assert not lists.keys() & {"Event", "Report", "Lease", "EndpointSlice"}

@@ -161,6 +161,7 @@ _WAYS = {
             pod(n, **mount(persistentVolumeClaim={"claimName": n})),
         ],
     ),
+    "in-settings": (secret, lambda n: [config_map(f"for-{n}", data={"a": f"tls: {n}"}), pod(n, **reads(f"for-{n}"))]),
     "granted-by-name": (config_map, lambda n: granting(n, "configmaps")),
     "injected-ca": (
         secret,
@@ -345,8 +346,8 @@ _WAYS = {
     "autoscaled": (idle, lambda n: autoscaler(n, n)),
     "scaled-by-events": (idle, lambda n: widget(n, scaleTargetRef={"name": n})),
     "has-objects": (
-        lambda n: crd_manifest("example.com", "Gadget"),
-        lambda n: manifest("Gadget", n, "example.com/v1", namespace=HERE),
+        lambda n: crd_manifest("example.net", "Gadget"),
+        lambda n: manifest("Gadget", n, "example.net/v1", namespace=HERE),
     ),
     "watched-kind": (
         lambda n: crd_manifest("example.com", "Order"),
@@ -454,16 +455,14 @@ WASTE = [
     pod("waste-pod", status={"phase": "Succeeded"}),
     attachment("waste-no-node", "bound", "gone"),
     attachment("waste-no-volume", "gone"),
-    crd_manifest("example.com", "Relic"),
+    crd_manifest("example.org", "Relic"),
     make("Namespace", "waste-namespace"),
 ]
 _LISTED = {"kind": "ConfigMap", **ref("waste-in-inventories")}
 # They speak of waste without using it.
 NEAR_MISSES = [
-    make("Application", "lists", status={"resources": [_LISTED]}),
-    make(
-        "Kustomization", "lists", status={"inventory": {"entries": [{"id": f"{HERE}_waste-in-inventories__ConfigMap"}]}}
-    ),
+    make("Application", "lists", status={"resources": [_LISTED | {"kind": "Secret"}]}),
+    make("Kustomization", "lists", status={"inventory": {"entries": [{"id": f"{HERE}_waste-in-inventories__Secret"}]}}),
     make("PolicyReport", "lists", scope=_LISTED),
     make("Event", "lists", involvedObject=_LISTED),
     make("Event", "lingers", "waste-namespace", involvedObject={"kind": "Pod", "namespace": "waste-namespace"}),

@@ -1,0 +1,100 @@
+"""Says who may be using an object that nothing names. Such an object is shown in the Report, and is not deleted."""
+
+from cleaner.api.names import UNUSED
+from cleaner.api.objects import Obj
+from cleaner.selection.unused.definitions import Definitions
+from cleaner.selection.unused.generations import Generations
+from cleaner.selection.unused.index import Index
+from cleaner.selection.unused.kinds import (
+    ACCOUNT,
+    BINDINGS,
+    CLAIM,
+    CLASSES,
+    CLUSTER_ROLE,
+    CONFIG_MAP,
+    CRD,
+    DATA,
+    NAMESPACE,
+    ROLE,
+    ROLES,
+    SECRET,
+    SERVICE,
+    Place,
+)
+from cleaner.selection.unused.lookup import Lookup
+from cleaner.selection.unused.members import Members
+from cleaner.selection.unused.paths import each
+from cleaner.selection.unused.rights import Right
+from cleaner.selection.unused.ties import DOMAIN, label_domains, ties_of
+
+HOW_TO_LIFT = f"if you have checked that it is unused, annotate it with {UNUSED}=true"
+# The rights that put a kind in doubt when a workload has them in its own namespace, or in one that binds it.
+_LOCAL: dict[str, tuple[Right, ...]] = {
+    CONFIG_MAP: (Right.READ_CONFIG_MAPS, Right.CREATE_PODS),
+    SECRET: (Right.READ_SECRETS, Right.CREATE_PODS),
+    **dict.fromkeys((CLAIM, ACCOUNT, "NetworkPolicy", "PodDisruptionBudget", NAMESPACE), (Right.CREATE_PODS,)),
+    ROLE: (Right.CREATE_RBAC,),
+    **dict.fromkeys(BINDINGS, (Right.CREATE_ACCOUNTS, Right.CREATE_RBAC)),
+}
+# The rights that do so when a workload has them everywhere, and something ties it to the object.
+_TIED: dict[str, tuple[Right, ...]] = {
+    **_LOCAL,
+    **dict.fromkeys((SERVICE, *CLASSES), (Right.CREATE_PODS,)),
+    **dict.fromkeys(("Deployment", "StatefulSet"), (Right.SCALE,)),
+    CLUSTER_ROLE: (Right.CREATE_RBAC,),
+}
+# Controllers find these by a label of their own. On other kinds such a label is a setting, as for sidecar injection.
+_FOUND_BY_LABEL = frozenset({*DATA, ACCOUNT, CLAIM, SERVICE, *ROLES, *CLASSES})
+# The kinds for whose sake RBAC and the accounts of workloads are read.
+TARGETS = (*_TIED, CRD)
+
+
+def is_checked(obj: Obj) -> bool:
+    """Whether a person has said that the object is unused. Only the exact values count, since this widens deletion."""
+    annotations, labels = (obj["metadata"].get(key) or {} for key in ("annotations", "labels"))
+    return annotations.get(UNUSED) == "true" or labels.get("kor/used") == "false"
+
+
+class Doubts:
+    def __init__(self, index: Index, lookup: Lookup) -> None:
+        self._index, self._members = index, Members(index, lookup)
+        self._definitions, self._generations = Definitions(index, lookup), Generations(index)
+
+    def about(self, place: Place, obj: Obj) -> str | None:
+        labels = obj["metadata"].get("labels") or {}
+        if holder := self._members.holder(place, obj["metadata"]):
+            return holder
+        if place.kind == CRD:
+            return self._definitions.doubt(place, obj)
+        if self._generations.is_superseded(place, labels):
+            return None
+        return self._local(place, obj) or self._tied(place, labels) or self._labelled(place, labels)
+
+    def about_contents(self, namespace: str) -> str | None:
+        """What the platform has put into an otherwise empty Namespace would be deleted with it."""
+        for place, obj in sorted(self._index.occupants.get(namespace, {}).items()):
+            if holder := self._members.holder(place, obj["metadata"]):
+                return f"{place} would be deleted with it, and {holder}"
+        return None
+
+    def _local(self, place: Place, obj: Obj) -> str | None:
+        home = place.name if place.kind == NAMESPACE else place.namespace
+        others = sorted(map(str, each(obj, "subjects.namespace"))) if place.kind in BINDINGS else []
+        for namespace in filter(None, (home, *others)):
+            for right in _LOCAL.get(place.kind, ()):
+                if workload := self._index.rights.local(namespace, right):
+                    return f"{workload} may {right} {'here' if namespace == home else f'in {namespace}'}"
+        return None
+
+    def _tied(self, place: Place, labels: Obj) -> str | None:
+        for tie, words in ties_of(self._index, place, labels) if place.kind in _TIED else ():
+            for right in _TIED[place.kind]:
+                if workload := self._index.rights.tied(tie, right):
+                    return f"{workload} may {right} in every namespace, and {words}"
+        return None
+
+    def _labelled(self, place: Place, labels: Obj) -> str | None:
+        for key, domain in label_domains(labels) if place.kind in _FOUND_BY_LABEL else ():
+            if workload := self._index.rights.tied((DOMAIN, domain), None):
+                return f"{workload} works with the custom resources of {domain}, and may find it by its label {key}"
+        return None

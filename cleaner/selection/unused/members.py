@@ -1,0 +1,97 @@
+"""Tells whether Helm, Argo CD or Flux holds an object as part of what it has installed.
+
+Somebody put such an object into a chart or a repository on purpose, and the tool would put it back.
+"""
+
+from functools import cached_property
+
+from cleaner.api.objects import Kind, Obj
+from cleaner.api.selectors import parse_labels
+from cleaner.selection.unused.index import Index
+from cleaner.selection.unused.kinds import DATA, GROUPS, Place, built_in_kind, place_of
+from cleaner.selection.unused.lookup import Lookup, Unreadable
+from cleaner.selection.unused.paths import each, one
+
+_APPLICATION, _KUSTOMIZATION = ("argoproj.io", "Application"), ("kustomize.toolkit.fluxcd.io", "Kustomization")
+# The kinds whose status lists what they have applied.
+INVENTORY_KINDS = frozenset(
+    {_APPLICATION, _KUSTOMIZATION, ("helm.toolkit.fluxcd.io", "HelmRelease")}
+    | {("fluxcd.controlplane.io", kind) for kind in ("ResourceSet", "FluxInstance")}
+)
+# `helm uninstall --keep-history` leaves only revisions in these two states.
+_LIVE_REVISIONS = parse_labels("owner=helm,status notin (superseded,uninstalled)")
+_HELM_STORES = tuple(map(built_in_kind, DATA))
+
+
+def note_inventory(index: Index, kind: Kind, obj: Obj) -> None:
+    owner = place_of(kind, obj)
+    tool = "Argo CD" if kind.group_kind == _APPLICATION else "Flux"
+    listed = [
+        tuple(item.get(key) or "" for key in ("namespace", "name", "group", "kind"))
+        for item in each(obj, "status.resources")
+    ]
+    for entry in each(obj, "status.inventory.entries.id"):
+        # NAMESPACE_NAME_GROUP_KIND, with each colon in the name of a role written as two underscores.
+        namespace, _, rest = entry.partition("_")
+        name, *group_kind = rest.rsplit("_", 2)
+        listed += [(namespace, name.replace("__", ":"), *group_kind)] if len(group_kind) == 2 else []
+    for namespace, name, group, listed_kind in listed:
+        if listed_kind in index.wanted and GROUPS.get(listed_kind) == group:
+            index.inventories[Place(listed_kind, namespace, name)] = f"{tool} lists it as part of {owner}"
+
+
+class Members:
+    def __init__(self, index: Index, lookup: Lookup) -> None:
+        self._index, self._lookup = index, lookup
+
+    def holder(self, place: Place, metadata: Obj) -> str | None:
+        labels, annotations = one(metadata, "labels", {}), one(metadata, "annotations", {})
+        # Argo CD can list a cluster-scoped object under its Application's destination namespace.
+        listed = self._index.inventories.get(place) or (None if place.namespace else self._unplaced.get(place))
+        return listed or self._tracked(place, labels, annotations) or self._released(place, labels, annotations)
+
+    @cached_property
+    def _unplaced(self) -> dict[Place, str]:
+        return {place._replace(namespace=""): words for place, words in self._index.inventories.items()}
+
+    def _tracked(self, place: Place, labels: Obj, annotations: Obj) -> str | None:
+        """Both tools can run in another cluster, and then only their mark on the object is to be seen."""
+        application, _, target = annotations.get("argocd.argoproj.io/tracking-id", "").partition(":")
+        # The annotation is APP:GROUP/KIND:NAMESPACE/NAME. Controllers copy it to other objects, where it means nothing.
+        own = f"/{place.kind}:" in target and target.endswith(f"/{place.name}")
+        if application := (application if own else labels.get("argocd.argoproj.io/instance")):
+            return f"Argo CD tracks it as part of Application {application}"
+        name = labels.get("kustomize.toolkit.fluxcd.io/name")
+        if name and not self._lookup.serves(*_KUSTOMIZATION):
+            return f"Flux may apply it from another cluster, as part of Kustomization {name}"
+        return None
+
+    def _released(self, place: Place, labels: Obj, annotations: Obj) -> str | None:
+        name = annotations.get("meta.helm.sh/release-name")
+        namespace = annotations.get("meta.helm.sh/release-namespace") or place.namespace
+        # What a hook leaves behind has only the chart's labels. The Jobs and Pods of hooks have done their work.
+        if not name and "helm.sh/hook" in annotations and place.kind not in ("Job", "Pod"):
+            name = labels.get("app.kubernetes.io/instance") or labels.get("release")
+        if not name:
+            return None
+        releases, unreadable = self._releases
+        if homes := [home for home in releases.get(name, ()) if namespace in (home, "")]:
+            return f"it is part of the Helm release {min(homes)}/{name}"
+        if unreadable and not unreadable.spares(namespace):
+            raise unreadable.with_traceback(None)
+        return None
+
+    @cached_property
+    def _releases(self) -> tuple[dict[str, set[str]], Unreadable | None]:
+        """The namespaces of the live releases of each name, and why some may be missing."""
+        releases: dict[str, set[str]] = {}
+        failures = []
+        for kind in _HELM_STORES:
+            try:
+                for page in self._lookup.lister.pages(kind, metadata_only=True, labels=_LIVE_REVISIONS):
+                    for obj in page:
+                        name = obj["metadata"]["labels"].get("name", "")
+                        releases.setdefault(name, set()).add(place_of(kind, obj).namespace)
+            except Unreadable as error:
+                failures.append(error)
+        return releases, min(failures, key=lambda error: bool(error.read_namespace), default=None)
