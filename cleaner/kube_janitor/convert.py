@@ -1,14 +1,14 @@
-"""One Cleaner for each rule, and one for the annotations.
+"""Converts kube-janitor's rules into Cleaners: one for each rule, and one for its TTL annotations.
 
-The first rule that matches wins, so each `where` first rules out all that the earlier rules take. Where we cannot tell
-what an earlier rule takes, objects wait out the longer of the two TTLs.
+In kube-janitor the first rule that matches wins, so each `where` first excludes what the earlier rules match. If an
+earlier rule cannot be converted, the objects that it might match get the longer of the two TTLs.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cleaner.api.catalog import CLAIM, NAMESPACE
+from cleaner.api.catalog import CLAIM, NAMESPACE, built_in
 from cleaner.api.errors import InvalidCleaner
 from cleaner.api.names import API_VERSION
 from cleaner.api.objects import Kind, Obj
@@ -20,10 +20,6 @@ from cleaner.selection.expression_check import mistakes
 from cleaner.validation import load_cleaner
 
 SCHEDULE = "*/10 * * * *"
-FLAGS_NOTE = (
-    "kube-janitor's flags are not in its rules, so its defaults are assumed: all but kube-system, events and "
-    "controllerrevisions. If yours has --include-*, --exclude-* or --deployment-time-annotation, narrow the selectors"
-)
 _NO_OVERRIDE = '!(metadata.annotations."janitor/ttl")'
 # `expired` alone would also follow other tools' markers, and spellings that kube-janitor passes over.
 _ANNOTATED = (
@@ -43,7 +39,16 @@ class Imported:
     summary: str | None = None
 
 
-def convert(rules: Sequence[Rule], kinds: Kinds) -> Iterator[Imported]:
+def flags_note(deployment_time: str | None) -> str:
+    note = (
+        "kube-janitor's flags are not in its rules, so its defaults are assumed: all but kube-system, events and "
+        "controllerrevisions. If yours has --include-* or --exclude-*, narrow the selectors"
+    )
+    return note if deployment_time else f"{note}. If it has --deployment-time-annotation, import again with that flag"
+
+
+def convert(rules: Sequence[Rule], kinds: Kinds, deployment_time: str | None = None) -> Iterator[Imported]:
+    """`deployment_time` is the value of kube-janitor's --deployment-time-annotation."""
     names = {"kube-janitor-annotations"}
     for index, rule in enumerate(rules):
         stem = name = f"kube-janitor-{rule.id}"[:240].rstrip("-")
@@ -51,15 +56,17 @@ def convert(rules: Sequence[Rule], kinds: Kinds) -> Iterator[Imported]:
         while name in names:
             name = f"{stem}-{(number := number + 1)}"
         names.add(name)
-        yield _Conversion(rule, rules[:index], kinds).result(name)
+        yield _Conversion(rule, rules[:index], kinds, deployment_time).result(name)
     selectors = [_selector(None, [_NOT_SKIPPED, _ANNOTATED]), _selector(NAMESPACE, [_ANNOTATED])]
-    manifest = _manifest("kube-janitor-annotations", [selector | {"expired": True} for selector in selectors], {})
+    for selector in selectors:
+        selector |= {"expired": True} | ({"ttlFrom": [deployment_time]} if deployment_time else {})
+    manifest = _manifest("kube-janitor-annotations", selectors, {})
     yield Imported("annotations janitor/ttl and janitor/expires", manifest)
 
 
 class _Conversion:
-    def __init__(self, rule: Rule, earlier: Sequence[Rule], kinds: Kinds) -> None:
-        self._rule, self._earlier, self._kinds = rule, earlier, kinds
+    def __init__(self, rule: Rule, earlier: Sequence[Rule], kinds: Kinds, deployment_time: str | None) -> None:
+        self._rule, self._earlier, self._kinds, self._deployment_time = rule, earlier, kinds, deployment_time
         self._notes = [
             f"its field {name} means nothing to kube-janitor, and is passed over" for name in rule.other_fields
         ]
@@ -84,6 +91,8 @@ class _Conversion:
             tests = [_NOT_SKIPPED] * (target is None) + [_NO_OVERRIDE]
             tests += [terms.negated(taken) for rule in self._earlier for taken in self._taken_by(rule, target)]
             tests.append(self._test(self._rule, target))
+            if self._deployment_time:
+                tests.append(terms.negated(terms.deployed_within(self._rule.ttl, self._deployment_time)))
             if terms.FALSE in tests:
                 self._notes.append(f"{_plural(target)} are left out, since none can reach this rule and match it")
             else:
@@ -116,6 +125,7 @@ class _Conversion:
 
     def _test(self, rule: Rule, target: Target) -> str:
         expression = rule.expression
+        self._note_type_tests(rule, target)
         if misfits := mistakes(expression, self._kinds.schema(target) if target else ANY_KIND):
             expression = terms.unchecked(expression)
             if rule is self._rule:
@@ -125,8 +135,18 @@ class _Conversion:
                 )
         return terms.as_test(expression)
 
+    def _note_type_tests(self, rule: Rule, target: Target) -> None:
+        """kube-janitor evaluates the items of a list, where only custom resources have a kind and an apiVersion."""
+        if (target is None or built_in().get(*target.group_kind)) and (read := terms.type_fields_read(rule.expression)):
+            subject = "it" if rule is self._rule else f"the earlier rule {rule.id}"
+            self._notes.append(
+                f"{subject} tests {' and '.join(read)}, which kube-janitor sees as null on built-in kinds: there == "
+                "never matched by this test, and != always did. Here the test works, so this Cleaner may select "
+                "objects that kube-janitor left alone; check its Report before you let it delete"
+            )
+
     def _taken_by(self, earlier: Rule, target: Target) -> Iterator[str]:
-        """Tests that are true of all that the earlier rule keeps from this one."""
+        """Tests that are true of every object that the earlier rule takes, and that this rule must therefore skip."""
         longer = earlier.lifetime > self._rule.lifetime
         scopes = []
         if "*" in earlier.resources or (target and target.plural in earlier.resources):
@@ -151,7 +171,7 @@ class _Conversion:
                     f"{earlier.id} took may reach this one; check the claims in its Report"
                 )
         elif longer:
-            test = terms.TRUE if earlier.lifetime == FOREVER else terms.younger_than(earlier.ttl)
+            test = terms.TRUE if earlier.lifetime == FOREVER else terms.younger_than(earlier.ttl, self._deployment_time)
             self._notes.append(
                 f"the expression of the earlier rule {earlier.id} is refused ({mistakes(earlier.expression)[0]}), "
                 f"so all that it could match gets its longer TTL, {earlier.ttl}"

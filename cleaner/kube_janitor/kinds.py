@@ -1,4 +1,4 @@
-"""Which kinds a rule's plural names stand for, and which fields those have: from a cluster, or as far as we know."""
+"""Finds the kinds and schemas behind a rule's plural names, from a cluster or else from the built-in list."""
 
 from collections.abc import Iterator
 from functools import cache

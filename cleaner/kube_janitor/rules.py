@@ -1,4 +1,4 @@
-"""Reads a rules file, or the ConfigMap that holds one. What kube-janitor would not start with is refused here too."""
+"""Reads a kube-janitor rules file, or the ConfigMap that holds one. It refuses what kube-janitor would refuse."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from cleaner.api.documents import Document, parse_documents, read_documents
 from cleaner.api.errors import BadInput, FieldPath, dotted
 from cleaner.api.text import plain
 from cleaner.api.times import parse_duration
+from cleaner.kube_janitor.terms import with_null_literals
 from cleaner.selection.expression import ExpressionError, parse
 
 MAX_RULES = 200
@@ -89,7 +90,7 @@ def _rule(document: Document, index: int) -> Rule:
     except ValueError as error:
         raise refusal("ttl", str(error)) from None
     others = tuple(field for field in entry if field not in _FIELDS)
-    return Rule(name, tuple(dict.fromkeys(resources)), expression.strip(), ttl, lifetime, others)
+    return Rule(name, tuple(dict.fromkeys(resources)), with_null_literals(expression.strip()), ttl, lifetime, others)
 
 
 def _lifetime(ttl: str) -> timedelta:

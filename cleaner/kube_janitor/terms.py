@@ -1,10 +1,13 @@
-"""The pieces of JMESPath from which an imported `where` is joined."""
+"""Builds the JMESPath terms that make up an imported `where`."""
 
 from collections.abc import Iterable
+
+from jmespath.lexer import Lexer
 
 from cleaner.api.catalog import built_in
 from cleaner.selection.expression import Node, parse
 from cleaner.selection.expression_check import CONTEXT, walk
+from cleaner.selection.fields_read import fields_read
 
 TRUE, FALSE = "`true`", "`false`"
 _NEVER_NUMBERS = frozenset({"comparator", "not_expression", "filter_projection", "projection", "value_projection"})
@@ -31,7 +34,7 @@ def as_test(expression: str) -> str:
 
 
 def unchecked(expression: str) -> str:
-    """The same, but past a function no schema applies, so a field that the kind lacks is null and not an error."""
+    """Turns off the check of field names, which stops at a function. A field that the kind lacks is then null."""
     return f"not_null(@) | {expression}"
 
 
@@ -47,8 +50,33 @@ def is_custom() -> str:
     return f"!contains([{', '.join(versions)}], apiVersion)"
 
 
-def younger_than(ttl: str) -> str:
-    return f"age(metadata.creationTimestamp) <= duration('{ttl}')"
+def younger_than(ttl: str, deployment_time: str | None) -> str:
+    """`deployment_time` is the annotation that restarts a TTL, if there is one."""
+    created = f"age(metadata.creationTimestamp) <= duration('{ttl}')"
+    return f"{created} || {deployed_within(ttl, deployment_time)}" if deployment_time else created
+
+
+def deployed_within(ttl: str, annotation: str) -> str:
+    value = f'metadata.annotations."{annotation}"'
+    return f"{value} && age({value}) <= duration('{ttl}')"
+
+
+def with_null_literals(expression: str) -> str:
+    """Rewrites `x == null`. It reads a field named null, which is missing, and so it does what its author meant."""
+    tokens = list(Lexer().tokenize(expression))
+    for index in reversed(range(len(tokens) - 1)):
+        token, following = tokens[index], tokens[index + 1]
+        before, after = tokens[index - 1]["type"] if index else None, following["type"]
+        is_word = token["type"] in ("unquoted_identifier", "quoted_identifier") and token["value"] == "null"
+        in_path = before == "dot" or after in ("dot", "lbracket", "flatten", "filter", "lparen")
+        if is_word and not in_path and {before, after} & {"eq", "ne"}:
+            length = len("null") if token["type"] == "unquoted_identifier" else len('"null"')
+            expression = f"{expression[: token['start']]}`null`{expression[token['start'] + length :]}"
+    return expression
+
+
+def type_fields_read(expression: str) -> list[str]:
+    return sorted(fields_read(expression) & {"kind", "apiVersion"})
 
 
 def reads_context(expression: str) -> bool:

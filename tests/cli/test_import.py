@@ -34,3 +34,12 @@ def test_cluster_gives_the_kind_of_a_custom_resource(world):
 def test_bad_rules_print_no_cleaner():
     done = cli("import", "kube-janitor", "-", stdin=RULES.replace("1d", "soon"))
     assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_deployment_time_annotation_is_carried_over_and_checked():
+    done = cli("import", "kube-janitor", "-", "--deployment-time-annotation", "deployed", stdin=RULES)
+    annotations = list(yaml.safe_load_all(done.stdout))[-1]["spec"]["resourcePolicySet"]["resourceSelectors"]
+    assert [selector["ttlFrom"] for selector in annotations] == [["deployed"]] * 2
+    assert cli("validate", "-f", "-", stdin=done.stdout).returncode == 0
+    refused = cli("import", "kube-janitor", "-", "--deployment-time-annotation", 'a" b', stdin=RULES)
+    assert (refused.returncode, refused.stdout) == (2, "")

@@ -34,10 +34,10 @@ def rule(name, resources, expression, ttl):
 
 @pytest.fixture(scope="module")
 def imported(tmp_path_factory):
-    def imported(*rules):
+    def imported(*rules, deployment_time=None):
         path = tmp_path_factory.getbasetemp() / "janitor-rules.yaml"
         path.write_text(yaml.safe_dump({"rules": list(rules)}))
-        return list(convert(read_rules(path), Kinds()))
+        return list(convert(read_rules(path), Kinds(), deployment_time))
 
     return imported
 
@@ -167,6 +167,59 @@ def test_what_cannot_be_carried_over_gives_a_note_and_no_cleaner(imported, given
     result = imported(given_rule)[0]
     assert result.manifest is None
     assert note in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("expression", "matched"),
+    [
+        ("metadata.labels.app == null", {"bare"}),
+        ("null!=metadata.labels.app", {"app", "word"}),
+        ('metadata.labels.app == "null" && metadata.annotations == null', {"bare"}),
+        ("metadata.labels.app == 'null'", {"word"}),
+        ("metadata.labels.null == 'x == null' || metadata.labels.null == 'a'", {"app"}),
+        ("[metadata][?labels == null]", {"bare"}),
+    ],
+)
+def test_bare_null_is_carried_over(imported, expression, matched):
+    labels = {"bare": {}, "app": {"app": "a", "null": "a"}, "word": {"app": "null"}}
+    objects = [made("ConfigMap", name, labels=given) for name, given in labels.items()]
+    rules = [rule("r", ["configmaps"], expression, "1d")]
+    assert due(imported(*rules), objects) == matched
+    assert matched == {o["metadata"]["name"] for o in objects if janitor_deletes(rules, o)}
+
+
+@pytest.mark.parametrize(
+    ("expression", "warned"),
+    [
+        ("kind == 'ConfigMap'", True),
+        ("starts_with(@.apiVersion || '', 'apps')", True),
+        ("metadata.ownerReferences[?kind == 'Job']", False),
+        ("metadata.labels.kind == 'a'", False),
+    ],
+)
+def test_test_of_kind_or_api_version_is_noted_in_its_rule_and_in_later_ones(imported, expression, warned):
+    results = imported(rule("first", ["*"], expression, "9d"), rule("later", ["pods"], "`true`", "1d"))
+    assert [len(result.notes) for result in results[:2]] == [warned, warned]
+
+
+def test_deployment_time_restarts_rules_and_annotations(imported):
+    def deployed(name, ago, age="30d", **more):
+        time = format_time(NOW - parse_duration(ago)) if ago else "last week"
+        return made("ConfigMap", name, age, annotations={"example.com/deployed": time} | more)
+
+    objects = [
+        made("ConfigMap", "never"),
+        deployed("stale", "3d"),
+        deployed("busy", "1h"),
+        deployed("created-again", "9d", age="1h"),
+        deployed("unreadable", None),
+        deployed("stale-ttl", "6d", **{"janitor/ttl": "5d"}),
+        deployed("busy-ttl", "3d", **{"janitor/ttl": "5d"}),
+    ]
+    rules = [rule("all", ["configmaps"], "`true`", "2d")]
+    assert due(imported(*rules, deployment_time="example.com/deployed"), objects) == {"never", "stale", "stale-ttl"}
+    rules.insert(0, rule("refused", ["configmaps"], "_context.dice", "9d"))
+    assert due(imported(*rules, deployment_time="example.com/deployed"), objects) == {"never", "stale-ttl"}
 
 
 def test_names_are_valid_and_distinct(imported):

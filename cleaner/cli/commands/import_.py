@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cleaner.api.errors import CleanerError
+from cleaner.api.errors import BadInput, CleanerError
 from cleaner.cli import options, terminal
 
 if TYPE_CHECKING:
@@ -15,22 +15,38 @@ if TYPE_CHECKING:
 command = typer.Typer(help="Turn another tool's rules into Cleaners.", no_args_is_help=True, rich_markup_mode=None)
 
 Rules = Annotated[Path, typer.Argument(metavar="RULES", help="A rules file, its ConfigMap, or - for standard input.")]
+DeploymentTime = Annotated[
+    str | None,
+    typer.Option(metavar="KEY", help="As for kube-janitor: the annotation with the time that a TTL counts from."),
+]
 
 
 @command.command("kube-janitor")
-def kube_janitor(path: Rules, kubeconfig: options.Kubeconfig = None, context: options.Context = None) -> None:
+def kube_janitor(
+    path: Rules,
+    deployment_time_annotation: DeploymentTime = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+) -> None:
     """Print Scans that do what kube-janitor's rules do, and say what could not be carried over.
 
     A cluster is asked for its kinds only if a flag names one, or a rule names a resource that is not built in.
     """
     from cleaner.api.documents import to_yaml
-    from cleaner.kube_janitor.convert import FLAGS_NOTE, convert
+    from cleaner.api.selectors import check_label_key
+    from cleaner.kube_janitor.convert import convert, flags_note
     from cleaner.kube_janitor.rules import read_rules
 
+    try:
+        if deployment_time_annotation is not None:
+            check_label_key(deployment_time_annotation)
+    except ValueError as error:
+        raise BadInput(f"--deployment-time-annotation: {error}") from None
     rules = read_rules(path)
-    results = list(convert(rules, _kinds(rules, kubeconfig, context)))
-    terminal.complain("note", FLAGS_NOTE)
-    _comment(f"Imported from kube-janitor, as Scans. {FLAGS_NOTE}.")
+    results = list(convert(rules, _kinds(rules, kubeconfig, context), deployment_time_annotation))
+    flags = flags_note(deployment_time_annotation)
+    terminal.complain("note", flags)
+    _comment(f"Imported from kube-janitor, as Scans. {flags}.")
     separator = ""
     for result in results:
         if result.manifest:
