@@ -68,7 +68,11 @@ def _refuse_unknown_fields(node: Obj) -> None:
     # A rule cannot see the name of a field that the schema lacks, so the message lists the right ones.
     message = f"unknown field; the fields here are {', '.join(names)}"
     node["x-kubernetes-preserve-unknown-fields"] = True
-    node["x-kubernetes-validations"] = [{"rule": f"dyn(self).all(k, k in {known})", "message": message}]
+    # Before 1.33 the server estimates that `dyn(self)` has endless keys, and refuses the CRD for the cost of looping
+    # over them. A loop variable gets the estimate of `self`. Counting fields with has() would install too, but takes a
+    # null for an unknown field, and so would refuse every write to a stored Cleaner that has one.
+    rule = f"[dyn(self)].all(fields, fields.all(k, k in {known}))"
+    node["x-kubernetes-validations"] = [{"rule": rule, "message": message}]
 
 
 def _cleaner_crd() -> Obj:

@@ -62,7 +62,7 @@ class Discovery:
     def _groups(self, path: str) -> list[Obj]:
         answer = self._read(path, _AGGREGATED + ",application/json")
         if answer.get("kind") != "APIGroupDiscoveryList":
-            raise CleanerError("the API server has no aggregated discovery; it needs Kubernetes 1.27 or later")
+            raise CleanerError("the API server has no aggregated discovery; it needs Kubernetes 1.29 or later")
         return list(answer.get("items") or ())
 
     def _read(self, path: str, accept: str = "application/json") -> Obj:

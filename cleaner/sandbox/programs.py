@@ -9,9 +9,8 @@ from pathlib import Path
 
 from cleaner.api.errors import CleanerError
 
-# The releases of Kubernetes that `make test-versions` covers, oldest first.
-KUBERNETES_VERSIONS = ("1.29", "1.30", "1.31", "1.32", "1.33", "1.34")
-KUBERNETES_VERSION = os.environ.get("CLEANER_KUBERNETES_VERSION") or KUBERNETES_VERSIONS[-1]
+NEWEST_KUBERNETES = "1.34"
+KUBERNETES_VERSION = os.environ.get("CLEANER_KUBERNETES_VERSION") or NEWEST_KUBERNETES
 CONTROL_PLANE = (f"kubernetes-server={KUBERNETES_VERSION}", f"kubernetes-client={KUBERNETES_VERSION}", "etcd")
 PACKAGES = {
     "kube-apiserver": CONTROL_PLANE,

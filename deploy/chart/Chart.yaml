@@ -4,5 +4,5 @@ description: Removes what a Kubernetes cluster no longer needs, and never anythi
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: ">=1.27.0-0"
+kubeVersion: ">=1.29.0-0"
 keywords: [cleanup, janitor, ttl]

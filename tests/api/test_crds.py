@@ -5,8 +5,9 @@ import pytest
 from cleaner.api.catalog import built_in
 from cleaner.api.crds import crds
 from cleaner.api.documents import to_yaml
-from cleaner.api.errors import InvalidCleaner, dotted
+from cleaner.api.errors import CleanerError, InvalidCleaner, dotted
 from cleaner.kube.errors import ApiError
+from cleaner.sandbox.programs import KUBERNETES_VERSION, NEWEST_KUBERNETES
 from cleaner.validation import load_cleaner
 from tests.support.build import cleaner_manifest
 
@@ -66,8 +67,9 @@ def test_a_blank_field_is_seen_however_it_was_applied(world, verb):
 def test_a_blank_action_does_not_become_delete(world):
     written = cleaner_manifest(name=world.name, action=None)
     world.callback(world.remove, written)
-    world.plane.kubectl("apply", "-f", "-", stdin=to_yaml([written]))
-    with pytest.raises(InvalidCleaner, match=r"spec.action: is blank"):
+    # An older kubectl sends the null, which the server refuses. A newer one drops it.
+    with pytest.raises(CleanerError, match=r"spec.action: (is blank|Unsupported value)"):
+        world.plane.kubectl("apply", "-f", "-", stdin=to_yaml([written]))
         load_cleaner(world.get(written))
 
 
@@ -88,6 +90,7 @@ def test_kubectl_shows_columns_and_explains_fields(world):
     assert "third run" in " ".join(explained.split())
 
 
+@pytest.mark.skipif(KUBERNETES_VERSION != NEWEST_KUBERNETES, reason="the list is that of the newest release")
 def test_the_built_in_kinds_are_the_servers(plane):
     served = plane.cluster.catalog()
     for kind in built_in().preferred():
