@@ -54,13 +54,14 @@ _SCHEMAS: dict[str, Obj] = {
 }
 
 
-def files() -> dict[str, str]:
+def files(cleaner_spec: Obj) -> dict[str, str]:
+    """`cleaner_spec` is the JSON Schema of a Cleaner's spec, which allows no unknown field and no null."""
     base = _base()
     rights = [obj for obj in base if obj["kind"] == "ServiceAccount" or "Role" in obj["kind"]]
     return {
         **{f"deploy/chart/files/crds/{crd['spec']['names']['plural']}.yaml": NOTICE + to_yaml([crd]) for crd in crds()},
         "deploy/chart/files/grafana.json": json.dumps(dashboard(), indent=1) + "\n",
-        "deploy/chart/values.schema.json": json.dumps(_values_schema(), indent=1) + "\n",
+        "deploy/chart/values.schema.json": json.dumps(_values_schema(cleaner_spec), indent=1) + "\n",
         "deploy/rbac.yaml": NOTICE + to_yaml(rights),
         "deploy/operator.yaml": NOTICE + to_yaml(obj for obj in base if obj not in rights),
     }
@@ -79,8 +80,13 @@ def _base() -> list[Obj]:
     return sorted(objects, key=lambda obj: (obj["kind"], obj["metadata"]["name"]))
 
 
-def _values_schema() -> Obj:
-    schema = _schema(yaml.safe_load((CHART / "values.yaml").read_text()), "")
+def _values_schema(cleaner_spec: Obj) -> Obj:
+    defaults = yaml.safe_load((CHART / "values.yaml").read_text())
+    schema = _schema({key: value for key, value in defaults.items() if key != "cleaners"}, "")
+    # Not required: an upgrade with --reuse-values has only the values that the chart had before.
+    cleaners = _records(name=_TEXT | {"minLength": 1}, spec=cleaner_spec)
+    cleaners["items"]["properties"] |= {"labels": _TEXT_MAP, "annotations": _TEXT_MAP}
+    schema["properties"]["cleaners"] = cleaners
     schema["properties"]["global"] = _SCHEMAS["global"]  # Helm adds it to a subchart.
     return {"$schema": "http://json-schema.org/draft-07/schema#"} | schema
 

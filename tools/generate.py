@@ -25,7 +25,7 @@ def files() -> dict[str, str]:
         "docs/cleaner.schema.json": json.dumps(editor_schema(), indent=1) + "\n",
         "docs/reference.md": f"<!-- {NOTICE} -->\n{field_reference()}",
         "docs/commands.md": f"<!-- {NOTICE} -->\n{command_reference()}",
-        **deploy.files(),
+        **deploy.files(editor_schema()["properties"]["spec"]),
     }
 
 

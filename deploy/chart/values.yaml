@@ -16,6 +16,17 @@ requireReportNotification: false
 # Log at debug level, with what scripts print.
 verbose: false
 
+# Cleaners that are installed, upgraded and removed with the release. Each has a name and a spec, and may have labels
+# and annotations:
+#   - name: finished-jobs
+#     spec:
+#       schedule: "0 3 * * *"
+#       action: Scan
+#       resourcePolicySet:
+#         resourceSelectors:
+#           - {group: batch, kind: Job, where: status.completionTime}
+cleaners: []
+
 crds:
   # auto: install and upgrade them, unless cleaner's CRDs are there already and belong to something else.
   # always: also then, with --take-ownership. never: leave them to you. Uninstalling never removes them.
@@ -93,6 +104,7 @@ resources:
   requests: {cpu: 50m, memory: 192Mi}
   limits: {memory: 1Gi}
 
+# On OpenShift, the IDs that are 65532 are left out, and the cluster assigns its own.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532

@@ -8,8 +8,13 @@ import pytest
 import yaml
 
 from cleaner.operator.metrics import Metrics
+from tests.support.build import cleaner_manifest
 from tests.support.installing import CHART, EVERY_OPTION, ROOT, helm, rendered
 from tests.support.promtool import promtool
+
+
+def cleaners(*selectors, **spec):
+    return {"cleaners": [{"name": "a", "spec": cleaner_manifest(*selectors, **spec)["spec"]}]}
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +41,43 @@ def test_the_chart_is_well_formed_and_has_the_packages_version():
         ({"rbac": {"impersonate": [{"namespace": "team", "names": []}]}}, "names"),
         ({"cleanerSelector": None}, "cleanerSelector"),
         ({"dashboard": {"enabled": True}}, "dashboard.tokenSecret"),
+        (cleaners(resourceDeleteConditions={"ocurrences": 5}), "ocurrences"),
+        (cleaners({"kind": "Pod", "namspace": "a"}), "namspace"),
+        (cleaners({"kind": "Pod", "namespace": None}), "namespace"),
+        (cleaners(action=None), "action"),
+        (cleaners(resourceDeleteConditions=None), "resourceDeleteConditions"),
+        ({"cleaners": [cleaners()["cleaners"][0] | {"suspend": True}]}, "suspend"),
+        ({"cleaners": cleaners()["cleaners"] * 2}, "two are named a"),
     ],
 )
 def test_a_mistake_in_the_values_is_refused(values, named):
     done = helm("template", CHART, values=values, check=False)
     assert done.returncode
     assert named in done.stderr
+
+
+def test_with_no_cluster_a_cleaner_is_an_ordinary_resource_and_its_text_is_not_a_template():
+    values = cleaners({"kind": "Pod", "evaluate": "t = {{1}}\n-- é"}, startingDeadlineSeconds=10_000_000)
+    (cleaner,) = (obj for obj in rendered(values) if obj["kind"] == "Cleaner")
+    assert cleaner["spec"] == values["cleaners"][0]["spec"]
+    assert "annotations" not in cleaner["metadata"]
+
+
+@pytest.mark.parametrize(("version", "refused"), [("v1.29.15-eks-1", True), ("v1.30.0-gke.1", False)])
+def test_admission_policies_say_which_kubernetes_they_need(version, refused):
+    values = {"admission": {"requireServiceAccountRef": True}}
+    done = helm("template", CHART, "--kube-version", version, values=values, check=False)
+    assert (
+        bool(done.returncode) == ("admission.requireServiceAccountRef needs Kubernetes 1.30" in done.stderr) == refused
+    )
+
+
+def test_on_openshift_the_ids_that_the_user_chose_stay():
+    values = {"podSecurityContext": {"runAsUser": 1000680000}}
+    text = helm("template", CHART, "--api-versions=security.openshift.io/v1", values=values).stdout
+    (deployment,) = (obj for obj in yaml.safe_load_all(text) if obj and obj["kind"] == "Deployment")
+    context = deployment["spec"]["template"]["spec"]["securityContext"]
+    assert (context["runAsUser"], "fsGroup" in context) == (1000680000, False)
 
 
 def test_the_service_monitor_finds_the_operators_service_alone():

@@ -1,4 +1,4 @@
-"""The Dockerfile, as far as it can be checked without a container engine."""
+"""The Dockerfile, as far as it can be checked without a container engine. `make test-image` builds and runs it."""
 
 import json
 import os

@@ -10,7 +10,7 @@ from cleaner.api.names import GROUP
 from cleaner.sandbox.control_plane import ControlPlane
 from cleaner.sandbox.processes import wait_for
 from tests.support.build import cleaner_manifest, crd_manifest, manifest
-from tests.support.installing import CHART, EVERY_OPTION, ROOT, helm, pod_template, start_pod
+from tests.support.installing import CHART, EVERY_OPTION, ROOT, helm, install, pod_template, start_pod
 from tests.support.operating import run_now
 from tests.support.world import World
 
@@ -98,3 +98,16 @@ def test_helm_takes_over_k8s_cleaners_crds_only_when_told_to(world):
 
     assert "activeRun" in str(world.cluster.get(CRD, None, CRDS[0])["spec"])
     assert world.cluster.get(CLEANER, None, "theirs")
+
+
+def test_on_openshift_the_pods_leave_their_ids_to_the_cluster(world):
+    constraints = crd_manifest("security.openshift.io", "SecurityContextConstraint", scope="Cluster")
+    world.plane.install_crds([constraints])
+    world.callback(world.plane.kubectl, "delete", "crd", constraints["metadata"]["name"])
+    namespace = install(world, EVERY_OPTION)
+    for component in ("operator", "dashboard"):
+        template = pod_template(world.plane, namespace, component)
+        # What restricted-v2 asks for beyond the restricted level of Pod Security.
+        for part in (template["spec"], *template["spec"]["containers"]):
+            assert not {"runAsUser", "runAsGroup", "fsGroup", "seLinuxOptions"} & set(part["securityContext"])
+        assert_restricted(world, template)

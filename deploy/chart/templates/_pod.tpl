@@ -1,7 +1,16 @@
 {{/* What the operator's Pod and the dashboard's have in common. */}}
 {{- define "cleaner.pod" -}}
+{{- $context := deepCopy .Values.podSecurityContext }}
+{{- /* OpenShift gives each namespace its own IDs, and restricted-v2 refuses others. Those that the user chose stay. */}}
+{{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+{{- range $key := list "runAsUser" "runAsGroup" "fsGroup" }}
+{{- if eq (int (get $context $key)) 65532 }}
+{{- $_ := unset $context $key }}
+{{- end }}
+{{- end }}
+{{- end -}}
 securityContext:
-  {{- toYaml .Values.podSecurityContext | nindent 2 }}
+  {{- toYaml $context | nindent 2 }}
 enableServiceLinks: false
 {{- with .Values.image.pullSecrets }}
 imagePullSecrets:

@@ -1,5 +1,8 @@
 {{- range $value, $suffix := dict "requireServiceAccountRef" "service-account" "requireGracePeriod" "grace-period" }}
 {{- if get $.Values.admission $value }}
+{{- if semverCompare "<1.30.0-0" $.Capabilities.KubeVersion.Version }}
+{{- fail (printf "admission.%s needs Kubernetes 1.30 or later, for ValidatingAdmissionPolicy, and this cluster is %s. Upgrade the cluster, or set it to false" $value $.Capabilities.KubeVersion.Version) }}
+{{- end }}
 {{- $name := printf "%s-%s" (include "cleaner.name" $) $suffix }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
