@@ -1,4 +1,10 @@
-FROM python:3.11-slim AS build
+# Any image whose `python` is 3.11 or later, with venv and pip.
+ARG BASE=python:3.11-slim
+
+FROM $BASE AS build
+# For a package mirror. Neither reaches the final image.
+ARG PIP_INDEX_URL
+ARG PIP_CERT
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /source
 RUN python -m venv --without-pip /opt/cleaner
@@ -10,7 +16,7 @@ COPY pyproject.toml README.md LICENSE ./
 COPY cleaner cleaner
 RUN python -m pip --python /opt/cleaner/bin/python install --no-deps .
 
-FROM python:3.11-slim
+FROM $BASE
 COPY --from=build /opt/cleaner /opt/cleaner
 # Every run has threads of its own, and glibc would keep an arena of freed memory for each.
 ENV PATH=/opt/cleaner/bin:$PATH HOME=/tmp MALLOC_ARENA_MAX=2

@@ -4,11 +4,13 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # As an install from a wheel does, so that PYTHONDONTWRITEBYTECODE cannot slow every start.
 COMPILE := $(BIN)/python -m compileall -q cleaner
 WORKERS ?= 3
+VERSIONS ?= 1.29 1.30 1.31 1.32 1.33 1.34
+VERSION_TESTS := tests/versions tests/api/test_crds.py tests/deploy/test_install.py
 
-.PHONY: help demo test lint format generate lock bench clean
+.PHONY: help demo test test-image test-versions lint format generate lock bench clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 demo: .venv/installed ## Show the whole story on a local control plane, and leave it up
 	@$(BIN)/cleaner demo
@@ -16,6 +18,17 @@ demo: .venv/installed ## Show the whole story on a local control plane, and leav
 test: lint ## Run the linters and every test, on a local control plane
 	@$(COMPILE)
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile
+
+test-image: .venv/installed-dev ## Build the image and run it as the chart does; needs Docker, or buildah and root (BASE_IMAGE=...)
+	BASE_IMAGE="$(BASE_IMAGE)" $(BIN)/python -m tools.image
+	$(BIN)/pytest tests/image
+
+test-versions: .venv/installed-dev ## Run the CRDs, the chart and the main job on each Kubernetes release (VERSIONS="1.29 1.30")
+	@failed=; for version in $(VERSIONS); do \
+	  echo "== Kubernetes $$version"; \
+	  CLEANER_KUBERNETES_VERSION=$$version $(BIN)/pytest -q $(VERSION_TESTS) || failed="$$failed $$version"; \
+	done; \
+	test -z "$$failed" || { echo "Failed on Kubernetes$$failed"; exit 1; }
 
 lint: .venv/installed-dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

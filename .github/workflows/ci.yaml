@@ -10,6 +10,10 @@ jobs:
   test:
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [test, image, oldest]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -20,12 +24,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/cleaner
-          key: programs-${{ hashFiles('cleaner/sandbox/programs.py') }}
-      - run: bash .ci/run
-  image:
-    runs-on: ubuntu-latest
-    timeout-minutes: 15
-    steps:
-      - uses: actions/checkout@v4
-      - run: docker build --tag cleaner-operator .
-      - run: docker run --rm --read-only --tmpfs /tmp cleaner-operator crds
+          key: programs-${{ matrix.part }}-${{ hashFiles('cleaner/sandbox/programs.py') }}
+      - run: bash .ci/run ${{ matrix.part }}

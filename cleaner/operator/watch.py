@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import repeat
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import kopf
@@ -115,7 +115,15 @@ class Watch:
                 self._roster.saw(manifest)
 
         try:
-            await kopf.operator(registry=registry, settings=settings, standalone=True, clusterwide=True, stop_flag=stop)
+            await kopf.operator(
+                registry=registry,
+                settings=settings,
+                standalone=True,
+                clusterwide=True,
+                stop_flag=stop,
+                # Unused without peering. kopf's default looks up the user's name, which a container's UID lacks.
+                identity=cast(Any, "cleaner"),
+            )
         finally:
             for session in sessions:
                 await session.close()
