@@ -191,7 +191,7 @@ spec:
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
-                            - rule: dyn(self).all(k, k in ['key', 'operation', 'value'])
+                            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''key'', ''operation'', ''value'']))'
                               message: unknown field; the fields here are key, operation, value
                           nullable: true
                         labelSelector:
@@ -242,7 +242,7 @@ spec:
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           x-kubernetes-validations:
-                          - rule: dyn(self).all(k, k in ['containers', 'tailLines', 'previous'])
+                          - rule: '[dyn(self)].all(fields, fields.all(k, k in [''containers'', ''tailLines'', ''previous'']))'
                             message: unknown field; the fields here are containers, tailLines, previous
                         metricSource:
                           type: object
@@ -276,12 +276,12 @@ spec:
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               x-kubernetes-validations:
-                              - rule: dyn(self).all(k, k in ['namespace', 'name', '__namespace__'])
+                              - rule: '[dyn(self)].all(fields, fields.all(k, k in [''namespace'', ''name'', ''__namespace__'']))'
                                 message: unknown field; the fields here are namespace, name
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           x-kubernetes-validations:
-                          - rule: dyn(self).all(k, k in ['url', 'path', 'secretRef'])
+                          - rule: '[dyn(self)].all(fields, fields.all(k, k in [''url'', ''path'', ''secretRef'']))'
                             message: unknown field; the fields here are url, path, secretRef
                         metricQueries:
                           type: array
@@ -304,7 +304,7 @@ spec:
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
-                            - rule: dyn(self).all(k, k in ['name', 'query'])
+                            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''name'', ''query'']))'
                               message: unknown field; the fields here are name, query
                           nullable: true
                         unused:
@@ -341,12 +341,12 @@ spec:
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           x-kubernetes-validations:
-                          - rule: dyn(self).all(k, k in ['count', 'groupBy'])
+                          - rule: '[dyn(self)].all(fields, fields.all(k, k in [''count'', ''groupBy'']))'
                             message: unknown field; the fields here are count, groupBy
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
-                      - rule: dyn(self).all(k, k in ['group', 'version', 'kind', 'namespace', 'namespaceSelector', 'excludeNamespaces', 'labelFilters', 'labelSelector', 'fieldSelector', 'excludeDeleted', 'where', 'evaluate', 'includeEvents', 'logSource', 'metricSource', 'metricQueries', 'unused', 'expired', 'ttlFrom', 'keepNewest', '__namespace__'])
+                      - rule: '[dyn(self)].all(fields, fields.all(k, k in [''group'', ''version'', ''kind'', ''namespace'', ''namespaceSelector'', ''excludeNamespaces'', ''labelFilters'', ''labelSelector'', ''fieldSelector'', ''excludeDeleted'', ''where'', ''evaluate'', ''includeEvents'', ''logSource'', ''metricSource'', ''metricQueries'', ''unused'', ''expired'', ''ttlFrom'', ''keepNewest'', ''__namespace__'']))'
                         message: unknown field; the fields here are group, version, kind, namespace, namespaceSelector, excludeNamespaces, labelFilters, labelSelector, fieldSelector, excludeDeleted, where, evaluate, includeEvents, logSource, metricSource, metricQueries, unused, expired, ttlFrom, keepNewest
                     nullable: true
                   aggregatedSelection:
@@ -356,7 +356,7 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: dyn(self).all(k, k in ['resourceSelectors', 'aggregatedSelection'])
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''resourceSelectors'', ''aggregatedSelection'']))'
                   message: unknown field; the fields here are resourceSelectors, aggregatedSelection
               resourceDeleteConditions:
                 type: object
@@ -386,7 +386,7 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: dyn(self).all(k, k in ['occurrences', 'duration', 'objectAge', 'timestamp', 'reviewedAt'])
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''occurrences'', ''duration'', ''objectAge'', ''timestamp'', ''reviewedAt'']))'
                   message: unknown field; the fields here are occurrences, duration, objectAge, timestamp, reviewedAt
               occurrenceThreshold:
                 type: integer
@@ -417,7 +417,7 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: dyn(self).all(k, k in ['propagationPolicy', 'gracePeriodSeconds', 'evict'])
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''propagationPolicy'', ''gracePeriodSeconds'', ''evict'']))'
                   message: unknown field; the fields here are propagationPolicy, gracePeriodSeconds, evict
               keepAnnotations:
                 type: array
@@ -458,7 +458,7 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: dyn(self).all(k, k in ['maxCount', 'maxPercentage'])
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''maxCount'', ''maxPercentage'']))'
                   message: unknown field; the fields here are maxCount, maxPercentage
               maxDeletesPerSecond:
                 type: number
@@ -495,7 +495,7 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: dyn(self).all(k, k in ['storage'])
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''storage'']))'
                   message: unknown field; the fields here are storage
               backupRetention:
                 type: string
@@ -519,7 +519,7 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: dyn(self).all(k, k in ['namespace', 'name', '__namespace__'])
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''namespace'', ''name'', ''__namespace__'']))'
                   message: unknown field; the fields here are namespace, name
               notifications:
                 type: array
@@ -592,7 +592,7 @@ spec:
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
-                      - rule: dyn(self).all(k, k in ['apiVersion', 'kind', 'namespace', 'name', 'uid', 'resourceVersion', 'fieldPath', '__namespace__'])
+                      - rule: '[dyn(self)].all(fields, fields.all(k, k in [''apiVersion'', ''kind'', ''namespace'', ''name'', ''uid'', ''resourceVersion'', ''fieldPath'', ''__namespace__'']))'
                         message: unknown field; the fields here are apiVersion, kind, namespace, name, uid, resourceVersion, fieldPath
                     onlyOnChange:
                       type: boolean
@@ -601,12 +601,12 @@ spec:
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                  - rule: dyn(self).all(k, k in ['name', 'type', 'notificationRef', 'onlyOnChange'])
+                  - rule: '[dyn(self)].all(fields, fields.all(k, k in [''name'', ''type'', ''notificationRef'', ''onlyOnChange'']))'
                     message: unknown field; the fields here are name, type, notificationRef, onlyOnChange
                 nullable: true
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - rule: dyn(self).all(k, k in ['schedule', 'timeZone', 'suspend', 'startingDeadlineSeconds', 'action', 'resourcePolicySet', 'resourceDeleteConditions', 'occurrenceThreshold', 'deleteOptions', 'keepAnnotations', 'allowProtectedKinds', 'blastRadiusLimit', 'maxDeletesPerSecond', 'transform', 'patch', 'forceReplace', 'storeResourcePath', 'rollback', 'backupRetention', 'serviceAccountRef', 'notifications'])
+            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''notifications'']))'
               message: unknown field; the fields here are schedule, timeZone, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, notifications
           status:
             type: object
@@ -742,7 +742,7 @@ spec:
                     description: Goes up while that process lives. When it stands still, another may take over.
         x-kubernetes-preserve-unknown-fields: true
         x-kubernetes-validations:
-        - rule: dyn(self).all(k, k in ['apiVersion', 'kind', 'metadata', 'spec', 'status'])
+        - rule: '[dyn(self)].all(fields, fields.all(k, k in [''apiVersion'', ''kind'', ''metadata'', ''spec'', ''status'']))'
           message: unknown field; the fields here are apiVersion, kind, metadata, spec, status
         - rule: '!self.metadata.name.matches(''[.]part-[0-9a-f]{12}-[0-9]+$'')'
           message: names that end like this are reserved for parts of Reports
