@@ -19,7 +19,7 @@ from cleaner.kube.connection import JSON, Connection, RequestPolicy
 from cleaner.kube.credentials import Credentials, Target
 from cleaner.kube.discovery import Discovery
 from cleaner.kube.errors import ApiError
-from cleaner.kube.paging import is_object, whole_list
+from cleaner.kube.paging import ListChanged, is_object, whole_list
 from cleaner.kube.schema import Schema
 from cleaner.kube.source import Selector
 
@@ -87,7 +87,13 @@ class Cluster:
         if fields:
             query["fieldSelector"] = format_fields(fields)
         path, accept = _path(kind, namespace), _METADATA_LIST if metadata_only else JSON
-        yield from whole_list(kind, partial(self._page, path, accept, query))
+        pages = whole_list(kind, partial(self._page, path, accept, query))
+        try:
+            # A caller that was too slow for a list once will be again, so it then gets the pages from memory.
+            yield from list(pages) if (path, accept) in self.connection.expired_lists else pages
+        except ListChanged:
+            self.connection.expired_lists.add((path, accept))
+            raise
 
     def _page(self, path: str, accept: str, query: Obj, token: str | None) -> Obj:
         return self._json("GET", path, query=query | {"continue": token} if token else query, accept=accept)

@@ -37,6 +37,7 @@ class Connection:
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
         self.observe: Callable[[str, int], None] = lambda method, code: None
+        self.expired_lists: set[tuple[str, str]] = set()  # By path and Accept header. See `Cluster.pages`.
         self._calm_until = 0.0
 
     def request(

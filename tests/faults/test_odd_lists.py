@@ -111,6 +111,18 @@ def test_expired_list_never_mixes_two_moments(scene, world, short_pages, change)
     assert seen.count("a") == 1
 
 
+def test_list_that_outlasted_a_slow_reader_is_next_read_before_it_is_handed_over(scene, world, short_pages):
+    first, *_ = (world.config_map(name) for name in "abcdefg")
+    scene.on(NEXT_PAGE, before(lambda: world.remove(first), then=refuse(410)))
+    with pytest.raises(ListChanged):
+        list(listed(scene))
+
+    names = listed(scene)
+    assert next(names) == "b"
+    requests = len(scene.proxy.seen(LIST))
+    assert (list(names), len(scene.proxy.seen(LIST))) == (list("cdefg"), requests)
+
+
 def test_keep_newest_does_not_count_an_object_that_went_while_the_list_expired(scene, world, short_pages):
     """`a` is among the newest three before and after the change. Only a mixture of both lists would have four."""
     oldest, replaced, _ = (world.config_map(name) for name in "abc")
