@@ -166,13 +166,13 @@ def test_object_that_someone_else_deleted_is_not_created_again(world, proxy):
     assert world.get(obj) is None
 
 
-def test_job_is_replaced_although_its_selector_names_its_uid(world):
-    spec = {"template": {"spec": pod_spec(restartPolicy="Never")}}
-    job = world.create(manifest("Job", "job", "batch/v1", labels=MINE, spec=spec))
+def test_job_is_replaced_although_its_selector_names_its_uid(workloads):
+    job = workloads.job("job")
     patch = [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "example.com/new"}]
-    world.cleaner(world.selector("Job", group="batch"), **FORCE | {"patch": json.dumps(patch)})
-    assert states(world.run().report) == {"job": "Transformed"}
-    assert world.get(job)["spec"]["template"]["spec"]["containers"][0]["image"] == "example.com/new"
+    workloads.cleaner(workloads.selector("Job", group="batch"), **FORCE | {"patch": json.dumps(patch)})
+    assert states(workloads.run().report) == {"job": "Transformed"}
+    (pod,) = workloads.pods(workloads.get(job))
+    assert pod["spec"]["containers"][0]["image"] == "example.com/new"
 
 
 def test_service_passes_its_dry_run_and_keeps_its_node_port(world):

@@ -97,7 +97,34 @@ def test_a_crd_is_kept_by_its_objects_and_while_they_cannot_be_read(world):
 
 
 @pytest.mark.parametrize(("policy", "state"), [("Delete", "Kept"), ("Retain", "Deleted")])
-def test_a_stateful_set_is_kept_by_the_claims_that_its_policy_deletes(world, policy, state):
+def test_a_stateful_set_is_kept_by_the_claims_that_its_controller_made(workloads, policy, state):
+    database = workloads.stateful_set("db", 2, when_deleted=policy)
+    claims = workloads.listed("PersistentVolumeClaim")
+    workloads.cleaner(workloads.selector("StatefulSet", group="apps"))
+    assert states(workloads.run().report) == {"db": state}
+    wait_for(lambda: workloads.exists(database) or not workloads.listed("Pod"), "the cascade")
+    assert [workloads.exists(claim) for claim in claims] == [True, True]
+
+
+def test_a_deployment_is_kept_by_a_kept_pod_and_then_goes_with_all_that_it_made(workloads):
+    app = workloads.deployment("app", 2)
+    pod = workloads.annotate(workloads.pods(app, 2)[0], KEPT)
+    workloads.cleaner(workloads.selector("Deployment", group="apps"))
+    assert held_by(workloads, "app", pod)
+    workloads.annotate(pod, {KEEP: None})
+    assert states(workloads.run().report) == {"app": "Deleted"}
+    wait_for(lambda: not workloads.listed("ReplicaSet") + workloads.listed("Pod"), "the cascade")
+
+
+def test_a_cron_job_is_kept_by_the_kept_pod_of_a_job_that_it_started(workloads):
+    nightly = workloads.cron_job("nightly")
+    pod = workloads.annotate(*workloads.pods(workloads.start_job(nightly)), KEPT)
+    workloads.cleaner(workloads.selector("CronJob", group="batch"))
+    assert held_by(workloads, "nightly", pod)
+
+
+@pytest.mark.parametrize(("policy", "state"), [("Delete", "Kept"), ("Retain", "Deleted")])
+def test_a_stateful_set_is_kept_by_claims_that_its_controller_has_yet_to_adopt(world, policy, state):
     spec = {
         "selector": {"matchLabels": MINE},
         "template": {"metadata": {"labels": MINE}, "spec": pod_spec()},

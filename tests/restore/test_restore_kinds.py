@@ -9,8 +9,6 @@ from cleaner.sandbox.processes import wait_for
 from tests.support.build import claim_spec, crd_manifest, manifest, pod_spec, states
 from tests.support.world import MINE
 
-JOB = {"template": {"spec": pod_spec(restartPolicy="Never")}}
-
 
 def delete(world, *selectors, **spec):
     world.cleaner(*selectors, storeResourcePath=str(world.folder), **spec)
@@ -57,16 +55,18 @@ def test_custom_resource_brings_its_crd_back_first(world):
     assert world.get(widget)["spec"] == {"size": 3}
 
 
-def test_job_gets_a_selector_of_its_own_and_a_finished_one_does_not_run_again(world):
-    waiting, done = (world.create(manifest("Job", name, "batch/v1", labels=MINE, spec=JOB)) for name in ("a", "b"))
-    time = "2026-01-01T00:00:00Z"
-    conditions = [{"type": name, "status": "True"} for name in ("SuccessCriteriaMet", "Complete")]
-    world.patch(done, {"status": {"startTime": time, "completionTime": time, "conditions": conditions}}, "status")
+def test_job_gets_a_selector_of_its_own_and_a_finished_one_does_not_run_again(workloads):
+    world = workloads
+    waiting, done = world.job("a"), world.finish(world.job("b"))
     delete(world, world.selector("Job", group="batch"), deleteOptions={"propagationPolicy": "Background"})
+    wait_for(lambda: not world.listed("Pod"), "the Pods to go")
     put_back(world)
     back = world.get(waiting)
     assert list(back["spec"]["selector"]["matchLabels"].values()) == [back["metadata"]["uid"]]
-    assert (back["spec"]["suspend"], world.get(done)["spec"]["suspend"]) == (False, True)
+    world.pods(back)
+    conditions = wait_for(lambda: world.get(done)["status"].get("conditions"), "the controller to see the Job")
+    assert [condition["type"] for condition in conditions] == ["Suspended"]
+    assert len(world.listed("Pod")) == 1
 
 
 def test_service_gets_its_address_and_port_back_unless_they_are_taken(world):

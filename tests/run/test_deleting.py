@@ -41,15 +41,13 @@ def test_an_object_that_a_finalizer_holds_is_shown_with_its_name(world):
 
 
 @pytest.mark.parametrize("policy", [None, "Background"])
-def test_without_a_policy_the_servers_default_applies(world, policy):
-    template = {"spec": pod_spec(restartPolicy="Never")}
-    job = world.create(manifest("Job", "job", "batch/v1", labels=MINE, spec={"template": template}))
-    pod = world.create(manifest("Pod", "pod", owners=[job], spec=pod_spec()))
-    world.cleaner(
-        world.selector("Job", group="batch"), **({"deleteOptions": {"propagationPolicy": policy}} if policy else {})
-    )
-    world.run()
-    wait_for(lambda: world.get(job) is None and world.exists(pod) == (policy is None))
+def test_without_a_policy_the_servers_default_applies(workloads, policy):
+    job = workloads.job("job")
+    (pod,) = workloads.pods(job)
+    options = {"deleteOptions": {"propagationPolicy": policy}} if policy else {}
+    workloads.cleaner(workloads.selector("Job", group="batch"), **options)
+    workloads.run()
+    wait_for(lambda: workloads.get(job) is None and workloads.exists(pod) == (policy is None))
 
 
 def test_one_failure_stops_no_other_and_is_tried_again_with_its_history(world):

@@ -5,7 +5,7 @@ import json
 from cleaner.api.documents import to_yaml
 from cleaner.kube.source import objects
 from cleaner.sandbox.processes import wait_for
-from tests.support.build import NEVER, claim_spec, manifest, pod_spec
+from tests.support.build import claim_spec, manifest, pod_spec
 from tests.support.installing import helm
 from tests.support.world import MINE, World
 
@@ -33,6 +33,27 @@ class Workloads(World):
         self.pods(created, replicas)
         return self.get(created)
 
+    def roll_out(self, deployment, image):
+        """Gives the new ReplicaSet of a Deployment of one replica, once it has the Pod and the older ones have none."""
+        template = {"spec": {"containers": [{"name": "main", "image": image}]}}
+        # No Pod becomes ready here, so a rolling update would never end.
+        self.patch(
+            deployment, {"spec": {"template": template, "strategy": {"type": "Recreate", "rollingUpdate": None}}}
+        )
+        return self.serving(deployment, image)
+
+    def serving(self, deployment, image):
+        """Waits until the Deployment's only Pod has this image, and gives its ReplicaSet."""
+        selected = deployment["spec"]["selector"]["matchLabels"].items()
+
+        def replica_set():
+            match [pod for pod in self.listed("Pod") if selected <= pod["metadata"].get("labels", {}).items()]:
+                case [pod] if pod["spec"]["containers"][0]["image"] == image:
+                    name = pod["metadata"]["ownerReferences"][0]["name"]
+                    return self.get(manifest("ReplicaSet", name, "apps/v1", namespace=self.name))
+
+        return wait_for(replica_set, f"a Pod with {image}")
+
     def stateful_set(self, name, replicas=1, *, when_deleted="Retain", **more):
         """Returns once it has its Pods, each with a PVC named data-NAME-N."""
         spec = {
@@ -53,9 +74,14 @@ class Workloads(World):
         self.pods(created)
         return self.get(created)
 
-    def cron_job(self, name, schedule=NEVER, **more):
+    def cron_job(self, name, schedule="@yearly", **more):
         spec = {"schedule": schedule, "jobTemplate": {"spec": _job_spec(name)}}
         return self.create(manifest("CronJob", name, "batch/v1", labels=MINE, spec=spec, **more))
+
+    def start_job(self, cron_job):
+        """Has the controller start a Job at once, by making it look as if a scheduled time had been missed."""
+        self.patch(cron_job, {"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}}, "status")
+        return self.dependents(cron_job, "Job")[0]
 
     def finish(self, job, phase="Succeeded"):
         """Ends the Job's Pod, and returns the Job once its controller has found it complete or failed."""

@@ -11,7 +11,7 @@ from cleaner.api.objects import Ref
 from cleaner.api.times import format_time
 from cleaner.store.backup import Backups, layout
 from tests.support.build import by_name, manifest, pod_spec, states
-from tests.support.world import MINE, RBAC
+from tests.support.world import RBAC
 
 
 @pytest.fixture
@@ -132,23 +132,19 @@ def test_run_that_did_nothing_leaves_no_run_behind(world, folder, monkeypatch):
     assert runs_in(folder) == []
 
 
-def test_cascade_is_copied_except_what_a_controller_surely_makes_again(world, folder):
-    spec = {"selector": {"matchLabels": MINE}, "template": {"metadata": {"labels": MINE}, "spec": pod_spec()}}
-
-    def controlled(kind, name, api_version, owner, **fields):
-        obj = manifest(kind, name, api_version, owners=[owner], **fields)
-        obj["metadata"]["ownerReferences"][0]["controller"] = True
-        return world.create(obj)
-
-    app = world.create(manifest("Deployment", "app", "apps/v1", labels=MINE, spec=spec))
-    current = controlled("ReplicaSet", "current", "apps/v1", app, spec=spec | {"replicas": 1})
-    controlled("ReplicaSet", "history", "apps/v1", app, spec=spec | {"replicas": 0})
-    controlled("Pod", "replica", "v1", current, spec=pod_spec())
-    controlled("Secret", "password", "v1", app)
+def test_cascade_is_copied_except_what_a_controller_surely_makes_again(workloads):
+    world = workloads
+    app = world.deployment("app")
+    (history,) = world.dependents(app, "ReplicaSet")
+    current = world.roll_out(app, "example.com/new")
+    password = manifest("Secret", "password", owners=[app])
+    password["metadata"]["ownerReferences"][0]["controller"] = True
+    world.create(password)
     world.create(manifest("Pod", "debug", owners=[current], spec=pod_spec()))
-    world.cleaner(world.selector("Deployment", group="apps"), storeResourcePath=str(folder))
+    world.cleaner(world.selector("Deployment", group="apps"), storeResourcePath=str(world.folder))
     world.run()
-    assert {path.stem for path in runs_in(folder)[0].rglob("*.yaml")} == {"app", "history", "password", "debug"}
+    copied = {path.stem for path in runs_in(world.folder)[0].rglob("*.yaml")}
+    assert copied == {"app", history["metadata"]["name"], "password", "debug"}
 
 
 def test_backup_never_holds_what_the_service_account_may_not_read(world, folder):
