@@ -25,6 +25,19 @@ def parse_quantity(text: str) -> Decimal:
     return Decimal(found[1] + (found[2] or "")) * _FACTORS[found[3] or ""]
 
 
+def canonical_quantity(text: str) -> str | None:
+    """As the API server stores it: 1536Mi for 1.5Gi, and 500m for 0.5. None for an exponent, or for no quantity."""
+    found = _QUANTITY.fullmatch(text)
+    if found is None or found[2]:
+        return None
+    amount = parse_quantity(text)
+    is_binary = found[3] in _BINARY and abs(amount) >= 1024 and amount == int(amount)
+    for unit, factor in reversed(({"": Decimal(1)} | _BINARY if is_binary else _DECIMAL).items()):
+        if (count := amount / factor) == int(count):
+            return f"{int(count)}{unit}" if amount else "0"
+    return None
+
+
 def bytes_in(value: object) -> int:
     """The size that a field gives, or 0 if it is missing, negative or no quantity."""
     return max(0, int(parse_quantity(str(value)))) if is_quantity(str(value)) else 0

@@ -1,17 +1,20 @@
-"""Manifests or a `kubectl get -o yaml` dump, read in place of a cluster."""
+"""Reads manifests or a `kubectl get -o yaml` dump as a Source, so that a scan needs no cluster."""
 
 import logging
 from collections.abc import Iterable, Iterator
 from copy import copy
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from cleaner.api.catalog import CLEANER, CRD, REPORT, Catalog, UnknownKind, built_in
+from cleaner.api.catalog import CLEANER, CRD, NAMESPACE, REPORT, Catalog, UnknownKind, built_in
 from cleaner.api.documents import MIB, Document, read_documents
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import GroupKind, Kind, Obj, ref_of
 from cleaner.api.selectors import fields_match, labels_match
+from cleaner.api.text import counted
 from cleaner.api.times import server_time
+from cleaner.kube.defaults import NAME_LABEL, with_defaults
 from cleaner.kube.schema import Schema
 from cleaner.kube.source import Selector
 
@@ -21,37 +24,60 @@ log = logging.getLogger(__name__)
 
 
 class Manifests:
-    """Objects are found by group and kind, whatever their version. One with no namespace counts as in `default`."""
+    """Objects are found by group and kind, whatever their version, and have the API server's defaults.
+
+    An object with no namespace counts as in `default`, but its Report entry has no namespace, like its manifest.
+    """
 
     live = False
 
-    def __init__(self, objects: Iterable[Obj]) -> None:
+    def __init__(self, objects: Iterable[Obj], namespace: str | None = None) -> None:
+        """`namespace` is given to the namespaced objects that have none, as by `kubectl apply -n`."""
+        objects = list(objects)
+        definitions = [found for obj in objects if _group_kind(obj) == CRD.group_kind and (found := _definition(obj))]
+        self._known = Catalog([*built_in().preferred(), *(kind for kind, _ in definitions)])
+        schemas = {key: schema for _, by_version in definitions for key, schema in by_version.items()}
         self._objects: dict[GroupKind, dict[tuple[str, str], Obj]] = {}
         for obj in objects:
-            group_kind = obj["apiVersion"].rpartition("/")[0], obj["kind"]
-            self._objects.setdefault(group_kind, {})[_namespace(obj), obj["metadata"]["name"]] = obj
-        self._catalog = Catalog([*built_in().preferred(), *self._defined_kinds(), *self._seen_kinds()])
+            if not is_from_cluster(obj):
+                obj = with_defaults(obj, schemas.get((obj["apiVersion"], obj["kind"])))
+            obj = self._placed(obj, namespace)
+            self._objects.setdefault(_group_kind(obj), {})[_namespace(obj), obj["metadata"]["name"]] = obj
+        self._catalog = Catalog([*self._known.preferred(), *self._seen_kinds()])
 
     @classmethod
     def read(cls, path: Path, namespace: str | None = None) -> Self:
-        """`namespace` is given to the namespaced objects that have none, as by `kubectl apply -n`."""
         documents = read_documents(path, max_bytes=MAX_BYTES, lines=False)
         found = [_checked(document, number) for number, document in enumerate(documents, 1) if _is_object(document)]
         if not found:
             log.warning("there are no objects in %s", path)
-        for group, kind in sorted({ref_of(obj).group_kind for obj in found}):
+        for group, kind in sorted(set(map(_group_kind, found))):
             near = None if built_in().get(group, kind) else built_in().nearest(group, kind)
             if near and near.group == group:
                 log.warning("%s has objects of kind %s, which are not taken for %s", path, kind, near.kind)
-        return cls(cls(found)._placed(found, namespace) if namespace else found)
+        manifests = cls(found, namespace)
+        manifests._warn_of_guesses([obj for obj in found if not obj["metadata"].get("namespace")], namespace)
+        return manifests
 
-    def _placed(self, objects: list[Obj], namespace: str) -> Iterator[Obj]:
-        known = Catalog([*built_in().preferred(), CLEANER, REPORT, *self._defined_kinds()])
-        for obj in objects:
-            kind = known.get(*ref_of(obj).group_kind)
-            namespaced = kind.namespaced if kind else not obj["kind"].startswith("Cluster")
-            unplaced = namespaced and not obj["metadata"].get("namespace")
-            yield obj | {"metadata": obj["metadata"] | {"namespace": namespace}} if unplaced else obj
+    def _placed(self, obj: Obj, namespace: str | None) -> Obj:
+        """The API server also drops the namespace of a cluster-scoped object."""
+        metadata, kind = obj["metadata"], self._known.get(*_group_kind(obj))
+        if metadata.get("namespace"):
+            if kind and not kind.namespaced:
+                return obj | {"metadata": {key: value for key, value in metadata.items() if key != "namespace"}}
+        elif namespace and (kind.namespaced if kind else _seems_namespaced(obj)):
+            return obj | {"metadata": metadata | {"namespace": namespace}}
+        return obj
+
+    def _warn_of_guesses(self, unplaced: list[Obj], namespace: str | None) -> None:
+        kinds = [(obj, self._known.get(*_group_kind(obj))) for obj in unplaced]
+        if namespace:
+            if guessed := sorted({obj["kind"] for obj, kind in kinds if not kind and _seems_namespaced(obj)}):
+                message = "the manifests have no CRD for %s, so their objects are taken to be namespaced, and put in %s"
+                log.warning(message, ", ".join(guessed), namespace)
+        elif lacking := [obj for obj, kind in kinds if kind and kind.namespaced]:
+            message = "the manifests give no namespace for %s, such as %s, so default is assumed; name it with scan -n"
+            log.warning(message, counted(len(lacking), "object"), ref_of(lacking[0]))
 
     def as_account(self, namespace: str, name: str) -> Self:
         return self
@@ -63,7 +89,7 @@ class Manifests:
         try:
             return self._catalog.find(group, kind)
         except UnknownKind:
-            # A dump need not have every kind. But in a group that we know, a near miss is a slip.
+            # A dump need not have every kind. But in a group that we know, a similar name is a typo.
             known = any(found.group == group for found in self._catalog.preferred())
             if (known or "." not in group) and self._catalog.is_slip(group, kind):
                 raise
@@ -78,18 +104,27 @@ class Manifests:
         fields: Selector = (),
         metadata_only: bool = False,
     ) -> Iterator[list[Obj]]:
+        listed = list(self._objects.get(kind.group_kind, {}).values())
+        # A Namespace that the manifests leave out can still be selected by the one label that it is sure to have.
+        if kind.group_kind == NAMESPACE.group_kind and {term.key for term in labels} == {NAME_LABEL}:
+            listed += self._implied_namespaces()
         found = [
             obj
-            for obj in self._objects.get(kind.group_kind, {}).values()
+            for obj in listed
             if (not namespace or not kind.namespaced or _namespace(obj) == namespace)
             and labels_match(labels, obj["metadata"].get("labels") or {})
-            and fields_match(fields, obj)
+            and (not fields or fields_match(fields, in_default(kind, obj)))
         ]
         for start in range(0, len(found), PAGE_SIZE):
             yield found[start : start + PAGE_SIZE]
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
-        return self._objects.get(kind.group_kind, {}).get((namespace or "default", name))
+        """Every namespace has the ServiceAccount `default`. It is found here, but not listed among the manifests."""
+        namespace = namespace or "default"
+        found = self._objects.get(kind.group_kind, {}).get((namespace, name))
+        if not found and (*kind.group_kind, name) == ("", "ServiceAccount", "default") and namespace in self.namespaces:
+            return {"apiVersion": "v1", "kind": kind.kind, "metadata": {"namespace": namespace, "name": name}}
+        return found
 
     def schema(self, kind: Kind) -> Schema | None:
         return None
@@ -97,20 +132,59 @@ class Manifests:
     def log(self, namespace: str, pod: str, container: str, *, tail_lines: int, previous: bool) -> str:
         raise CleanerError("manifests have no logs; scan a cluster instead")
 
-    def _defined_kinds(self) -> Iterator[Kind]:
-        for crd in self._objects.get(CRD.group_kind, {}).values():
-            try:
-                spec, names = crd["spec"], crd["spec"]["names"]
-                version, namespaced = spec["versions"][0]["name"], spec["scope"] == "Namespaced"
-                yield Kind(spec["group"], version, names["kind"], names["plural"], namespaced)
-            except (LookupError, TypeError):
-                continue
+    @cached_property
+    def namespaces(self) -> set[str]:
+        """Those that have a Namespace object, and those that must exist because an object is in them."""
+        kinds = [kind for kind in self._catalog.preferred() if kind.namespaced]
+        holding = {namespace for kind in kinds for namespace, _ in self._objects.get(kind.group_kind, ())}
+        return holding | {name for _, name in self._objects.get(NAMESPACE.group_kind, ())}
+
+    def _implied_namespaces(self) -> Iterator[Obj]:
+        for name in sorted(self.namespaces):
+            if not self.get(NAMESPACE, None, name):
+                yield with_defaults({"apiVersion": "v1", "kind": NAMESPACE.kind, "metadata": {"name": name}})
 
     def _seen_kinds(self) -> Iterator[Kind]:
         for (group, kind), found in self._objects.items():
             version = next(iter(found.values()))["apiVersion"].rpartition("/")[2]
             namespaced = any(obj["metadata"].get("namespace") for obj in found.values())
             yield Kind(group, version, kind, f"{kind.lower()}s", namespaced)
+
+
+def is_from_cluster(obj: Obj) -> bool:
+    """An object in a dump already has all that the API server gives it."""
+    return bool(obj["metadata"].get("resourceVersion"))
+
+
+def in_default(kind: Kind, obj: Obj) -> Obj:
+    """The object as rules see it. Only a manifest can be of a namespaced kind and have no namespace."""
+    if kind.namespaced and not obj["metadata"].get("namespace"):
+        return obj | {"metadata": obj["metadata"] | {"namespace": "default"}}
+    return obj
+
+
+def _group_kind(obj: Obj) -> GroupKind:
+    return obj["apiVersion"].rpartition("/")[0], obj["kind"]
+
+
+def _definition(crd: Obj) -> tuple[Kind, dict[tuple[str, str], Obj]] | None:
+    """The kind that a CRD defines, and its schemas by apiVersion and kind."""
+    try:
+        spec, names = crd["spec"], crd["spec"]["names"]
+        version, namespaced = spec["versions"][0]["name"], spec["scope"] == "Namespaced"
+        schemas = {
+            (f"{spec['group']}/{each['name']}", names["kind"]): (each.get("schema") or {}).get("openAPIV3Schema") or {}
+            for each in spec["versions"]
+        }
+        return Kind(spec["group"], version, names["kind"], names["plural"], namespaced), schemas
+    except (LookupError, TypeError, AttributeError):
+        return None
+
+
+def _seems_namespaced(obj: Obj) -> bool:
+    """For a custom resource whose CRD is missing. Most are namespaced, and the others are often named Cluster…."""
+    is_cluster_kind = obj["kind"].startswith("Cluster") and obj["kind"] != "Cluster"
+    return not (is_cluster_kind or is_from_cluster(obj) or _group_kind(obj) in (CLEANER.group_kind, REPORT.group_kind))
 
 
 def _namespace(obj: Obj) -> str:
@@ -125,7 +199,7 @@ def _is_object(document: Document) -> bool:
 
 
 def _checked(document: Document, number: int) -> Obj:
-    """Holds a manifest to what the API server would guarantee."""
+    """Refuses metadata that the API server would refuse, so that the rest of the code can rely on its types."""
     obj, where = document.value, f"{document.file}: object {number}"
     metadata = obj.get("metadata") if isinstance(obj, dict) else None
     if not isinstance(metadata, dict) or not all(

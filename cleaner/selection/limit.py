@@ -1,11 +1,17 @@
 """Limits a scan to one namespace (`scan -n`), without changing the verdict on any object in it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from cleaner.api.catalog import NAMESPACE, UnknownKind
-from cleaner.api.objects import Ref
+from cleaner.api.cleaner import Cleaner
+from cleaner.api.errors import CleanerError
+from cleaner.api.objects import Kind, Ref
 from cleaner.api.report import Report, summarise
+from cleaner.kube.manifests import Manifests
 from cleaner.kube.one_namespace import OneNamespace
+from cleaner.kube.source import Source
 from cleaner.selection.rule import Reading
 from cleaner.selection.scope import kinds_of
 
@@ -27,16 +33,36 @@ def drop_other_namespaces(report: Report, namespace: str | None) -> None:
         report.spec.summary = summarise(report.entries)
 
 
+def limit_warnings(cleaners: list[Cleaner], source: Source, namespace: str) -> Iterator[str]:
+    """Says why a limited scan is sure to show nothing, so that a typo does not pass for a clean namespace."""
+    with suppress(CleanerError):  # A user with rights in one namespace may not be allowed to read it.
+        if isinstance(source, Manifests):
+            if namespace not in source.namespaces:
+                yield f"the manifests have nothing in the namespace {namespace}"
+        elif source.get(NAMESPACE, None, namespace) is None:
+            yield f"the namespace {namespace} does not exist; see kubectl get namespaces"
+    with suppress(CleanerError):  # The scan reports a kind that cannot be found.
+        if not any(_is_shown(kind) for cleaner in cleaners for kind in _selected_kinds(cleaner, source)):
+            yield "only cluster-scoped kinds are selected, which --namespace leaves out; scan without it"
+
+
+def _selected_kinds(cleaner: Cleaner, source: Source) -> list[Kind]:
+    selectors = cleaner.spec.resource_policy_set.resource_selectors
+    return [kind for selector in selectors for kind in kinds_of(selector, source)]
+
+
+def _is_shown(kind: Kind) -> bool:
+    return kind.namespaced or kind.group_kind == NAMESPACE.group_kind
+
+
 def _is_in(ref: Ref, namespace: str) -> bool:
     return namespace == (ref.name if ref.group_kind == NAMESPACE.group_kind else ref.namespace)
 
 
 def _needs_cluster_scope(reading: Reading) -> bool:
     """A cluster-scoped match is not shown, but it may be the other owner of a dependent in the namespace."""
-    selectors = reading.cleaner.spec.resource_policy_set.resource_selectors
     try:
-        kinds = [kind for selector in selectors for kind in kinds_of(selector, reading.source)]
+        kinds = _selected_kinds(reading.cleaner, reading.source)
     except UnknownKind:
         return True  # The scan reports it, with the field's path.
-    shown = any(kind.namespaced or kind.group_kind == NAMESPACE.group_kind for kind in kinds)
-    return shown and not all(kind.namespaced for kind in kinds)
+    return any(map(_is_shown, kinds)) and not all(kind.namespaced for kind in kinds)

@@ -8,6 +8,7 @@ import orjson
 
 from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import KeepNewest
+from cleaner.kube.manifests import in_default
 from cleaner.policy.match import Match
 from cleaner.selection.expression import Expression, ExpressionError
 from cleaner.selection.expression_check import METADATA_FIELDS, root_fields
@@ -28,7 +29,7 @@ class Newest:
         try:
             if match.meta.created is None:
                 raise ExpressionError("the object has no creationTimestamp")
-            self._groups[match.key] = self._group(obj)
+            self._groups[match.key] = self._group(in_default(match.kind, obj))
         except ExpressionError as error:
             match.error = f"keepNewest: {error}"
 

@@ -6,6 +6,7 @@ from cleaner.api.catalog import CLAIM
 from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
+from cleaner.kube.manifests import in_default
 from cleaner.selection.claim_context import claim_context
 from cleaner.selection.expression import Expression, ExpressionError
 from cleaner.selection.expression_check import CONTEXT, METADATA_FIELDS, root_fields, walk
@@ -25,6 +26,8 @@ class Where:
         return not self._fields <= METADATA_FIELDS
 
     def judge(self, kind: Kind, objects: Sequence[Obj]) -> list[Verdict]:
+        if not self._reading.source.live:
+            objects = [in_default(kind, obj) for obj in objects]
         if self._reads_context:
             objects = [obj | {CONTEXT: self._context(kind, obj)} for obj in objects]
         return [self._verdict(obj) for obj in objects]

@@ -165,7 +165,8 @@ def test_short_or_common_values_leave_the_rest_of_a_secret_readable():
     values = {"a": "e", "b": "v1", "c": "Secret", "d": "shop"}
     secret = manifest("Secret", "shop-key", namespace="shop", labels={"tier": "web"}, stringData=values)
     shown = scanned('{"type": "Opaque"}', secret).transformed
-    assert shown == secret | {"type": "Opaque", "stringData": dict.fromkeys(values, "<redacted>")}
+    del secret["stringData"]
+    assert shown == secret | {"type": "Opaque", "data": dict.fromkeys(values, "<redacted>")}
 
 
 def test_scan_prints_the_difference(tmp_path):

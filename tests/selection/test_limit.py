@@ -74,6 +74,15 @@ def test_a_namespace_that_cannot_exist_is_refused(name):
     assert (done.returncode, "--namespace" in done.stderr) == (2, True)
 
 
+def test_a_scan_that_can_show_nothing_says_why(world, tmp_path):
+    nodes, maps = (to_yaml([cleaner_manifest({"kind": kind})]) for kind in ("Node", "ConfigMap"))
+    (tmp_path / "objects.yaml").write_text(to_yaml(MAPS))
+    assert "does not exist" in world.cli("scan", "-f", "-", "-n", "shpo", stdin=maps).stderr
+    assert "cluster-scoped" in world.cli("scan", "-f", "-", "-n", world.name, stdin=nodes).stderr
+    assert world.cli("scan", "-f", "-", "-n", world.name, stdin=maps).stderr == ""
+    assert "nothing in" in cli("scan", "-f", "-", "-n", "shpo", "--objects", tmp_path, stdin=maps).stderr
+
+
 def test_rights_in_one_namespace_are_enough(world):
     world.config_map("old")
     kubeconfig = world.kubeconfig_of(world.account({"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}))

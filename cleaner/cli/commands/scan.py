@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from cleaner.api.cleaner import Cleaner
     from cleaner.api.documents import Document
+    from cleaner.kube.source import Source
 
 Files = Annotated[list[Path] | None, typer.Option("-f", "--filename", help="Cleaners in a file, a folder, or -.")]
 Objects = Annotated[Path | None, typer.Option(help="Manifests or a kubectl dump, to read in place of a cluster.")]
@@ -62,7 +63,9 @@ def command(
     source = Manifests.read(objects, namespace) if objects else options.connect(kubeconfig, context)
     if library:
         from cleaner.cli.waste import scan_library
+        from cleaner.library import shelf
 
+        _warn_of_source(source, shelf.cleaners(), namespace)
         scan_library(source, time, output, operator_namespace, namespace)
         return
     if name:
@@ -84,6 +87,7 @@ def command(
                         progress=progress,
                     )
                 )
+    _warn_of_source(source, [cleaner for cleaner, _ in cleaners], namespace)
     print_reports([found.report for found in scans], output)
     for found in scans:
         if output == options.Format.table:
@@ -93,6 +97,18 @@ def command(
     if any(entry.state == "Unknown" for found in scans for entry in found.report.entries):
         terminal.complain("error", "the rule failed on some objects; they are Unknown, and would be left alone")
         raise typer.Exit(1)
+
+
+def _warn_of_source(source: Source, cleaners: list[Cleaner], namespace: str | None) -> None:
+    from cleaner.kube.manifests import Manifests
+    from cleaner.selection.limit import limit_warnings
+    from cleaner.selection.offline import offline_warnings
+
+    warnings = list(limit_warnings(cleaners, source, namespace)) if namespace else []
+    if isinstance(source, Manifests):
+        warnings += (warning for cleaner in cleaners for warning in offline_warnings(cleaner, source, namespace))
+    for warning in dict.fromkeys(warnings):
+        terminal.complain("warning", warning)
 
 
 def _check_namespace(name: str | None) -> None:
@@ -112,7 +128,7 @@ def _time(text: str | None) -> datetime:
         time = utc_now() if text is None else parse_time(text).replace(microsecond=0)
     except ValueError as error:
         raise BadInput(f"--now: {error}") from None
-    # Schedules and durations need room on both sides.
+    # Adding a duration or stepping through a schedule must not leave the range of datetime.
     if not 1970 <= time.year <= 9000:
         raise BadInput(f"--now: the year {time.year} is out of range; give one from 1970 to 9000")
     return time

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cleaner.api.catalog import POD
 from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
+from cleaner.kube.manifests import in_default
 from cleaner.selection.lua.events import Events
 from cleaner.selection.lua.logs import Logs
 from cleaner.selection.lua.script import CallResult, Script
@@ -30,6 +31,7 @@ class Evaluate:
         return True
 
     def judge(self, kind: Kind, objects: Sequence[Obj]) -> list[Verdict]:
+        objects = [in_default(kind, obj) for obj in objects]
         inputs = [{"obj": obj, "events": self._events.on(obj)} if self._events else {"obj": obj} for obj in objects]
         if not self._logs or kind.group_kind != POD.group_kind:
             return list(map(_verdict, self._script.each(inputs)))

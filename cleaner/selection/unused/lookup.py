@@ -77,6 +77,8 @@ class Lookup:
             # Manifests need not have the kind at all, and a CRD can hold objects that it does not serve.
             return not self._source.live or group in self._unserved_groups
         uids, key = self._uids(found, namespace), (namespace if found.namespaced else "", name)
+        if key not in uids and not self._source.live:  # Manifests imply each namespace's default ServiceAccount.
+            return self._source.get(found, key[0], name) is not None
         return key in uids and (not uid or uids[key] in (uid, None))
 
     def owner_lives(self, namespace: str, owner: Obj) -> bool:

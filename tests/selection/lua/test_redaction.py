@@ -17,6 +17,7 @@ SECRET = manifest(
     annotations={LAST_APPLIED: json.dumps({"stringData": {"password": PLAIN}}), "owner": "payments"},
     data={"password": ENCODED},
     stringData={"pin": "482913", "short": "x7"},
+    metadata={"resourceVersion": "1"},  # Without one, stringData is moved into data.
 )
 
 
