@@ -4,19 +4,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
+from cleaner.actions import Action, action_of
 from cleaner.api.catalog import CLEANER, NAMESPACE, NO_CRDS
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.names import PAUSED
-from cleaner.api.objects import Obj
+from cleaner.api.objects import GroupKind, Obj
 from cleaner.api.parsing import parse_status
 from cleaner.api.report import Report
 from cleaner.api.status import CleanerStatus
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import objects
+from cleaner.plan.context import operator_namespaces
+from cleaner.policy.key import CleanerKey
 from cleaner.policy.markers import pauses
-from cleaner.run.plan import operator_namespaces
+from cleaner.selection.scope import selects
 from cleaner.store.reports import load_report, report_of
 from cleaner.validation import load_cleaner
 
@@ -32,6 +35,14 @@ class Listed:
     @property
     def name(self) -> str:
         return str(self.manifest["metadata"]["name"])
+
+    @property
+    def key(self) -> CleanerKey:
+        return CleanerKey.of(self.manifest)
+
+    @property
+    def action(self) -> Action | None:
+        return action_of(self.cleaner.spec) if self.cleaner else None
 
     @property
     def ready_reason(self) -> str | None:
@@ -61,8 +72,16 @@ class Listed:
         scans = self.cleaner is not None and self.cleaner.spec.action == "Scan"
         return "; ".join(filter(None, ("its action is Scan, which only reports" if scans else None, self.halt))) or None
 
+    def selects(self, kind: GroupKind) -> bool:
+        """Read from the manifest, so that it works for an invalid Cleaner too. In doubt, yes."""
+        try:
+            selectors = self.manifest["spec"]["resourcePolicySet"]["resourceSelectors"]
+            return any(selects(selector["kind"], selector.get("group"), kind) for selector in selectors)
+        except (LookupError, TypeError, AttributeError):
+            return True
+
     def report(self, cluster: Cluster) -> Report | None:
-        return report_of(cluster, self.cleaner) if self.cleaner else load_report(cluster, self.name)
+        return report_of(cluster, self.cleaner) if self.cleaner else load_report(cluster, self.key)
 
 
 def list_cleaners(cluster: Cluster, operator_namespace: str | None = None) -> list[Listed]:

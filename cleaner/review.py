@@ -7,6 +7,7 @@ from hashlib import sha256
 
 import orjson
 
+from cleaner.actions import action_of
 from cleaner.api import names
 from cleaner.api.catalog import CLEANER
 from cleaner.api.cleaner import Action, Cleaner
@@ -16,6 +17,7 @@ from cleaner.api.report import Report
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
+from cleaner.policy.key import CleanerKey
 from cleaner.store.cleaners import get_cleaner
 from cleaner.store.reports import report_of
 from cleaner.validation import load_cleaner
@@ -31,7 +33,7 @@ class Review:
 
     @property
     def action(self) -> Action:
-        return "Transform" if self.cleaner.spec.transforms else "Delete"
+        return action_of(self.cleaner.spec).name
 
     @property
     def change(self) -> Obj:
@@ -45,29 +47,29 @@ class Review:
         return f"{metadata.uid}/{metadata.generation}/{format_time(self.run_time)}/{entries}"
 
 
-def open_review(cluster: Cluster, name: str) -> Review:
-    cleaner = load_cleaner(get_cleaner(cluster, name))
+def open_review(cluster: Cluster, key: CleanerKey) -> Review:
+    cleaner = load_cleaner(get_cleaner(cluster, key))
     report = report_of(cluster, cleaner)
     if report is None or report.spec.run_time is None:
-        raise CleanerError(f"Cleaner {name} has no Report to review yet; run it first: cleaner run {name}")
+        raise CleanerError(f"Cleaner {key} has no Report to review yet; run it first: cleaner run {key.name}")
     # Else a Report that shows a Transform could approve a Delete.
     if report.spec.cleaner_generation not in (None, cleaner.metadata.generation):
-        raise CleanerError(f"Cleaner {name} was edited after its Report was written; let it run again, then approve")
+        raise CleanerError(f"Cleaner {key} was edited after its Report was written; let it run again, then approve")
     return Review(cleaner, report, report.spec.run_time)
 
 
 def approve(cluster: Cluster, shown: Review) -> None:
-    metadata = shown.cleaner.metadata
-    changed = CleanerError(f"Cleaner {metadata.name} or its Report changed while it was shown; read it again")
-    if open_review(cluster, metadata.name).identity != shown.identity:
+    metadata, key = shown.cleaner.metadata, CleanerKey.of(shown.cleaner)
+    changed = CleanerError(f"Cleaner {key} or its Report changed while it was shown; read it again")
+    if open_review(cluster, key).identity != shown.identity:
         raise changed
     steps: list[Obj] = [
         {"op": "test", "path": "/metadata/uid", "value": metadata.uid},
         {"op": "test", "path": "/metadata/generation", "value": metadata.generation},
-        *({"op": "add", "path": f"/spec/{key}", "value": value} for key, value in shown.change["spec"].items()),
+        *({"op": "add", "path": f"/spec/{field}", "value": value} for field, value in shown.change["spec"].items()),
     ]
     try:
-        cluster.patch(CLEANER, None, metadata.name, steps)
+        cluster.patch(CLEANER, *key, steps)
     except ApiError as error:
         # A failed test has no causes; a refusal by an admission policy has.
         raise (changed if error.code == 422 and not error.causes else error) from None
@@ -89,6 +91,6 @@ def keep(cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: t
     return f"{key}={value}"
 
 
-def ask_for_run(cluster: Cluster, name: str, now: datetime) -> None:
+def ask_for_run(cluster: Cluster, key: CleanerKey, now: datetime) -> None:
     value = f"{format_time(now)}-{secrets.token_hex(2)}"
-    cluster.patch(CLEANER, None, name, {"metadata": {"annotations": {names.RUN_NOW: value}}})
+    cluster.patch(CLEANER, *key, {"metadata": {"annotations": {names.RUN_NOW: value}}})

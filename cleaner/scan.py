@@ -1,17 +1,20 @@
-"""What a run would do. It writes nothing."""
+"""What a run would do. A scan goes through the run's first three stages, and writes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
+from cleaner.actions import action_of
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.objects import Obj
-from cleaner.api.report import Report
+from cleaner.api.report import Report, new_report
 from cleaner.api.secret_values import redacted_pair
 from cleaner.kube.source import Source
+from cleaner.plan.candidates import merge, select
+from cleaner.plan.context import RunContext
+from cleaner.plan.decide import decide
 from cleaner.progress import Progress, quietly
-from cleaner.run.plan import Plan
-from cleaner.selection.limit import drop_other_namespaces, limited
-from cleaner.selection.rule import Reading
+from cleaner.selection.limit import drop_other_namespaces
+from cleaner.validation import check_before_run
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,6 @@ class Scan:
     warnings: list[str]
     # With a Transform: each object as it is now, by `Ref.key`, to show beside its entry's `transformed`.
     originals: dict[str, Obj]
-
-
-def reading_for(cleaner: Cleaner, source: Source, now: datetime) -> Reading:
-    account = cleaner.spec.service_account_ref
-    return Reading(cleaner, source.as_account(account.namespace, account.name) if account else source, source, now)
 
 
 def scan(
@@ -37,15 +35,20 @@ def scan(
     operator_namespace: str | None = None,
     progress: Progress = quietly,
 ) -> Scan:
-    reading = limited(reading_for(cleaner, source, now), namespace)
-    with reading.cleanup:
-        plan = Plan(reading, previous, operator_namespace=operator_namespace, progress=progress)
-    originals = {}
-    for entry, match in zip(plan.report.entries, plan.matches, strict=True):
-        if match.obj and match.wanted:
-            originals[match.key], entry.transformed = redacted_pair(_shown(match.obj), _shown(match.wanted))
-    drop_other_namespaces(plan.report, namespace)
-    return Scan(plan.report, plan.warnings, originals)
+    warnings, action = check_before_run(cleaner, source), action_of(cleaner.spec)
+    with RunContext(
+        cleaner, action, source, now, operator_namespace=operator_namespace, only_namespace=namespace, progress=progress
+    ) as context:
+        plan = decide(context, merge(context, previous, select(context)))
+    originals, entries = {}, []
+    for entry, decision in zip(plan.report.entries, plan.decisions, strict=True):
+        if (match := decision.match).obj and match.wanted:
+            originals[match.key], transformed = redacted_pair(_shown(match.obj), _shown(match.wanted))
+            entry = replace(entry, transformed=transformed)
+        entries.append(entry)
+    report = new_report(cleaner.name, plan.report.spec.model_copy(update={"resource_info": entries}))
+    drop_other_namespaces(report, namespace)
+    return Scan(report, list(dict.fromkeys([*warnings, *context.reading.warnings, *plan.warnings])), originals)
 
 
 def _shown(obj: Obj) -> Obj:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
 
+from cleaner.actions import action_of
 from cleaner.api.catalog import UnknownKind, built_in
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import InvalidCleaner, Problem
@@ -13,7 +14,6 @@ from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.times import parse_time
 from cleaner.kube.source import Source
 from cleaner.policy.keeping import PROTECTED_KINDS
-from cleaner.run.transform import transform_errors
 from cleaner.selection import check
 from cleaner.selection.surprises import surprises
 
@@ -21,7 +21,7 @@ from cleaner.selection.surprises import surprises
 def load_cleaner(manifest: Obj) -> Cleaner:
     """Raises InvalidCleaner with every error that shows without a cluster."""
     cleaner = parse_cleaner(manifest)
-    if problems := list(chain(check.errors(cleaner), transform_errors(cleaner.spec))):
+    if problems := list(chain(check.errors(cleaner), action_of(cleaner.spec).problems())):
         raise InvalidCleaner(problems)
     return cleaner
 
@@ -29,6 +29,12 @@ def load_cleaner(manifest: Obj) -> Cleaner:
 def check_against(cleaner: Cleaner, source: Source) -> None:
     if problems := list(check.errors_against(cleaner, source)):
         raise InvalidCleaner(problems)
+
+
+def check_before_run(cleaner: Cleaner, source: Source) -> list[str]:
+    """Raises InvalidCleaner, or gives the warnings that a run, a scan and the Cleaner's status show."""
+    check_against(cleaner, source)
+    return list(dict.fromkeys(run_warnings(cleaner)))
 
 
 def doubtful_kinds(cleaner: Cleaner) -> Iterator[tuple[Problem, bool]]:
@@ -46,7 +52,7 @@ def held_kinds(cleaner: Cleaner) -> Iterator[Problem]:
     spec = cleaner.spec
     for path, selector in check.selectors_of(cleaner):
         name = PROTECTED_KINDS.get((selector.group, selector.kind))
-        if name and name not in spec.allow_protected_kinds and not spec.transforms:
+        if name and name not in spec.allow_protected_kinds and action_of(spec).removes:
             named = "it" if name == selector.kind else name
             message = f"{selector.kind} is a protected kind, and is kept until allowProtectedKinds names {named}"
             yield Problem((*path, "kind"), message)
@@ -79,7 +85,7 @@ def warnings(cleaner: Cleaner, now: datetime) -> Iterator[Problem]:
                 yield Problem((*where, "labelFilters", index, "value"), message)
         if (selector.include_events or selector.log_source or selector.metric_source) and not selector.evaluate:
             yield Problem(where, "Events, logs and metrics filter nothing alone; add an evaluate that reads them")
-        if _may_select_jobs(selector) and not policy and not spec.transforms:
+        if _may_select_jobs(selector) and not policy and action_of(spec).removes:
             yield Problem(where, "a deleted Job leaves its Pods; set deleteOptions.propagationPolicy to Background")
     yield from held_kinds(cleaner)
     yield from surprises(cleaner)

@@ -32,7 +32,7 @@ def test_approving_a_scan_of_a_transform_never_deletes(world):
     world.run()
     printed = yaml.safe_load(world.cli("approve", world.name, "--print").stdout)["spec"]
     assert world.get(cleaner)["spec"]["action"] == "Scan"
-    approve(world.cluster, open_review(world.cluster, world.name))
+    approve(world.cluster, open_review(world.cluster, world.key))
     assert printed.items() <= world.get(cleaner)["spec"].items()
     assert (printed["action"], printed["resourceDeleteConditions"]["occurrences"]) == ("Transform", 1)
     world.run()
@@ -43,7 +43,7 @@ def test_approving_a_scan_of_a_transform_never_deletes(world):
 def test_approval_fails_if_anything_changed_while_it_was_shown(world, change):
     cleaner = world.cleaner(action="Scan", patch='{"data": {"a": "b"}}')
     world.run()
-    shown = open_review(world.cluster, world.name)
+    shown = open_review(world.cluster, world.key)
     if change == "report":
         world.run()
     elif change == "entries":

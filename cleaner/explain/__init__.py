@@ -11,7 +11,6 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.explain.answer import Explanation, Standing, conclude
 from cleaner.explain.gone import explain_gone, target
-from cleaner.explain.matching import selects_kind
 from cleaner.explain.standing import Inquiry, Reports
 from cleaner.installed import Listed, list_cleaners
 from cleaner.kube.cluster import Cluster
@@ -34,7 +33,7 @@ def explain(
     """`reports` reads a Cleaner's Report, for a caller that caches them."""
     reports = reports or partial(Listed.report, cluster=cluster)
     cleaners, inquiry = list_cleaners(cluster, operator_namespace), Inquiry(cluster, now, reports, operator_namespace)
-    selecting = [listed for listed in cleaners if selects_kind(listed, kind.group_kind)]
+    selecting = [listed for listed in cleaners if listed.selects(kind.group_kind)]
     ref, notes = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name), list[str]()
     try:
         obj = cluster.get(kind, namespace, name)
@@ -66,10 +65,10 @@ def _through_ancestors(
     cluster: Cluster, inquiry: Inquiry, cleaners: list[Listed], kind: Kind, obj: Obj, notes: list[str]
 ) -> Iterator[Standing]:
     """An object that no Cleaner matches still goes with its owner, its Namespace or its CRD."""
-    deleting = [listed for listed in cleaners if listed.cleaner and not listed.cleaner.spec.transforms]
+    deleting = [listed for listed in cleaners if listed.action and listed.action.removes]
     key, queue, seen = ref_of(obj).key, list(_parents(kind, obj)), {ref_of(obj).place}
     for ref in queue:
-        selecting = [listed for listed in deleting if selects_kind(listed, ref.group_kind)]
+        selecting = [listed for listed in deleting if listed.selects(ref.group_kind)]
         container = ref.group_kind in CONTAINER_KINDS
         if ref.place in seen or len(seen) > MOST_ANCESTORS or not (selecting if container else deleting):
             continue
@@ -91,7 +90,8 @@ def _through_ancestors(
             itself = ref_of(parent).key == key  # A Project and its Namespace have one UID.
             spared = standing.open and not itself and all(meta.ref.key != key for meta in fallout.taken)
             if spared and not standing.saw_all:
-                standing.state, standing.reason = "Unchecked", f"{ref} matches, and may take it along"
+                standing.state, standing.code = "Unchecked", None
+                standing.reason = f"{ref} matches, and may take it along"
             if standing.state not in _LAST and not (spared and standing.saw_all):
                 standing.through = ref_of(parent)
                 yield standing

@@ -30,7 +30,9 @@ class Standing(Recorded):
     cleaner: str
     action: str | None = None
     transforms: bool = False
+    done: str = Field(default="deleted", exclude=True)
     state: State | Literal["NoMatch", "Invalid", "Unchecked"]
+    code: str | None = None
     reason: str | None = None
     message: str | None = None
     # The Cleaner matches this owner or container, and the object would go with it.
@@ -49,10 +51,6 @@ class Standing(Recorded):
     def open(self) -> bool:
         """Whether it matches and nothing keeps it."""
         return self.state in ("Pending", "Eligible", "Failed")
-
-    @property
-    def done(self) -> str:
-        return "transformed" if self.transforms else "deleted"
 
 
 class Trace(Recorded):

@@ -8,7 +8,6 @@ from cleaner.api.objects import Ref
 from cleaner.api.report import Report
 from cleaner.api.times import format_time
 from cleaner.explain.answer import Explanation, Trace
-from cleaner.explain.matching import selects_kind
 from cleaner.explain.standing import Reports, entries_at
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
@@ -30,7 +29,7 @@ def explain_gone(cluster: Cluster, ref: Ref, cleaners: list[Listed], reports: Re
         except CleanerError as error:
             notes.append(f"the backups of Cleaner {listed.name} cannot be read: {error}")
         try:
-            report = reports(listed) if selects_kind(listed, ref.group_kind) else None
+            report = reports(listed) if listed.selects(ref.group_kind) else None
         except CleanerError as error:
             report = None
             notes.append(f"the Report of Cleaner {listed.name} cannot be read: {error}")
@@ -67,7 +66,7 @@ def _in_backups(cluster: Cluster, listed: Listed, ref: Ref) -> Iterator[Trace]:
     """Any Cleaner's backup may hold it, as a dependent of what that Cleaner selects."""
     if not listed.backs_up:
         return
-    for run in backed_up_runs(cluster, listed.name):
+    for run in backed_up_runs(cluster, listed.key):
         for copy in run.copies:
             if copy.resource.place == ref.place and ref.uid in (None, copy.resource.uid):
                 command = ["cleaner", "restore", listed.name, "--run", format_time(run.time), *target(ref)]

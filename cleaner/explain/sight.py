@@ -1,51 +1,55 @@
-"""The guards, for a caller who may see less than the operator.
+"""The guards' readers, for a caller who may see less than the operator does.
 
 In a run, what cannot be read keeps the object. Here that would be false comfort, so it becomes a note.
 """
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
+from functools import cached_property
 
-from cleaner.api.cleaner import Cleaner
+from cleaner.api.errors import CleanerError
 from cleaner.api.text import counted
 from cleaner.kube.source import Source
+from cleaner.plan.context import RunContext
+from cleaner.plan.namespaces import NamespaceReader
+from cleaner.plan.survey import Surveyor
 from cleaner.policy.cascade import Survey
-from cleaner.policy.keeping import Keeping
-from cleaner.run.guards import Guards
-from cleaner.run.survey import Surveyor
 
 
-class CallersGuards(Guards):
-    def __init__(
-        self, cleaner: Cleaner, source: Source, now: datetime, operator_namespaces: Iterable[str], notes: list[str]
-    ) -> None:
-        super().__init__(cleaner, source, now, operator_namespaces)
-        self.surveyor = self._surveyor = _CallersSurveyor(source, self.keeping, cleaner.status.unchecked_kinds, notes)
-        self._notes = notes
+class _CallersNamespaces(NamespaceReader):
+    def __init__(self, source: Source) -> None:
+        self.hidden: list[str] = []
+        super().__init__(source)
 
-    @property
-    def saw_all(self) -> bool:
-        return not self._surveyor.hidden
-
-    def read_namespace(self, name: str) -> None:
-        super().read_namespace(name)
-        if isinstance(self.keeping.namespaces[name], str):
-            self.keeping.namespaces[name] = None
-            self._notes.append(f"you cannot read Namespace {name}, so a marker on it may be missed")
+    def _unreadable(self, name: str, error: CleanerError) -> None:
+        self.hidden.append(name)
 
 
 class _CallersSurveyor(Surveyor):
-    def __init__(self, source: Source, keeping: Keeping, hidden_from_operator: list[str], notes: list[str]) -> None:
-        super().__init__(source, keeping, hidden_from_operator)
-        self._hidden_from_operator, self._notes = hidden_from_operator, notes
-        self.hidden: set[str] = set()
+    hidden: frozenset[str] = frozenset()  # The kinds that the operator could list and the caller cannot.
 
     def survey(self, namespaces: Sequence[str] | None) -> Survey:
         found = super().survey(namespaces)
-        if hidden := set(found.unchecked) - set(self._hidden_from_operator):
-            self.hidden |= hidden
-            kinds = counted(len(hidden), "kind")
-            self._notes.append(f"you cannot list {kinds}, so a kept object that would go with it may be missed")
-        found.unchecked = [kind for kind in found.unchecked if kind not in hidden]
-        found.faults = [fault for fault in found.faults if fault.what not in hidden]
+        self.hidden |= set(found.unchecked) - set(self._failed_before)
+        found.unchecked = [kind for kind in found.unchecked if kind not in self.hidden]
+        found.faults = [fault for fault in found.faults if fault.what not in self.hidden]
         return found
+
+
+class CallersContext(RunContext[Source]):
+    @cached_property
+    def namespaces(self) -> _CallersNamespaces:
+        return _CallersNamespaces(self.operator_client)
+
+    @cached_property
+    def surveyor(self) -> _CallersSurveyor:
+        return _CallersSurveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status.unchecked_kinds)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [
+            f"you cannot read Namespace {name}, so a marker on it may be missed" for name in self.namespaces.hidden
+        ]
+        if hidden := self.surveyor.hidden:
+            kinds = counted(len(hidden), "kind")
+            notes.append(f"you cannot list {kinds}, so a kept object that would go with it may be missed")
+        return notes

@@ -4,25 +4,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
-from cleaner.api.cleaner import Cleaner
+from cleaner.actions import action_of
 from cleaner.api.errors import CleanerError, InvalidCleaner
 from cleaner.api.objects import Kind, Obj, Ref, meta_of
-from cleaner.api.report import Entry, Report
+from cleaner.api.report import Entry, Report, ReportSpec
 from cleaner.explain.answer import Standing, conditions_of
-from cleaner.explain.matching import match_or_why_not
-from cleaner.explain.sight import CallersGuards
+from cleaner.explain.sight import CallersContext
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
+from cleaner.plan.candidates import Candidates
+from cleaner.plan.decide import decide
 from cleaner.policy.cascade import Fallout
-from cleaner.policy.conditions import ConditionChecker
-from cleaner.policy.decide import decide, settle
 from cleaner.policy.history import merge
-from cleaner.policy.keeping import governing_namespace
 from cleaner.policy.match import Match
-from cleaner.run.plan import operator_namespaces
-from cleaner.run.transform import prepare
-from cleaner.scan import reading_for
-from cleaner.store.backup import obstacle
+from cleaner.selection.one_object import match_or_why_not
 from cleaner.validation import check_against
 
 Reports = Callable[[Listed], Report | None]
@@ -36,15 +31,16 @@ class Inquiry:
         standing, meta = _blank(listed), meta_of(obj)
         if (cleaner := listed.cleaner) is None:
             return standing, Fallout()
-        reading, found = reading_for(cleaner, self._cluster, self._now), None
+        action, found = action_of(cleaner.spec), None
+        context = CallersContext(cleaner, action, self._cluster, self._now, operator_namespace=self._operator_namespace)
         try:
-            with reading.cleanup:
+            with context:
                 check_against(cleaner, self._cluster)
-                found = match_or_why_not(reading, kind, obj)
+                found = match_or_why_not(context.reading, kind, obj)
                 if isinstance(found, str):
                     standing.state, standing.reason = "NoMatch", found
                     return standing, Fallout()
-                prepare([found], reading)
+                (found,) = action.prepare([found], context.reading)
         except InvalidCleaner as error:
             return _blank(replace(listed, cleaner=None, problem=str(error))), Fallout()
         except CleanerError as error:
@@ -57,10 +53,10 @@ class Inquiry:
                 return standing, Fallout()
             standing.notes.append(f"the match is the last run's, since it cannot be checked now: {standing.reason}")
             found = Match(kind, meta, stored.message, stored.reason if stored.state == "Unknown" else None, True, obj)
-        fallout = self._judge(cleaner, found, stored, standing)
+        fallout = _judge(context, found, stored, standing)
         if history is None and standing.open:
             standing.state, standing.reason = "Unchecked", "it matches, but its history cannot be read"
-            standing.conditions, standing.delete_after, standing.occurrences = [], None, None
+            standing.conditions, standing.delete_after, standing.occurrences, standing.code = [], None, None, None
         elif stored is None and history is not None:
             standing.notes.append("it is not in the Report yet; the next run is its first")
         elif stored and stored.state in ("Failed", "Kept") and standing.open:
@@ -91,35 +87,28 @@ class Inquiry:
             standing.notes.append(f"its Report cannot be read: {error}")
             return None
 
-    def _judge(self, cleaner: Cleaner, match: Match, stored: Entry | None, standing: Standing) -> Fallout:
-        now, spec = self._now, cleaner.spec
-        next_run = cleaner.next_run(now) or now
-        entry = merge([stored] if stored else [], [match], next_run, counted=True)[0]
-        newcomer = stored is None or entry.first_occurrence != stored.first_occurrence
-        if newcomer:
-            entry.occurrences = 0
-        protected = operator_namespaces(cleaner, self._operator_namespace)
-        guards = CallersGuards(cleaner, self._cluster, now, protected, standing.notes)
-        guards.read_namespaces(set(filter(None, [governing_namespace(match.meta.ref)])))
-        guards.due = [match.meta]
-        gate, fallout = ConditionChecker(cleaner, now), Fallout()
-        if decide(entry, match, gate, guards.keeping) and not spec.suspend:
-            entry.delete_after = next_run
-        if entry.state in ("Pending", "Eligible"):
-            if not spec.transforms:
-                fallout = guards.fallout(match)
-                standing.saw_all = guards.saw_all
-            if hold := fallout.hold or obstacle(spec, match, fallout):
-                settle(entry, "Kept", hold)
-            elif fallout.taken:
-                named = ", ".join(str(meta.ref) for meta in fallout.taken[:3])
-                more = f" and {len(fallout.taken) - 3:,} more" if len(fallout.taken) > 3 else ""
-                standing.notes.append(f"it would take with it {named}{more}")
-        standing.conditions = conditions_of(gate.checks(entry, match.meta.created), now)
-        _fill(standing, entry)
-        if newcomer:
-            standing.first_occurrence = None
-        return fallout
+
+def _judge(context: CallersContext, match: Match, stored: Entry | None, standing: Standing) -> Fallout:
+    """Fills in the standing from the run's own judgement, with the history as the last run left it."""
+    next_run = context.cleaner.next_run(context.now) or context.now
+    (candidate,) = merge([stored] if stored else [], [match], next_run, counted=True)
+    newcomer = stored is None or candidate.first_occurrence != stored.first_occurrence
+    if newcomer:
+        candidate = replace(candidate, occurrences=0)
+    (decision,) = decide(context, Candidates(ReportSpec(run_time=next_run), [candidate]), look_ahead=True).decisions
+    _fill(standing, decision.entry())
+    if decision.due and not context.cleaner.spec.suspend:
+        standing.delete_after = next_run
+    if newcomer:
+        standing.first_occurrence = None
+    standing.conditions = conditions_of(context.conditions.checks(candidate, match.meta.created), context.now)
+    standing.notes += context.notes
+    standing.saw_all = not context.surveyor.hidden
+    if taken := decision.fallout.taken:
+        named = ", ".join(str(meta.ref) for meta in taken[:3])
+        more = f" and {len(taken) - 3:,} more" if len(taken) > 3 else ""
+        standing.notes.append(f"it would take with it {named}{more}")
+    return decision.fallout
 
 
 def entries_at(report: Report | None, ref: Ref) -> list[Entry]:
@@ -132,10 +121,12 @@ def _blank(listed: Listed) -> Standing:
     if listed.cleaner is None:
         return Standing(cleaner=listed.name, state="Invalid", reason=listed.problem, restraint=listed.restraint)
     spec = listed.cleaner.spec
+    action = action_of(spec)
     return Standing(
         cleaner=listed.name,
         action=spec.action,
-        transforms=spec.transforms,
+        transforms=not action.removes,
+        done=action.done,
         state="Unchecked",
         restraint=listed.restraint,
     )
@@ -144,4 +135,4 @@ def _blank(listed: Listed) -> Standing:
 def _fill(standing: Standing, entry: Entry) -> None:
     standing.state, standing.reason, standing.message = entry.state, entry.reason, entry.message
     standing.first_occurrence, standing.occurrences = entry.first_occurrence, entry.occurrences
-    standing.delete_after = entry.delete_after
+    standing.code, standing.delete_after = entry.code, entry.delete_after

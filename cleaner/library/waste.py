@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from cleaner.actions import action_of
 from cleaner.api.catalog import CLAIM, NAMESPACE, VOLUME
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, Ref
@@ -43,7 +44,7 @@ def tally(sweep: Sweep) -> Waste:
     kept: set[Ref] = set()
     unknown: dict[Ref, Entry] = {}
     for cleaner, report in sweep.scanned:
-        for entry in () if cleaner.spec.transforms else report.entries:
+        for entry in report.entries if action_of(cleaner.spec).removes else ():
             if entry.code == "MayBeInUse":
                 doubted.setdefault(entry.resource, set()).add(cleaner.name)
             elif entry.state == "Kept":

@@ -8,6 +8,7 @@ from math import ceil
 from typing import TypeVar
 
 from cleaner.api.errors import CleanerError
+from cleaner.kube.retry import retry
 
 T = TypeVar("T")
 PAUSES = (0.5, 1.5, 4.0)  # Between attempts.
@@ -64,14 +65,12 @@ _TURNS = _Turns()
 
 def persist(attempt: Callable[[], T], deadline: Deadline) -> T:
     """Repeats the attempt while its failure may pass."""
-    for pause in PAUSES:
-        try:
-            return attempt()
-        except CleanerError as error:
-            if not error.transient or pause >= deadline.left:
-                raise
-        time.sleep(pause)
-    return attempt()
+
+    def pause(error: CleanerError, number: int) -> float | None:
+        passes = error.transient and number <= len(PAUSES) and PAUSES[number - 1] < deadline.left
+        return PAUSES[number - 1] if passes else None
+
+    return retry(attempt, pause)
 
 
 def persist_in_turn(attempt: Callable[[], None], deadline: Deadline, destination: str, spacing: float = 0) -> None:

@@ -97,7 +97,7 @@ def _note(news: News, topic: Topic, entry: Entry) -> _Note:
     if topic in AT_RISK:
         target = ".".join(filter(None, (ref.kind.lower(), ref.group_kind[0]))) + f"/{ref.name}"
         command = ["kubectl", "annotate", "--overwrite", target, *(["-n", ref.namespace] if ref.namespace else [])]
-        aim = "To leave it as it is" if news.cleaner.spec.transforms else "To keep it"
+        aim = "To keep it" if news.action.removes else "To leave it as it is"
         words.append(f"{aim}, run `{shlex.join([*command, news.marker])}`.")
     if entry.message:
         words.append(f"Matched: {plain(entry.message, 300)}.")

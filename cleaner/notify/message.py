@@ -35,7 +35,7 @@ def headline(news: News) -> str:
 
 
 def how_to_keep(news: News) -> str:
-    aim = "To leave an object as it is" if news.cleaner.spec.transforms else "To keep an object"
+    aim = "To keep an object" if news.action.removes else "To leave an object as it is"
     return f"{aim}: kubectl annotate --overwrite KIND/NAME -n NAMESPACE {news.marker}"
 
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Literal, get_args
 
+from cleaner.actions import Action, action_of
 from cleaner.api.cleaner import Cleaner, Notification
 from cleaner.api.names import IGNORE, KEEP
 from cleaner.api.report import Entry, Report, State
-from cleaner.policy.decide import NO_CHANGE
 
 Topic = Literal["due", "coming", "done", "failed", "unknown", "waiting", "kept"]  # Most urgent first.
 TOPICS: tuple[Topic, ...] = get_args(Topic)
@@ -45,14 +45,18 @@ class News:
     def scan(self) -> bool:
         return self.cleaner.spec.action == "Scan"
 
+    @cached_property
+    def action(self) -> Action:
+        return action_of(self.cleaner.spec)
+
     @property
     def done(self) -> str:
-        return "transformed" if self.cleaner.spec.transforms else "deleted"
+        return self.action.done
 
     @property
     def marker(self) -> str:
         """The annotation that stops this Cleaner. The keep marker does not stop a Transform."""
-        return f"{IGNORE if self.cleaner.spec.transforms else KEEP}=true"
+        return f"{KEEP if self.action.removes else IGNORE}=true"
 
     @cached_property
     def topics(self) -> dict[Topic, list[Entry]]:
@@ -60,7 +64,7 @@ class News:
         for entry in self.entries:
             if entry.state == "Pending" and entry.delete_after:
                 topics["coming"].append(entry)
-            elif not (entry.state == "Eligible" and (entry.reason or "").startswith(NO_CHANGE)):
+            elif entry.code != "NoChange":
                 topics[_TOPIC_OF[entry.state]].append(entry)
         topics["coming"].sort(key=lambda entry: entry.delete_after or self.now)
         return {topic: entries for topic, entries in topics.items() if entries}

@@ -59,6 +59,7 @@ def _entry(entry: Entry) -> Obj:
         {
             "resource": _present(resource | {"uid": ref.uid}),
             "state": entry.state,
+            "code": entry.code,
             "reason": entry.reason,
             "message": entry.message,
             "firstOccurrence": entry.first_occurrence and format_time(entry.first_occurrence),

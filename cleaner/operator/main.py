@@ -18,8 +18,9 @@ from cleaner.operator.reconcile import Reconciler, load_with_report_notification
 from cleaner.operator.roster import Roster
 from cleaner.operator.scheduler import Scheduler
 from cleaner.operator.watch import Watch
-from cleaner.run.lock import Stopped
-from cleaner.run.pipeline import Runner
+from cleaner.policy.key import CleanerKey
+from cleaner.policy.stopped import Stopped
+from cleaner.run.runner import Runner
 from cleaner.validation import load_cleaner
 
 SHUTDOWN_PATIENCE = 20.0
@@ -85,16 +86,16 @@ class Operator:
     def _on_signal(self, *_: object) -> None:
         self._signalled = True  # A handler must take no lock, and setting an Event does.
 
-    def _reconcile(self, name: str) -> float | None:
-        runner = replace(self._runner, ensure_active=partial(self._ensure_active, name))
-        return Reconciler(runner, self._settings.selector, self.metrics.ran)(name)
+    def _reconcile(self, key: CleanerKey) -> float | None:
+        runner = replace(self._runner, ensure_active=partial(self._ensure_active, key))
+        return Reconciler(runner, self._settings.selector, self.metrics.ran)(key)
 
-    def _ensure_active(self, name: str) -> None:
+    def _ensure_active(self, key: CleanerKey) -> None:
         if self._signalled or self._stopping.is_set():
             cause = "the operator is stopping"
         elif not self.election.leading:
             cause = "this operator no longer holds the Lease"
-        elif self.roster.moved_away(name):
+        elif self.roster.moved_away(key):
             cause = "the Cleaner's labels now give it to another operator"
         else:
             return

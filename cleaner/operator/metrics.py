@@ -17,6 +17,7 @@ from prometheus_client.registry import Collector
 from cleaner.api.objects import Obj
 from cleaner.api.status import Summary
 from cleaner.api.times import server_time
+from cleaner.policy.key import CleanerKey
 from cleaner.run.outcome import Outcome
 
 PREFIX = "k8s_cleaner_"
@@ -45,18 +46,18 @@ FAMILIES = {
     "last_success_timestamp_seconds": ("gauge", "When the last run that succeeded started."),
     "next_run_timestamp_seconds": ("gauge", "When the next run is due."),
 }
-_Key = tuple[str, tuple[tuple[str, str], ...]]  # A family, and the labels besides cleaner_instance.
+_Sample = tuple[str, tuple[tuple[str, str], ...]]  # A family, and the labels besides cleaner_instance.
 
 
 @dataclass(slots=True)
 class _Series:
-    counters: Tally[_Key] = field(default_factory=Tally)
+    counters: Tally[_Sample] = field(default_factory=Tally)
     status: Obj = field(default_factory=dict)
     ready: bool | None = None
     last_success: datetime | None = None
     last_duration: float | None = None
 
-    def gauges(self) -> Iterator[tuple[_Key, float]]:
+    def gauges(self) -> Iterator[tuple[_Sample, float]]:
         if summary := self.status.get("summary"):
             counts = Tally[str](summary)
             yield ("current_resources_count", ()), counts["matched"]
@@ -77,7 +78,7 @@ class _Series:
 class Metrics(Collector):
     def __init__(self, leading: Callable[[], bool]) -> None:
         self._leading = leading
-        self._series: dict[str, _Series] = {}
+        self._series: dict[CleanerKey, _Series] = {}
         self._lock = threading.Lock()
         self.registry = registry = CollectorRegistry()
         registry.register(self)
@@ -99,15 +100,15 @@ class Metrics(Collector):
         status = manifest.get("status") or {}
         ready: Obj = next((item for item in status.get("conditions") or () if item.get("type") == "Ready"), {})
         with self._lock:
-            series = self._series.setdefault(manifest["metadata"]["name"], _Series())
+            series = self._series.setdefault(CleanerKey.of(manifest), _Series())
             series.status = {key: status.get(key) for key in ("summary", "nextScheduleTime")}
             series.ready = ready.get("status") == "True" if ready else None
             if ready.get("reason") == "Succeeded":
                 series.last_success = server_time(status.get("lastRunTime"))
 
-    def ran(self, name: str, outcome: Outcome, seconds: float) -> None:
+    def ran(self, key: CleanerKey, outcome: Outcome, seconds: float) -> None:
         result = "interrupted" if outcome.unfinished else "failed" if outcome.failure else "succeeded"
-        counts = Tally[_Key]({("runs", (("result", result),)): 1})
+        counts = Tally[_Sample]({("runs", (("result", result),)): 1})
         if report := outcome.report:
             tally = Tally((entry.resource.api_version, entry.resource.kind, entry.state) for entry in report.entries)
             for (api_version, kind, state), count in tally.items():
@@ -121,13 +122,13 @@ class Metrics(Collector):
                     counts[_COUNTED_AS[state], labels] += count
         self._durations.observe(seconds)
         with self._lock:
-            if series := self._series.get(name):
+            if series := self._series.get(key):
                 series.counters.update(counts)
                 series.last_duration = seconds
 
-    def forget(self, name: str) -> None:
+    def forget(self, key: CleanerKey) -> None:
         with self._lock:
-            self._series.pop(name, None)
+            self._series.pop(key, None)
 
     def collect(self) -> Iterator[Metric]:
         leading = self._leading()
@@ -135,9 +136,9 @@ class Metrics(Collector):
         leader.add_sample(leader.name, {}, float(leading))
         families = {name: Metric(PREFIX + name, text, kind) for name, (kind, text) in FAMILIES.items()}
         with self._lock:
-            for name, series in self._series.items():
+            for cleaner, series in self._series.items():
                 for (key, labels), value in (*series.counters.items(), *(series.gauges() if leading else ())):
                     family = families[key]
                     sample = family.name + ("_total" if family.type == "counter" else "")
-                    family.add_sample(sample, {"cleaner_instance": name, **dict(labels)}, value)
+                    family.add_sample(sample, {"cleaner_instance": str(cleaner), **dict(labels)}, value)
         yield from (leader, *families.values())

@@ -17,11 +17,12 @@ from cleaner.api.selectors import Requirement, labels_match
 from cleaner.api.times import format_time, utc_now
 from cleaner.kube.events import record_event
 from cleaner.operator.scheduler import TryAgain
+from cleaner.policy.key import CleanerKey
 from cleaner.policy.timing import timing
 from cleaner.policy.trigger import Trigger
 from cleaner.run.outcome import Outcome, describe, readiness
-from cleaner.run.pipeline import Runner
-from cleaner.validation import check_against, load_cleaner, run_warnings
+from cleaner.run.runner import Runner
+from cleaner.validation import check_before_run, load_cleaner
 
 # k8s-cleaner put these on every Cleaner, and is no longer there to take them off.
 OLD_FINALIZERS = ("projectsveltos.io/cleaner-finalizer", "cleanerfinalizer.projectsveltos.io")
@@ -41,12 +42,12 @@ def load_with_report_notification(manifest: Obj) -> Cleaner:
 class Reconciler:
     runner: Runner
     selector: tuple[Requirement, ...]
-    ran: Callable[[str, Outcome, float], None]  # Gets the Cleaner's name and the run's seconds too.
+    ran: Callable[[CleanerKey, Outcome, float], None]  # The number is the run's seconds.
 
-    def __call__(self, name: str) -> float | None:
+    def __call__(self, key: CleanerKey) -> float | None:
         try:
             self.runner.ensure_active()
-            manifest = self.runner.cluster.get(CLEANER, None, name)
+            manifest = self.runner.cluster.get(CLEANER, *key)
             if manifest is None or not labels_match(self.selector, manifest["metadata"].get("labels") or {}):
                 return None
             self._remove_old_finalizers(manifest)
@@ -55,7 +56,7 @@ class Reconciler:
             raise TryAgain(error) from None
 
     def _reconcile(self, manifest: Obj, now: datetime) -> float | None:
-        status, name = parse_status(manifest), manifest["metadata"]["name"]
+        status, key = parse_status(manifest), CleanerKey.of(manifest)
         request = (manifest["metadata"].get("annotations") or {}).get(names.RUN_NOW) or None
         try:
             cleaner = self.runner.load(manifest)
@@ -75,7 +76,7 @@ class Reconciler:
         if times.due:
             change["lastScheduleTime"] = format_time(times.due)
             message = f"the run of {format_time(times.due)} could not start within startingDeadlineSeconds"
-            log.warning("Cleaner %s: %s", name, message)
+            log.warning("Cleaner %s: %s", key, message)
             self._event(manifest, "MissedSchedule", message, warning=True)
         self._write(manifest, change)
         if request and request != status.last_run_now:
@@ -90,36 +91,35 @@ class Reconciler:
         if ready and current and ready.reason != "InvalidSpec":
             return {}
         try:
-            check_against(cleaner, self.runner.cluster)
+            warnings = check_before_run(cleaner, self.runner.cluster)
         except CleanerError as error:
             reason = "InvalidSpec" if isinstance(error, BadInput) else "RunFailed"
             if not current:
                 self._event(manifest, reason, str(error), warning=True)
             return readiness(manifest, False, reason, str(error), now)
-        warnings = list(dict.fromkeys(run_warnings(cleaner)))
         reason, message = (
             ("Suspended", "suspended") if cleaner.spec.suspend else ("Scheduled", "waiting for its next run")
         )
         return readiness(manifest, True, reason, "; ".join([message, *warnings]), now) | {"warnings": warnings or None}
 
     def _run(self, manifest: Obj, trigger: Trigger) -> None:
-        name, started = manifest["metadata"]["name"], time.monotonic()
-        if outcome := self.runner.run(name, trigger):
-            self.ran(name, outcome, time.monotonic() - started)
+        key, started = CleanerKey.of(manifest), time.monotonic()
+        if outcome := self.runner.run(key, trigger):
+            self.ran(key, outcome, time.monotonic() - started)
             self._announce(manifest, outcome)
             if outcome.unfinished:
                 raise TryAgain(outcome.error or outcome.stopped)
 
     def _announce(self, manifest: Obj, outcome: Outcome) -> None:
         """A run that is like the last one gets no Event."""
-        before, name = parse_status(manifest), manifest["metadata"]["name"]
+        before, key = parse_status(manifest), CleanerKey.of(manifest)
         if failure := outcome.failure:
-            log.warning("Cleaner %s: %s", name, failure[1], extra={"facts": {"cleaner": name, "reason": failure[0]}})
+            log.warning("Cleaner %s: %s", key, failure[1], extra={"facts": {"cleaner": str(key), "reason": failure[0]}})
             if failure[1] != before.failure_message:
                 self._event(manifest, *failure, warning=True)
         if outcome.report and (summary := outcome.report.spec.summary):
-            facts = {"cleaner": name, "summary": summary.dump()}
-            log.info("Cleaner %s ran: %s", name, describe(summary), extra={"facts": facts})
+            facts = {"cleaner": str(key), "summary": summary.dump()}
+            log.info("Cleaner %s ran: %s", key, describe(summary), extra={"facts": facts})
             if summary != before.summary or summary.deleted or summary.transformed:
                 self._event(manifest, "RunCompleted", describe(summary), warning=False)
 
@@ -131,7 +131,7 @@ class Reconciler:
         if differs:
             patch = {"metadata": {"uid": manifest["metadata"]["uid"]}, "status": change}
             cluster = self.runner.cluster.before_each_write(self.runner.ensure_active)
-            cluster.patch(CLEANER, None, manifest["metadata"]["name"], patch, subresource="status")
+            cluster.patch(CLEANER, *CleanerKey.of(manifest), patch, subresource="status")
         return differs
 
     def _event(self, manifest: Obj, reason: str, message: str, *, warning: bool) -> None:
@@ -145,4 +145,4 @@ class Reconciler:
         others = [name for name in metadata.get("finalizers", ()) if name not in OLD_FINALIZERS]
         if others != metadata.get("finalizers", []):
             patch = {"metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": others}}
-            self.runner.cluster.patch(CLEANER, None, metadata["name"], patch)
+            self.runner.cluster.patch(CLEANER, *CleanerKey.of(manifest), patch)

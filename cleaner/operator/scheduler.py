@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from cleaner.policy.key import CleanerKey
+
 # So many run together. One that takes longer than SLOW stops counting, so that it cannot hold up the rest. While
 # others keep ending it counts until VERY_SLOW: then all are slow, and more at once would only swamp the API server.
 AT_ONCE = 6
@@ -20,30 +22,30 @@ class TryAgain(Exception):
 
 
 class Scheduler:
-    def __init__(self, work: Callable[[str], float | None], active: Callable[[], bool] = lambda: True) -> None:
-        """`work` gets a Cleaner's name, and gives the Unix time at which to call it again, if any.
+    def __init__(self, work: Callable[[CleanerKey], float | None], active: Callable[[], bool] = lambda: True) -> None:
+        """`work` gets a Cleaner's key, and gives the Unix time at which to call it again, if any.
 
         Nothing starts unless `active`.
         """
         self._work, self._active = work, active
         self._changed = threading.Condition()
-        self._wake_at: dict[str, float] = {}
-        self._started: dict[str, float] = {}
-        self._failures: dict[str, int] = {}
-        self._counted: set[str] = set()
+        self._wake_at: dict[CleanerKey, float] = {}
+        self._started: dict[CleanerKey, float] = {}
+        self._failures: dict[CleanerKey, int] = {}
+        self._counted: set[CleanerKey] = set()
         self._last_end = -SLOW
         self._stopping = False
         self.last_turn = time.monotonic()
 
-    def wake(self, name: str, at: float = 0.0) -> None:
+    def wake(self, key: CleanerKey, at: float = 0.0) -> None:
         with self._changed:
-            self._wake_at[name] = min(at, self._wake_at.get(name, at))
+            self._wake_at[key] = min(at, self._wake_at.get(key, at))
             self._changed.notify_all()
 
-    def forget(self, name: str) -> None:
+    def forget(self, key: CleanerKey) -> None:
         with self._changed:
-            self._wake_at.pop(name, None)
-            self._failures.pop(name, None)
+            self._wake_at.pop(key, None)
+            self._failures.pop(key, None)
 
     def serve(self) -> None:
         with self._changed:
@@ -61,33 +63,35 @@ class Scheduler:
     def _start_due(self) -> float:
         """Gives how long to sleep: briefly, since the wall clock may jump."""
         now = time.time()
-        idle = {name: at for name, at in self._wake_at.items() if name not in self._started}
+        idle = {key: at for key, at in self._wake_at.items() if key not in self._started}
         clock = time.monotonic()
         counts_for = VERY_SLOW if clock - self._last_end < SLOW else SLOW
-        self._counted = {name for name in self._counted if clock - self._started[name] < counts_for}
+        self._counted = {key for key in self._counted if clock - self._started[key] < counts_for}
         room = AT_ONCE - len(self._counted)
-        for _, name in sorted((at, name) for name, at in idle.items() if at <= now)[: max(0, room)]:
-            del self._wake_at[name]
-            self._started[name] = clock
-            self._counted.add(name)
-            threading.Thread(target=self._call, args=(name,), name=name, daemon=True).start()
+        for key in sorted((key for key, at in idle.items() if at <= now), key=lambda key: (idle[key], str(key)))[
+            : max(0, room)
+        ]:
+            del self._wake_at[key]
+            self._started[key] = clock
+            self._counted.add(key)
+            threading.Thread(target=self._call, args=(key,), name=str(key), daemon=True).start()
         return min([LONGEST_SLEEP, *(at - now for at in idle.values() if at > now)])
 
-    def _call(self, name: str) -> None:
+    def _call(self, key: CleanerKey) -> None:
         try:
-            again = self._work(name)
-            self._failures.pop(name, None)
+            again = self._work(key)
+            self._failures.pop(key, None)
         except Exception as error:
             if isinstance(error, TryAgain):
-                log.warning("Cleaner %s is tried again: %s", name, error)
+                log.warning("Cleaner %s is tried again: %s", key, error)
             else:
-                log.exception("Cleaner %s is tried again after an internal error", name)
-            self._failures[name] = failures = self._failures.get(name, 0) + 1
+                log.exception("Cleaner %s is tried again after an internal error", key)
+            self._failures[key] = failures = self._failures.get(key, 0) + 1
             again = time.time() + min(LONGEST_BACKOFF, 2 ** min(failures - 1, 10))
         with self._changed:
-            del self._started[name]
-            self._counted.discard(name)
+            del self._started[key]
+            self._counted.discard(key)
             self._last_end = time.monotonic()
             if again is not None:
-                self.wake(name, again)
+                self.wake(key, again)
             self._changed.notify_all()

@@ -24,6 +24,7 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import objects
 from cleaner.operator.roster import Roster
+from cleaner.policy.key import CleanerKey
 
 PROBE_EVERY = 2.0
 PATIENCE = 5.0
@@ -110,7 +111,7 @@ class Watch:
         async def changed(event: kopf.RawEvent, **_: Any) -> None:
             manifest: Any = event["object"]
             if event["type"] == "DELETED":
-                self._roster.gone(manifest["metadata"]["name"], manifest["metadata"]["uid"])
+                self._roster.gone(CleanerKey.of(manifest), manifest["metadata"]["uid"])
             else:
                 self._roster.saw(manifest)
 

@@ -9,6 +9,7 @@ from cleaner.api.objects import GroupKind, Meta, Ref
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
+from cleaner.policy.reasons import Code, Reason
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Survey:
     """Every object in the cluster, and the ties that ownerReferences do not show. Keys are `Ref.key`."""
 
     objects: dict[str, Meta] = field(default_factory=dict)
-    claims: dict[str, list[str]] = field(default_factory=dict)  # StatefulSet: the claims that its policy deletes.
-    volumes: dict[str, list[str]] = field(default_factory=dict)  # Claim: the volume that is reclaimed with it.
-    ephemeral: dict[str, str] = field(default_factory=dict)  # Ephemeral claim: its Pod.
+    claims: dict[str, list[str]] = field(default_factory=dict)  # StatefulSet: the PVCs that its policy deletes.
+    volumes: dict[str, list[str]] = field(default_factory=dict)  # PVC: the volume that is reclaimed with it.
+    ephemeral: dict[str, str] = field(default_factory=dict)  # Ephemeral PVC: its Pod.
     defines: dict[str, GroupKind] = field(default_factory=dict)  # A CRD's name: its kind.
     unserved: set[str] = field(default_factory=set)  # CRDs whose objects no version serves.
     unchecked: list[str] = field(default_factory=list)  # All that could not be listed.
@@ -38,10 +39,17 @@ class Survey:
 class Fallout:
     """What deleting one object brings about."""
 
-    hold: str | None = None
+    hold: Reason | None = None
     taken: tuple[Meta, ...] = ()
     # Dependents that survive only through other owners, each with those owners.
     spared: tuple[tuple[Ref, tuple[Ref, ...]], ...] = ()
+
+
+NO_FALLOUT = Fallout()
+
+
+def _held(code: Code, text: str) -> Fallout:
+    return Fallout(Reason(code, text))
 
 
 class Cascade:
@@ -55,7 +63,6 @@ class Cascade:
             self._of_kind[meta.ref.group_kind].append(meta)
             for owner in meta.owners:
                 self._owned[self._key(owner)].append(meta)
-        self.held_by_faults: set[str] = set()
         self._going: set[str] = set()
         self._spread([*(meta.ref for meta in due), *self._gone_or_going()])
 
@@ -68,13 +75,13 @@ class Cascade:
         queue = [root]
         for parent in queue:
             if parent.group_kind in CONTAINER_KINDS and self.survey.unchecked:
-                return Fallout(self._unchecked(parent, root))
+                return _held("Unchecked", self._unchecked(parent, root))
             if parent.group_kind == CRD.group_kind and parent.name in self.survey.unserved:
-                return Fallout(f"{parent} serves no version, so it may hold kept objects; serve one to have it checked")
+                advice = "serve one to have it checked"
+                return _held("Unchecked", f"{parent} serves no version, so it may hold kept objects; {advice}")
             collects = not (orphans and parent is root)
             if fault := self._hiding_fault(parent, collects):
-                self.held_by_faults.add(fault.what)
-                return Fallout(f"it may have a kept dependent, since a list failed in this run: {fault.cause}")
+                return _held("ListFailed", f"kept for this run, since it may have a kept dependent: {fault.cause}")
             children = list(self._contents(parent))
             for child in self._dependents(parent) if collects else ():
                 if living := self._living_owners(child, parent):
@@ -90,7 +97,9 @@ class Cascade:
             named = match.namespace_named and child.ref.namespace == root.namespace
             allowed = key in reclaimed or self.survey.ephemeral.get(key) in self._going
             if reason := self._keeping.holds(child, deleting=True, namespace_named=named, kind_allowed=allowed):
-                return Fallout(f"deleting it would take {child.ref} with it: {reason}")
+                return _held("Dependent", f"deleting it would take {child.ref} with it: {reason.text}")
+        if not (taken or spared):
+            return NO_FALLOUT
         return Fallout(None, tuple(taken.values()), tuple(pair for pair in spared if pair[0].key not in taken))
 
     def _hiding_fault(self, parent: Ref, collects: bool) -> Fault | None:

@@ -9,6 +9,7 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.report import Entry
 from cleaner.api.text import counted
 from cleaner.api.times import format_duration, format_time, parse_duration, parse_time
+from cleaner.policy.history import Candidate
 
 FORECAST_RUNS = 20_000
 FORECAST_YEARS = 200
@@ -30,10 +31,10 @@ class Check(NamedTuple):
 class ConditionChecker:
     """A Cleaner's conditions at one moment."""
 
-    def __init__(self, cleaner: Cleaner, now: datetime) -> None:
-        self._cleaner, self._now = cleaner, now
+    def __init__(self, cleaner: Cleaner, now: datetime, done: str) -> None:
+        """`done` is the action's word, such as "deleted"."""
+        self._cleaner, self._now, self._done = cleaner, now, done
         conditions = cleaner.spec.conditions
-        self._done = "transformed" if cleaner.spec.transforms else "deleted"
         self._occurrences, self._threshold = conditions.occurrences, cleaner.spec.occurrence_threshold
         self._duration = parse_duration(conditions.duration) if conditions.duration else None
         self._age = parse_duration(conditions.object_age) if conditions.object_age else None
@@ -44,7 +45,7 @@ class ConditionChecker:
         self._runs: list[datetime] = []
         self._first_run_from: dict[datetime, datetime | None] = {}
 
-    def checks(self, entry: Entry, created: datetime | None) -> Iterator[Check]:
+    def checks(self, entry: Entry | Candidate, created: datetime | None) -> Iterator[Check]:
         seen, first, now = entry.occurrences, entry.first_occurrence, self._now
         if self._occurrences is not None:
             yield self._count("occurrences", seen, self._occurrences + 1, f"{self._done} after {self._occurrences}")

@@ -1,10 +1,20 @@
 """Carries each object's history from the last Report into this run."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from cleaner.api.report import Entry
 from cleaner.policy.match import Match
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A match with its history."""
+
+    match: Match
+    first_occurrence: datetime | None = None
+    occurrences: int = 0
 
 
 def run_time(now: datetime, *earlier: datetime | None) -> datetime:
@@ -12,8 +22,10 @@ def run_time(now: datetime, *earlier: datetime | None) -> datetime:
     return max([now, *(time + timedelta(seconds=1) for time in earlier if time)])
 
 
-def merge(previous: Iterable[Entry], matches: Sequence[Match], time: datetime, *, counted: bool = False) -> list[Entry]:
-    """One entry for each match, in their order. `counted` says that `previous` already counts this run."""
+def merge(
+    previous: Iterable[Entry], matches: Sequence[Match], time: datetime, *, counted: bool = False
+) -> list[Candidate]:
+    """One for each match, in their order. `counted` says that `previous` already counts this run."""
     by_key: dict[str, Entry] = {}
     for entry in previous:
         key = entry.resource.key
@@ -32,11 +44,8 @@ def _history(by_key: dict[str, Entry], match: Match) -> Entry | None:
     return entry
 
 
-def _carry(old: Entry | None, match: Match, time: datetime, counted: bool) -> Entry:
-    entry = Entry(resource=match.meta.ref, message=match.message)
+def _carry(old: Entry | None, match: Match, time: datetime, counted: bool) -> Candidate:
+    """A run in which the rule failed on the object neither counts nor ends its history."""
     if old:
-        entry.first_occurrence = old.first_occurrence
-        entry.occurrences = old.occurrences + (not counted and not match.error)
-    elif not match.error:
-        entry.first_occurrence, entry.occurrences = time, 1
-    return entry
+        return Candidate(match, old.first_occurrence, old.occurrences + (not counted and not match.error))
+    return Candidate(match) if match.error else Candidate(match, time, 1)

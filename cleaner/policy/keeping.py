@@ -1,6 +1,6 @@
 """What keeps an object, whatever the conditions say: markers, and protections that need none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, REPORT, VOLUME
@@ -10,6 +10,7 @@ from cleaner.api.objects import GroupKind, Meta, Ref
 from cleaner.policy.markers import Markers
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
+from cleaner.policy.reasons import Reason
 
 # Each protected kind, with the name that allows it in allowProtectedKinds.
 PROTECTED_KINDS = {kind.group_kind: kind.kind for kind in (NAMESPACE, CLAIM, VOLUME, CRD)}
@@ -24,60 +25,70 @@ def governing_namespace(ref: Ref) -> str | None:
 
 
 class Keeping:
-    """Every answer is the reason in words, or None when nothing keeps the object."""
+    """Every answer is a Reason, or None when nothing keeps the object."""
 
-    def __init__(self, spec: CleanerSpec, now: datetime, operator_namespaces: Iterable[str]) -> None:
+    def __init__(
+        self,
+        spec: CleanerSpec,
+        now: datetime,
+        operator_namespaces: Iterable[str],
+        namespaces: Mapping[str, Meta | str | None],
+        namespaced_kinds: frozenset[GroupKind] = frozenset(),
+    ) -> None:
+        """`namespaces` has each Namespace as last read: None if it does not exist, text if it could not be read.
+
+        Manifests of the `namespaced_kinds` may lack a namespace, and are then under the markers of `default`.
+        """
         self.spec = spec
         self.markers = Markers(spec.keep_annotations, now)
         self._system_namespaces = SYSTEM_NAMESPACES | set(operator_namespaces)
-        # Each Namespace as last read: None if it does not exist, text if it could not be read.
-        self.namespaces: dict[str, Meta | str | None] = {}
-        # Manifests of these kinds may lack a namespace, and are then under the markers of `default`.
-        self.namespaced_kinds: frozenset[GroupKind] = frozenset()
+        self._namespaces, self._namespaced_kinds = namespaces, namespaced_kinds
 
-    def reason(self, match: Match, *, deleting: bool) -> str | None:
+    def reason(self, match: Match, *, deleting: bool) -> Reason | None:
         reason = self.holds(match.meta, deleting=deleting, namespace_named=match.namespace_named)
         if deleting and not reason:
             try:
                 propagation_policy(self.spec, match.meta)
             except ValueError as error:
-                return f"kept by an unknown propagation policy in its {error}"
+                return Reason("Marker", f"kept by an unknown propagation policy in its {error}")
         return reason
 
-    def holds(self, meta: Meta, *, deleting: bool, namespace_named: bool, kind_allowed: bool = False) -> str | None:
+    def holds(self, meta: Meta, *, deleting: bool, namespace_named: bool, kind_allowed: bool = False) -> Reason | None:
         ref = meta.ref
         if deleting and (reason := self._always(ref)):
             return reason
         for marker, words in self.markers.on(meta):
             if deleting or marker.ignore:
-                return f"kept by its {words}"
+                return Reason("Marker", f"kept by its {words}")
         if ref.namespace and (reason := self._by_namespace(ref.namespace, deleting, namespace_named)):
             return reason
-        unplaced = not ref.namespace and ref.group_kind in self.namespaced_kinds
+        unplaced = not ref.namespace and ref.group_kind in self._namespaced_kinds
         if unplaced and (reason := self._by_namespace("default", deleting, named=True)):
             return reason
         if ref.group_kind == PROJECT.group_kind and (reason := self._by_namespace(ref.name, deleting, True, own=True)):
             return reason
         name = PROTECTED_KINDS.get(ref.group_kind)
         if deleting and name and name not in self.spec.allow_protected_kinds and not kind_allowed:
-            return f"{ref.kind} is a protected kind; add {name} to allowProtectedKinds to delete it"
+            advice = f"add {name} to allowProtectedKinds to delete it"
+            return Reason("Protected", f"{ref.kind} is a protected kind; {advice}")
         return None
 
-    def _always(self, ref: Ref) -> str | None:
+    def _always(self, ref: Ref) -> Reason | None:
         if ref.group_kind in NAMESPACE_KINDS and ref.name in self._system_namespaces:
-            return f"{ref.name} is a protected namespace, which is never deleted"
+            return Reason("Protected", f"{ref.name} is a protected namespace, which is never deleted")
         if ref.group_kind in _OWN_KINDS or (ref.group_kind == CRD.group_kind and ref.name in _OWN_CRDS):
-            return "Cleaners, Reports and their CRDs are protected, and never deleted"
+            return Reason("Protected", "Cleaners, Reports and their CRDs are protected, and never deleted")
         return None
 
-    def _by_namespace(self, name: str, deleting: bool, named: bool, *, own: bool = False) -> str | None:
+    def _by_namespace(self, name: str, deleting: bool, named: bool, *, own: bool = False) -> Reason | None:
         """With `own`, the object is that Namespace under another name, so every marker counts."""
         if name in self._system_namespaces and not named:
-            return f"{name} is a protected namespace; set the selector's namespace to {name} to act there"
-        namespace = self.namespaces.get(name, "it was not read")
+            advice = f"set the selector's namespace to {name} to act there"
+            return Reason("Protected", f"{name} is a protected namespace; {advice}")
+        namespace = self._namespaces.get(name, "it was not read")
         if isinstance(namespace, str):
-            return f"kept, since Namespace {name} may have a keep marker: {namespace}"
+            return Reason("Unchecked", f"kept, since Namespace {name} may have a keep marker: {namespace}")
         for marker, words in self.markers.on(namespace) if namespace else ():
             if (own or marker.inherited) and (deleting or marker.ignore):
-                return f"kept by Namespace {name}, which has the {words}"
+                return Reason("Marker", f"kept by Namespace {name}, which has the {words}")
         return None

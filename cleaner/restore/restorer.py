@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from cleaner.actions import swap
+from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, fresh, revived, variants
+from cleaner.actions.immutable import finalizer_hold, refused_fields
 from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, SECRET, VOLUME
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL
@@ -13,15 +16,12 @@ from cleaner.api.objects import Kind, Obj, meta_of, ref_of
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt, refusal
+from cleaner.policy.backups import controller_of
 from cleaner.policy.markers import Markers
-from cleaner.restore import swap
 from cleaner.restore.choice import Chosen
-from cleaner.restore.fresh import REPLACES, RESTORED_FROM, annotated, annotation, fresh, revived, variants
 from cleaner.restore.order import containers, defined_kind, provides
 from cleaner.restore.ties import mend_owners, mend_volume, stands_for
-from cleaner.run.immutable import finalizer_hold, refused_fields
 from cleaner.store.backup.changes import undone
-from cleaner.store.backup.remade import controller_of
 
 # Seconds from the start of the restore, for what the run deleted to finish going.
 CONTAINER_PATIENCE = 60.0

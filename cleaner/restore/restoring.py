@@ -12,6 +12,7 @@ from cleaner.api.schedule import parse_schedule
 from cleaner.api.text import plain
 from cleaner.api.times import server_time
 from cleaner.kube.cluster import Cluster
+from cleaner.policy.key import CleanerKey
 from cleaner.progress import Progress, quietly
 from cleaner.restore.choice import Chosen, choose
 from cleaner.restore.order import waves
@@ -33,7 +34,7 @@ class Restored:
 
 def restore(
     cluster: Cluster,
-    cleaner_name: str,
+    key: CleanerKey,
     now: datetime,
     *,
     run: datetime | None = None,
@@ -44,13 +45,13 @@ def restore(
     progress: Progress = quietly,
 ) -> list[Restored]:
     """`only` holds KIND/NAME, and `source` stands in for storeResourcePath. Results come in the order of the work."""
-    history = History(cluster, cleaner_name, source)
+    history = History(cluster, key, source)
     if not history.runs:
         asks = history.spec.get("storeResourcePath") or history.spec.get("rollback") is not None
         why = (
             "no run has acted, or its backup has expired" if asks else "it sets neither rollback nor storeResourcePath"
         )
-        raise CleanerError(f"Cleaner {cleaner_name} has no backup to restore: {why}")
+        raise CleanerError(f"Cleaner {key} has no backup to restore: {why}")
     until, keep = _ignore_until(history.manifest, now), history.spec.get("keepAnnotations") or ()
     results, loaded = list[Restored](), list[tuple[Chosen, Obj]]()
     for chosen in choose(cluster, history.runs, run, only, namespace):

@@ -12,6 +12,7 @@ from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj, Ref, ref_of
 from cleaner.api.times import server_time, utc_now
 from cleaner.kube.cluster import Cluster
+from cleaner.policy.key import CleanerKey
 from cleaner.store.backup.copies import Copy, RunId, Stored
 from cleaner.store.backup.in_files import Files
 from cleaner.store.backup.in_reports import Reports, decoded
@@ -67,17 +68,17 @@ class BackedUpRun:
 class History:
     """`runs` are newest first. The Cleaner is not validated: a broken one must not stand in the way of a restore."""
 
-    def __init__(self, cluster: Cluster, name: str, source: str | None = None) -> None:
+    def __init__(self, cluster: Cluster, key: CleanerKey, source: str | None = None) -> None:
         """`source` stands in for storeResourcePath."""
         installed = cluster.catalog().get(*REPORT.group_kind) is not None
-        self.manifest = cluster.get(CLEANER, None, name) if installed else None
+        self.manifest = cluster.get(CLEANER, *key) if installed else None
         self.spec: Obj = (self.manifest or {}).get("spec") or {}
-        stores = Reports(cluster, name).runs() if installed else []
+        stores = Reports(cluster, key).runs() if installed else []
         if source is not None:
-            stores += _given(source, name)
+            stores += _given(source, key)
         elif path := self.spec.get("storeResourcePath"):
             try:
-                stores += Files(place_at(path), name).runs()
+                stores += Files(place_at(path), key).runs()
             except CleanerError as error:
                 # Without the newest runs, an older one would pass for the last.
                 if not (self.spec.get("rollback") is not None and stores):
@@ -85,31 +86,31 @@ class History:
         by_time: dict[datetime, list[Stored]] = defaultdict(list)
         for store in stores:
             by_time[store.id.time].append(store)
-        if installed and (last := _in_the_report(cluster, name)):
+        if installed and (last := _in_the_report(cluster, key)):
             by_time.setdefault(last.id.time, [last])
         if not (by_time or self.manifest or source):
-            raise BadInput(f"there is no Cleaner named {name}; if it is gone, name its storeResourcePath with --from")
+            raise BadInput(f"there is no Cleaner named {key}; if it is gone, name its storeResourcePath with --from")
         self.runs = [BackedUpRun(time, by_time[time]) for time in sorted(by_time, reverse=True)]
 
 
-def backed_up_runs(cluster: Cluster, cleaner_name: str, source: str | None = None) -> list[BackedUpRun]:
+def backed_up_runs(cluster: Cluster, key: CleanerKey, source: str | None = None) -> list[BackedUpRun]:
     """Newest first."""
-    return [run for run in History(cluster, cleaner_name, source).runs if run.copies]
+    return [run for run in History(cluster, key, source).runs if run.copies]
 
 
-def _given(source: str, name: str) -> list[Stored]:
+def _given(source: str, key: CleanerKey) -> list[Stored]:
     try:
-        runs = Files(place_at(source), name).runs()
+        runs = Files(place_at(source), key).runs()
     except CleanerError as error:
         raise (CleanerError if source.startswith("s3://") else BadInput)(f"--from: {error}") from None
     if not runs:
-        raise BadInput(f"--from: {source} has no runs in {name}/_runs; name the place that storeResourcePath named")
+        raise BadInput(f"--from: {source} has no runs in {key.name}/_runs; name the place that storeResourcePath named")
     return runs
 
 
-def _in_the_report(cluster: Cluster, name: str) -> Stored | None:
+def _in_the_report(cluster: Cluster, key: CleanerKey) -> Stored | None:
     """The `fullResource`s of the Report itself, which is all that k8s-cleaner keeps. It records no states or time."""
-    report = load_report(cluster, name)
+    report = load_report(cluster, key)
     if report is None or report.spec.action == "Scan":
         return None
     action, time = report.spec.action, report.spec.run_time
@@ -118,10 +119,10 @@ def _in_the_report(cluster: Cluster, name: str) -> Stored | None:
         for entry in report.entries
         if (time is None or entry.state in ("Deleted", "Transformed")) and (obj := decoded(entry))
     ]
-    return Stored(RunId(time or _last_written(cluster, name), ""), lambda: (action, copies)) if copies else None
+    return Stored(RunId(time or _last_written(cluster, key), ""), lambda: (action, copies)) if copies else None
 
 
-def _last_written(cluster: Cluster, name: str) -> datetime:
-    metadata = (cluster.get(REPORT, None, name) or {}).get("metadata", {})
+def _last_written(cluster: Cluster, key: CleanerKey) -> datetime:
+    metadata = (cluster.get(REPORT, *key) or {}).get("metadata", {})
     times = (metadata.get("creationTimestamp"), *(entry.get("time") for entry in metadata.get("managedFields") or ()))
     return max(filter(None, map(server_time, times)), default=utc_now())

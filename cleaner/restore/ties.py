@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotation
 from cleaner.api.catalog import VOLUME, UnknownKind
 from cleaner.api.objects import Obj, Ref, meta_of
 from cleaner.kube.cluster import Cluster
-from cleaner.restore.fresh import REPLACES, RESTORED_FROM, annotation
 
 
 def stands_for(live: Obj, uid: str | None) -> bool:

@@ -1,1 +1,1 @@
-"""One run: select, merge with the Report, decide, persist, act, record, notify."""
+"""One run that may act: its lock, its stages, its workers, and the status that says how it went."""

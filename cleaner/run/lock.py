@@ -19,6 +19,8 @@ from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_status
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
+from cleaner.policy.key import CleanerKey
+from cleaner.policy.stopped import Stopped
 from cleaner.store.cleaners import get_cleaner
 
 RENEW_EVERY = 2.0
@@ -27,17 +29,9 @@ TAKEN_AFTER = 10.0
 _POLL = 0.2
 
 
-class Stopped(CleanerError):
-    """The run may not go on acting."""
-
-    def __init__(self, reason: str, message: str, *, transient: bool = False) -> None:
-        super().__init__(message)
-        self.reason, self.transient = reason, transient
-
-
 class RunLock:
-    def __init__(self, cluster: Cluster, name: str) -> None:
-        self._cluster, self._name = cluster, name
+    def __init__(self, cluster: Cluster, key: CleanerKey) -> None:
+        self._cluster, self._key = cluster, key
         self._holder = f"{MACHINE}/{os.getpid()}/{secrets.token_hex(4)}"
         self._renewals, self._trusted_until = 0, 0.0
         self._released = threading.Event()
@@ -48,7 +42,7 @@ class RunLock:
         _HELD.add(self._holder)
         try:
             while True:
-                manifest = get_cleaner(self._cluster, self._name)
+                manifest = get_cleaner(self._cluster, self._key)
                 active = parse_status(manifest).active_run
                 if active != seen:
                     seen, since = active, time.monotonic()
@@ -91,7 +85,7 @@ class RunLock:
         claim = {"activeRun": {"holder": self._holder, "renewals": 0}}
         patch = {"metadata": {"resourceVersion": manifest["metadata"]["resourceVersion"]}, "status": claim}
         try:
-            taken = self._cluster.patch(CLEANER, None, self._name, patch, subresource="status")
+            taken = self._cluster.patch(CLEANER, *self._key, patch, subresource="status")
         except ApiError as error:
             if error.code == 409:
                 return None
@@ -104,7 +98,7 @@ class RunLock:
     def _patch(self, steps: list[Obj], cluster: Cluster | None = None) -> None:
         ours = {"op": "test", "path": "/status/activeRun/holder", "value": self._holder}
         try:
-            (cluster or self._cluster).patch(CLEANER, None, self._name, [ours, *steps], subresource="status")
+            (cluster or self._cluster).patch(CLEANER, *self._key, [ours, *steps], subresource="status")
         except ApiError as error:
             if error.code not in (404, 422) or self._still_ours(cluster or self._cluster):
                 raise
@@ -113,7 +107,7 @@ class RunLock:
 
     def _still_ours(self, cluster: Cluster) -> bool:
         """A webhook or an outdated CRD refuses a status with the same code as a failed test."""
-        active = parse_status(cluster.get(CLEANER, None, self._name) or {}).active_run
+        active = parse_status(cluster.get(CLEANER, *self._key) or {}).active_run
         return active is not None and active.holder == self._holder
 
     def _keep_renewing(self) -> None:

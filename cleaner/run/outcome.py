@@ -1,7 +1,10 @@
 """How a run went, and the status that says so."""
 
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj
@@ -9,22 +12,39 @@ from cleaner.api.parsing import parse_status
 from cleaner.api.report import Report
 from cleaner.api.status import Delivery, StatusCondition, Summary
 from cleaner.api.text import counted, plain
-from cleaner.run.lock import Stopped
+from cleaner.plan.plan import Plan
+from cleaner.policy.stopped import Stopped
 
 MAX_MESSAGE = 4000
 MAX_WARNINGS = 20
+log = logging.getLogger(__name__)
 
 
-@dataclass
+def as_cleaner_error(error: Exception, work: str) -> CleanerError:
+    """Our own errors pass. Any other goes to the log alone, since its text could quote a Secret."""
+    if isinstance(error, CleanerError):
+        return error
+    log.error("%s broke", work, exc_info=error)
+    return CleanerError(f"internal error ({type(error).__name__}); the log has the details")
+
+
+@dataclass(frozen=True)
 class Outcome:
-    report: Report | None = None  # None unless it was stored.
+    report: Report | None = None  # None if the run failed before it stored a Report.
     error: CleanerError | None = None
     stopped: Stopped | None = None
     excess: str | None = None
-    warnings: list[str] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)
-    held_by_faults: list[str] = field(default_factory=list)  # The failed lists that held something due.
-    deliveries: list[Delivery] = field(default_factory=list)
+    warnings: Sequence[str] = ()
+    unchecked: Sequence[str] = ()
+    deliveries: Sequence[Delivery] = ()
+
+    @classmethod
+    def of(
+        cls, plan: Plan, stopped: Stopped | None, *, warnings: Sequence[str] = (), error: CleanerError | None = None
+    ) -> Self:
+        excess = plan.excess if plan.header.action != "Scan" else None
+        warnings = list(dict.fromkeys([*warnings, *plan.warnings]))
+        return cls(plan.report, error, stopped, excess, warnings, plan.guard.unchecked)
 
     @property
     def unfinished(self) -> bool:
@@ -44,13 +64,14 @@ class Outcome:
             return "BlastRadiusExceeded", f"blastRadiusLimit: nothing was done: {self.excess}"
         if self.stopped and self.stopped.reason in ("Interrupted", "Superseded"):
             return "Interrupted", f"the run stopped early: {self.stopped}"
-        if self.held_by_faults:
-            kinds = ", ".join(self.held_by_faults)
-            return "ListFailed", f"objects that are due were kept until the next run, since listing {kinds} failed"
-        troubled = (
-            [entry for entry in self.report.entries if entry.state in ("Failed", "Unknown")] if self.report else []
-        )
-        if troubled:
+        entries = self.report.entries if self.report else []
+        if held := [entry for entry in entries if entry.code == "ListFailed"]:
+            count = counted(len(held), "object")
+            return (
+                "ListFailed",
+                f"a list failed, which holds back {count}, such as {held[0].resource}: {held[0].reason}",
+            )
+        if troubled := [entry for entry in entries if entry.state in ("Failed", "Unknown")]:
             first = troubled[0]
             count = counted(len(troubled), "object")
             return "ObjectsFailed", f"{count} could not be handled, such as {first.resource}: {first.reason}"
@@ -72,7 +93,7 @@ class Outcome:
                 "lastRunTime": self.report.spec.model_dump(mode="json", include={"run_time"})["runTime"],
                 "summary": summary.dump(),
                 "warnings": [plain(warning) for warning in self.warnings[:MAX_WARNINGS]] or None,
-                "uncheckedKinds": self.unchecked or None,
+                "uncheckedKinds": list(self.unchecked) or None,
             }
         if self.deliveries or self.report:
             status["notifications"] = [sent.dump() for sent in self.deliveries] or None

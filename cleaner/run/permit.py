@@ -1,4 +1,4 @@
-"""Whether a run may still act. Asked before every write, and before every retry of one."""
+"""Says whether a run may still act. It is asked before every write, and before every retry of one."""
 
 import threading
 import time
@@ -10,9 +10,11 @@ from cleaner.api.catalog import CLEANER, NAMESPACE
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import PAUSED
 from cleaner.kube.cluster import Cluster
+from cleaner.plan.context import RunContext
+from cleaner.plan.plan import Plan
 from cleaner.policy.markers import pauses
-from cleaner.run.lock import RunLock, Stopped
-from cleaner.run.plan import Plan
+from cleaner.policy.stopped import Stopped
+from cleaner.run.lock import RunLock
 from cleaner.store.reports import ReportStore
 
 # What was read this recently is not read again. While one thread reads, others go on until it is too old.
@@ -21,20 +23,19 @@ USABLE_FOR = 1.0
 
 
 class WritePermit:
-    def __init__(self, plan: Plan, cluster: Cluster, lock: RunLock, ensure_active: Callable[[], None]) -> None:
-        self._plan, self._cluster, self._lock, self._ensure_active = plan, cluster, lock, ensure_active
+    def __init__(self, context: RunContext[Cluster], lock: RunLock, reports: ReportStore) -> None:
+        self._context, self._lock, self._reports = context, lock, reports
         self.stopped: Stopped | None = None
-        self.record: ReportStore | None = None  # Once it is set, the Report must stay as it was stored.
         self._read_at: dict[str, float] = {}
         self._reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def check(self) -> None:
-        """Raises Stopped, and once it has, always does."""
+        """Raises Stopped if the run may not act, and from then on always does."""
         try:
             if self.stopped is None:
                 self._refresh("", self._check_cluster)
                 self._lock.check()
-                self._ensure_active()
+                self._context.ensure_active()
         except Stopped as stopped:
             self.stop(stopped)
         except CleanerError as error:
@@ -43,18 +44,28 @@ class WritePermit:
         if self.stopped:
             raise Stopped(self.stopped.reason, str(self.stopped), transient=self.stopped.transient)
 
-    def stop(self, stopped: Stopped) -> None:
+    def applied_to(self, plan: Plan) -> Plan:
+        """The plan with nothing due, if the run may not act."""
+        try:
+            self.check()
+        except Stopped as stopped:
+            return plan.held(stopped.for_entries)
+        return plan
+
+    def stop(self, stopped: Stopped) -> Stopped:
+        """Gives the first cause, which is the one that the run reports."""
         self.stopped = self.stopped or stopped
+        return self.stopped
 
     def refresh_namespace(self, name: str) -> None:
         """A marker on a Namespace does not change the resourceVersion of what is in it."""
-        self._refresh(name, lambda: self._plan.guards.read_namespace(name))
+        self._refresh(name, lambda: self._context.namespaces.read(name))
 
     def forget(self) -> None:
         self._read_at.clear()
 
     def _refresh(self, key: str, read: Callable[[], None]) -> None:
-        """A read is as old as its question, however late the answer comes."""
+        """Dates an answer from when its request was sent, however late it comes."""
         asked = time.monotonic()
 
         def age() -> float:
@@ -71,16 +82,16 @@ class WritePermit:
             self._reading[key].release()
 
     def _check_cluster(self) -> None:
-        ran = self._plan.cleaner.metadata
-        live = self._cluster.get(CLEANER, None, ran.name)
+        ran, cluster = self._context.cleaner.metadata, self._context.operator_client
+        live = cluster.get(CLEANER, *self._context.key)
         if live is None or live["metadata"]["uid"] != ran.uid or live["metadata"].get("deletionTimestamp"):
             raise Stopped("Deleted", "the Cleaner was deleted")
         if live["spec"].get("suspend"):
             raise Stopped("Suspended", "the Cleaner is suspended; set spec.suspend to false")
         if live["metadata"]["generation"] != ran.generation:
             raise Stopped("Edited", "the Cleaner was edited during the run; the next run goes by the new version")
-        for name in self._plan.operator_namespaces:
-            if pauses(self._cluster.get(NAMESPACE, None, name)):
+        for name in self._context.operator_namespaces:
+            if pauses(cluster.get(NAMESPACE, None, name)):
                 raise Stopped("Paused", f"cleaning is paused; remove the annotation {PAUSED} from Namespace {name}")
-        if self.record and not self.record.stands():
+        if self._reports.changed_since_saved():
             raise Stopped("Interrupted", "its Report was deleted or edited during the run; the next run goes on")

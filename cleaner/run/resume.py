@@ -1,83 +1,82 @@
-"""A run that is taken up again is still one run: it keeps what its earlier attempt recorded, and repeats nothing."""
+"""A run that is resumed after an interruption is still one run. It keeps what was recorded, and repeats nothing."""
 
 from collections import defaultdict
-from datetime import datetime
+from collections.abc import Iterator
+from dataclasses import replace
 
+from cleaner.actions import Action, action_of
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind
 from cleaner.api.report import Entry, Report
 from cleaner.api.status import CleanerStatus
-from cleaner.api.times import server_time
 from cleaner.kube.source import Source, objects
-from cleaner.policy.decide import settle
-from cleaner.policy.limits import excess
-from cleaner.policy.match import Match
-from cleaner.run.actions import TRANSFORM_MANAGER
-from cleaner.run.plan import Plan
+from cleaner.plan.context import RunContext
+from cleaner.plan.plan import Plan
+from cleaner.policy.decision import Result
+from cleaner.policy.reasons import Reason
 
-_PERHAPS_TRANSFORMED = "not acted on again: the interrupted attempt at this run may have transformed it"
+_MAYBE_DONE = Reason(
+    "MaybeTransformed", "not acted on again: the interrupted attempt at this run may have transformed it"
+)
+_TRIED = ("Eligible", "Failed")
 
 
-def take_up(plan: Plan, attempt: Report) -> None:
-    """`attempt` is the stored Report, which already counts the trigger that `plan` is for."""
-    spec = plan.cleaner.spec
-    if spec.action == "Scan" or attempt.spec.action != spec.action:
-        return
-    if attempt.spec.run_time and not _ended(attempt, plan.cleaner.status):
+def resume(context: RunContext[Source], plan: Plan, attempt: Report | None) -> Plan:
+    """`attempt` is the stored Report. If it already counts this run's trigger, an earlier attempt wrote it."""
+    if attempt is None or not context.trigger.counted_in(attempt.spec.last_schedule_time, attempt.spec.last_run_now):
+        return plan
+    if not context.acts or attempt.spec.action != plan.header.action:
+        return plan
+    if attempt.spec.run_time and not _ended(attempt, context.cleaner.status):
         # So that one restore covers both attempts. Newcomers keep the later time, and so do not pass for reviewed.
-        plan.report.spec.run_time = attempt.spec.run_time
-    earlier = {entry.resource.key: entry for entry in attempt.entries}
-    if spec.transforms:
-        acted = {entry.resource.place for entry in attempt.entries if entry.state in ("Eligible", "Transformed")}
-        for entry, match in zip(plan.report.entries, plan.matches, strict=True):
-            if old := earlier.get(match.key):
-                _transform_once(entry, old, match, attempt.spec.run_time)
-            elif entry.state == "Eligible" and entry.resource.place in acted:  # A forced replace gives a new UID.
-                settle(entry, "Eligible", _PERHAPS_TRANSFORMED)
-        plan.tasks = [
-            task for task in plan.tasks if task.entry.state == "Eligible" and task.entry.reason != _PERHAPS_TRANSFORMED
-        ]
-    matched = {match.key for match in plan.matches}
-    missing = [entry for key, entry in earlier.items() if key not in matched]
-    if not spec.transforms:
-        _find_deleted([entry for entry in missing if entry.state in ("Eligible", "Failed")], plan.reading.source)
-    carried = [entry for entry in missing if entry.state in ("Deleted", "Transformed")]
-    plan.report.spec.resource_info = sorted([*plan.report.entries, *carried], key=lambda entry: entry.resource.place)
-    done = sum(entry.state in ("Deleted", "Transformed") for entry in plan.report.entries)
-    considered = plan.selection.considered + (0 if spec.transforms else done)
-    if plan.tasks and (over := excess(spec.blast_radius_limit, len(plan.tasks) + done, considered)):
-        plan.excess = over
-        plan.hold_all(f"blastRadiusLimit: {over}")
+        plan = replace(plan, header=plan.header.model_copy(update={"run_time": attempt.spec.run_time}))
+    action, matched = action_of(context.cleaner.spec), {decision.match.key for decision in plan.decisions}
+    missing = [entry for key, entry in _by_key(attempt).items() if key not in matched]
+    carried = [replace(entry, code=entry.code or entry.state) for entry in missing if entry.state == action.done_state]
+    if action.removes:
+        carried += _found_gone([entry for entry in missing if entry.state in _TRIED], context.reading.source)
+    else:
+        plan = plan.after(_only_once(action, plan, attempt))
+    done = len(carried) + sum(decision.state == action.done_state for decision in plan.decisions)
+    return replace(plan, carried=carried).within_blast_radius(done, gone=done if action.removes else 0)
+
+
+def _by_key(report: Report) -> dict[str, Entry]:
+    return {entry.resource.key: entry for entry in report.entries}
 
 
 def _ended(report: Report, status: CleanerStatus) -> bool:
-    """Then it is the Report of a whole run that someone asked for between the attempts."""
+    """Whether this is the Report of a whole run that someone asked for between the two attempts."""
     cut_short = any(condition.reason in ("Interrupted", "RunFailed") for condition in status.conditions)
     return status.last_run_time == report.spec.run_time and not cut_short
 
 
-def _transform_once(entry: Entry, old: Entry, match: Match, began: datetime | None) -> None:
-    if old.state == "Transformed":
-        settle(entry, old.state, old.reason or "transformed")
-    elif old.reason == _PERHAPS_TRANSFORMED or (old.state in ("Eligible", "Failed") and _written_since(match, began)):
-        if entry.state == "Eligible":
-            settle(entry, "Eligible", _PERHAPS_TRANSFORMED)
-    else:
-        return
-    entry.full_resource = old.full_resource
+def _only_once(action: Action, plan: Plan, attempt: Report) -> Iterator[Result]:
+    """An object that was changed may still match, and changing it twice need not equal changing it once."""
+    earlier, began = _by_key(attempt), attempt.spec.run_time
+    acted = {entry.resource.place for entry in attempt.entries if entry.state in ("Eligible", action.done_state)}
+    for decision in plan.decisions:
+        unless_done = _MAYBE_DONE if decision.state == "Eligible" else decision.reason
+        old = earlier.get(decision.match.key)
+        if old is None:
+            if decision.match.meta.ref.place in acted:  # A replace gives the object a new UID.
+                yield Result(decision, unless_done)
+        elif old.state == action.done_state:
+            reason = Reason("Transformed", old.reason or action.done)
+            yield Result(replace(decision, full_resource=old.full_resource), reason)
+        elif _in_doubt(old) or (old.state in _TRIED and began and action.may_have_acted(decision.match, began)):
+            yield Result(replace(decision, full_resource=old.full_resource), unless_done)
 
 
-def _written_since(match: Match, began: datetime | None) -> bool:
-    """The API server notes when each manager last changed an object."""
-    managers = (match.obj or {}).get("metadata", {}).get("managedFields") or ()
-    times = (server_time(found.get("time")) for found in managers if found.get("manager") == TRANSFORM_MANAGER)
-    return any(time and began and time >= began for time in times)
+def _in_doubt(old: Entry) -> bool:
+    """Without a code, as an earlier release or an earlier CRD stores it, an Eligible entry may be in doubt too."""
+    return old.state == "Eligible" and old.code in (_MAYBE_DONE.code, None)
 
 
-def _find_deleted(due: list[Entry], source: Source) -> None:
-    """The attempt ended before it could record what became of these."""
+def _found_gone(tried: list[Entry], source: Source) -> Iterator[Entry]:
+    """The earlier attempt ended before it could record what became of these."""
     places: dict[tuple[GroupKind, str | None], list[Entry]] = defaultdict(list)
-    for entry in due:
+    for entry in tried:
         places[entry.resource.group_kind, entry.resource.namespace].append(entry)
     for (group_kind, namespace), entries in places.items():
         try:
@@ -86,7 +85,8 @@ def _find_deleted(due: list[Entry], source: Source) -> None:
         except CleanerError as error:
             if error.transient:
                 raise
-            continue  # The Cleaner was edited, and that kind or namespace is no longer its to read.
+            continue  # The Cleaner was edited, and may no longer read that kind or namespace.
         for entry in entries:
             if entry.resource.uid and entry.resource.uid not in living:
-                settle(entry, "Deleted", "gone since the interrupted attempt at this run")
+                reason = "gone since the interrupted attempt at this run"
+                yield replace(entry, state="Deleted", code="Deleted", reason=reason, delete_after=None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from cleaner.api.catalog import NAMESPACE, UnknownKind
+from cleaner.api.catalog import NAMESPACE, NAMESPACE_KINDS, UnknownKind
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Ref
@@ -52,11 +52,11 @@ def _selected_kinds(cleaner: Cleaner, source: Source) -> list[Kind]:
 
 
 def _is_shown(kind: Kind) -> bool:
-    return kind.namespaced or kind.group_kind == NAMESPACE.group_kind
+    return kind.namespaced or kind.group_kind in NAMESPACE_KINDS
 
 
 def _is_in(ref: Ref, namespace: str) -> bool:
-    return namespace == (ref.name if ref.group_kind == NAMESPACE.group_kind else ref.namespace)
+    return namespace == (ref.name if ref.group_kind in NAMESPACE_KINDS else ref.namespace)
 
 
 def _needs_cluster_scope(reading: Reading) -> bool:

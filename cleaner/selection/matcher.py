@@ -1,10 +1,11 @@
-"""One selector, ready to judge pages of objects."""
+"""One selector, ready to judge pages of objects. Each of its filters and rules can also say why it left one out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from cleaner.api.objects import Kind, Obj, meta_of
+from cleaner.api.objects import Kind, Obj, Ref, meta_of
 from cleaner.api.resource_selector import ResourceSelector
-from cleaner.api.selectors import labels_match, parse_fields
+from cleaner.api.selectors import labels_match, name_is, parse_fields
 from cleaner.api.text import plain
 from cleaner.policy.match import Match
 from cleaner.selection.newest import Newest
@@ -15,26 +16,36 @@ from cleaner.selection.where import Where
 _UNJUDGED = Verdict(True)
 
 
-def _rules(selector: ResourceSelector, reading: Reading) -> Iterator[tuple[str, Rule]]:
-    """Cheapest first. A rule's module is loaded only when it is used, which keeps commands quick to start."""
-    if selector.expired:
-        from cleaner.selection.expired import Expired
+def _expired(selector: ResourceSelector, reading: Reading) -> Rule:
+    from cleaner.selection.expired import Expired
 
-        yield "expired", Expired(selector, reading)
-    if selector.where:
-        yield "where", Where(selector, reading)
-    if selector.unused:
-        from cleaner.selection.unused import Unused
-
-        yield "unused", Unused(selector, reading)
-    if selector.evaluate:
-        from cleaner.selection.lua import Evaluate
-
-        yield "evaluate", Evaluate(selector, reading)
+    return Expired(selector, reading)
 
 
-def _both(earlier: Verdict, later: Verdict) -> Verdict:
-    return Verdict(True, later.message or earlier.message, earlier.error or later.error, earlier.doubt or later.doubt)
+def _unused(selector: ResourceSelector, reading: Reading) -> Rule:
+    from cleaner.selection.unused import Unused
+
+    return Unused(selector, reading)
+
+
+def _evaluate(selector: ResourceSelector, reading: Reading) -> Rule:
+    from cleaner.selection.lua import Evaluate
+
+    return Evaluate(selector, reading)
+
+
+class _RuleRow(NamedTuple):
+    build: Callable[[ResourceSelector, Reading], Rule]
+    says_no: str  # For `explain`. {} stands for the field's value.
+
+
+# By the selector's field, cheapest first. A rule is imported only when it is used, which keeps commands quick to start.
+RULES = {
+    "expired": _RuleRow(_expired, "it has no TTL that has run out"),
+    "where": _RuleRow(Where, "{} is not true"),
+    "unused": _RuleRow(_unused, "it is in use"),
+    "evaluate": _RuleRow(_evaluate, "the script does not match it"),
+}
 
 
 class Matcher:
@@ -43,36 +54,63 @@ class Matcher:
         self.kinds = kinds_of(selector, reading.source)
         self.namespaces = Namespaces(selector, reading)
         self.fields = parse_fields(selector.field_selector) if selector.field_selector else ()
-        self.rules = dict(_rules(selector, reading))
+        self.rules = {name: row.build(selector, reading) for name, row in RULES.items() if getattr(selector, name)}
         self.newest = Newest(selector.keep_newest, reading.now) if selector.keep_newest else None
-        self._keep_objects = keep_objects
+        self._source, self._keep_objects = reading.source, keep_objects
 
     def needs_body(self, kind: Kind) -> bool:
         readers: list[Rule | Newest] = [*self.rules.values(), *([self.newest] if self.newest else [])]
         return self._keep_objects or any(reader.needs_body(kind) for reader in readers)
 
+    def read(self, kind: Kind, ref: Ref) -> list[Obj]:
+        """That very object as a run lists it, with the Cleaner's rights and the server applying fieldSelector."""
+        pages = self._source.pages(kind, ref.namespace, fields=(*self.fields, name_is(ref.name)))
+        return [obj for page in pages for obj in page if obj["metadata"].get("uid") == ref.uid]
+
     def considered(self, kind: Kind, page: list[Obj]) -> list[Obj]:
-        """Those in its namespaces, before labels and rules."""
+        """The objects in the selector's namespaces, before labels and rules."""
         if self.selector.filters_namespaces:
             page = [obj for obj in page if self.namespaces.admit(kind, obj)]
         if self.selector.exclude_deleted:
             page = [obj for obj in page if not obj["metadata"].get("deletionTimestamp")]
         return page
 
-    def matches(self, kind: Kind, objects: list[Obj]) -> Iterator[tuple[Match, Obj]]:
-        if labels := self.selector.labels:
-            objects = [obj for obj in objects if labels_match(labels, obj["metadata"].get("labels") or {})]
+    def matches(self, kind: Kind, objects: list[Obj], misses: list[str] | None = None) -> Iterator[tuple[Match, Obj]]:
+        """`misses` gets the words of each rule that says no."""
         # An object on which one rule fails goes on to the others: if any says no, there is no doubt left.
-        remaining = [(obj, _UNJUDGED) for obj in objects]
-        for rule in self.rules.values():
+        remaining = [(obj, _UNJUDGED) for obj in self._labelled(objects)]
+        for name, rule in self.rules.items():
             verdicts = rule.judge(kind, [obj for obj, _ in remaining]) if remaining else []
-            remaining = [
-                (obj, _both(so_far, verdict))
-                for (obj, so_far), verdict in zip(remaining, verdicts, strict=True)
-                if verdict.matching or verdict.error
-            ]
+            if misses is not None:
+                misses += (self._says_no(name, verdict) for verdict in verdicts if not _goes_on(verdict))
+            pairs = zip(remaining, verdicts, strict=True)
+            remaining = [(obj, _both(so_far, verdict)) for (obj, so_far), verdict in pairs if _goes_on(verdict)]
         for obj, verdict in remaining:
             yield self._match(kind, obj, verdict), obj
+
+    def ruled_out(self, kind: Kind, obj: Obj) -> str | None:
+        """Why the filters that come before the rules leave the object out, if they do."""
+        if not self.namespaces.admit(kind, obj):
+            return self.namespaces.why_not(obj["metadata"].get("namespace") or obj["metadata"]["name"])
+        if not self._labelled([obj]):
+            return self._missing_label(obj)
+        return None if self.considered(kind, [obj]) else "excludeDeleted: it is already being deleted"
+
+    def _labelled(self, objects: list[Obj]) -> list[Obj]:
+        if labels := self.selector.labels:
+            return [obj for obj in objects if labels_match(labels, obj["metadata"].get("labels") or {})]
+        return objects
+
+    def _missing_label(self, obj: Obj) -> str:
+        labels = obj["metadata"].get("labels") or {}
+        index, needed = next(pair for pair in enumerate(self.selector.labels) if not labels_match(pair[1:], labels))
+        field = "labelFilters" if index < len(self.selector.label_filters) else "labelSelector"
+        has = f"{needed.key}={labels[needed.key]}" if needed.key in labels else f"no label {needed.key}"
+        return f"{field}: it needs {needed}, and has {has}"
+
+    def _says_no(self, name: str, verdict: Verdict) -> str:
+        words = RULES[name].says_no.format(plain(" ".join(str(getattr(self.selector, name)).split()), 200))
+        return f"{name}: {words}" + (f" ({plain(verdict.message)})" if verdict.message else "")
 
     def _match(self, kind: Kind, obj: Obj, verdict: Verdict) -> Match:
         meta = meta_of(obj)
@@ -80,3 +118,11 @@ class Matcher:
         message = plain(verdict.message) if verdict.message and not verdict.error else None
         whole = obj if self._keep_objects else None
         return Match(kind, meta, message, verdict.error, named, whole, doubt=verdict.doubt)
+
+
+def _goes_on(verdict: Verdict) -> bool:
+    return verdict.matching or bool(verdict.error)
+
+
+def _both(earlier: Verdict, later: Verdict) -> Verdict:
+    return Verdict(True, later.message or earlier.message, earlier.error or later.error, earlier.doubt or later.doubt)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 from cleaner.api.catalog import NAMESPACE, NAMESPACE_KINDS, ApiUnavailable, UnknownKind
-from cleaner.api.objects import Kind, Obj
+from cleaner.api.objects import GroupKind, Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import labels_match, parse_labels
 from cleaner.kube.source import Source
@@ -26,6 +26,11 @@ def kinds_of(selector: ResourceSelector, source: Source) -> list[Kind]:
     return [kind for kind in kinds if kind.namespaced or not selector.filters_namespaces]
 
 
+def selects(word: str, group: str | None, kind: GroupKind) -> bool:
+    """Whether a selector with this `kind` and `group` may take in the kind. `group` is None if it is not set."""
+    return group in (None, kind[0]) if word == "*" else (group or "", word) == kind
+
+
 def misfit(selector: ResourceSelector, kind: Kind) -> str | None:
     if selector.filters_namespaces and not kind.namespaced and kind.group_kind not in NAMESPACE_KINDS:
         return f"{kind.kind} is cluster-scoped; remove namespace, namespaceSelector and excludeNamespaces"
@@ -37,7 +42,7 @@ class Namespaces:
 
     def __init__(self, selector: ResourceSelector, reading: Reading) -> None:
         self._excluded = selector.exclude_namespaces
-        self._named = selector.namespace
+        self._named, self._selector = selector.namespace, selector.namespace_selector
         self._labels = parse_labels(selector.namespace_selector) if selector.namespace_selector else ()
         self._admitted: dict[str, bool] = {}
         # None stands for all namespaces; an empty set, for none.
@@ -64,5 +69,14 @@ class Namespaces:
         selected = bool(self._labels) and labels_match(self._labels, labels)
         return (self.chosen is None or name == self._named or selected) and not self._excludes(name)
 
-    def _excludes(self, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in self._excluded)
+    def why_not(self, name: str) -> str:
+        """For a namespace that is not admitted."""
+        if pattern := self._excludes(name):
+            return f"excludeNamespaces: {pattern} leaves out {name}"
+        if self._selector:
+            return f"namespaceSelector: Namespace {name} does not match {self._selector}"
+        return f"namespace: it looks only at {self._named}, not at {name}"
+
+    def _excludes(self, name: str) -> str | None:
+        """The pattern that leaves the namespace out."""
+        return next((pattern for pattern in self._excluded if fnmatchcase(name, pattern)), None)

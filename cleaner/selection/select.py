@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Meta, Obj
-from cleaner.api.selectors import name_is
 from cleaner.kube.source import Selector
 from cleaner.policy.match import Match
+from cleaner.policy.reasons import Reason
+from cleaner.progress import Progress
 from cleaner.selection.matcher import Matcher
 from cleaner.selection.rule import Reading
 
@@ -29,19 +30,21 @@ class _List:
 class Selection:
     """Building one reads everything. It raises if any read fails, so a partial view is never acted on."""
 
-    def __init__(self, reading: Reading, progress: Callable[[str], None], witness: Witness | None = None) -> None:
-        """`witness` is shown every page of the lists that no label or field filters."""
+    def __init__(
+        self, reading: Reading, progress: Progress, witness: Witness | None = None, *, keep_objects: bool = False
+    ) -> None:
+        """`witness` gets each page of the unfiltered lists. With `keep_objects`, each match has its whole object."""
         self._reading, self._witness = reading, witness
         self._lock = threading.Lock()
         spec = reading.cleaner.spec
         self._script = spec.resource_policy_set.aggregated_selection
-        keep_objects = bool(self._script or spec.transforms or spec.store_resource_path or spec.rollback)
+        keep_objects = keep_objects or bool(self._script)
         selectors = spec.resource_policy_set.resource_selectors
         self.matchers = [Matcher(selector, reading, keep_objects=keep_objects) for selector in selectors]
         self._by_namespace_labels = any(selector.namespace_selector for selector in selectors)
         self._counts_all = bool(spec.blast_radius_limit and spec.blast_radius_limit.max_percentage)
         self._considered: set[str] = set()
-        self._candidates = _union(self._read(progress))
+        self._candidates = union(self._read(progress))
         self.matches = sorted(self._aggregate().values(), key=lambda match: match.meta.ref.place)
         if not self._script:
             self._candidates = {}
@@ -56,31 +59,30 @@ class Selection:
         ref, found = old.meta.ref, []
         for matcher in self.matchers:
             for kind in (kind for kind in matcher.kinds if kind.group_kind == ref.group_kind):
-                fields = (*matcher.fields, name_is(ref.name))
-                pages = self._reading.source.pages(kind, ref.namespace, fields=fields)
-                objects = [obj for page in pages for obj in page if obj["metadata"].get("uid") == ref.uid]
+                objects = matcher.read(kind, ref)
                 with self._lock:
                     for match, obj in matcher.matches(kind, matcher.considered(kind, objects)):
                         if not matcher.newest or matcher.newest.still_older(match, obj):
                             found.append(match)
-        fresh = _union(found)
+        fresh = union(found)
         if not self._script or old.key not in fresh:
             return fresh.get(old.key)
         with self._lock:
             self._candidates |= fresh
             return self._aggregate().get(old.key)
 
-    def out_of_scope(self, match: Match, namespace: Meta | str | None) -> str | None:
+    def out_of_scope(self, match: Match, namespace: Meta | str | None) -> Reason | None:
         """Relabelling a Namespace does not change the resourceVersion of what is in it."""
         if not self._by_namespace_labels or not isinstance(namespace, Meta):
             return None
         name, wanted = namespace.ref.name, match.kind.group_kind
         scopes = [each.namespaces for each in self.matchers if any(kind.group_kind == wanted for kind in each.kinds)]
         if scopes and not any(scope.admit_now(name, namespace.labels) for scope in scopes):
-            return f"Namespace {name} was relabelled during the run, and namespaceSelector no longer matches it"
+            text = f"Namespace {name} was relabelled during the run, and namespaceSelector no longer matches it"
+            return Reason("OutOfScope", text)
         return None
 
-    def _read(self, progress: Callable[[str], None]) -> Iterator[Match]:
+    def _read(self, progress: Progress) -> Iterator[Match]:
         found: dict[Matcher, list[Match]] = {matcher: [] for matcher in self.matchers}
         read = 0
         for wanted in self._lists():
@@ -146,14 +148,14 @@ def _identity(kind: Kind, metadata: Obj) -> str:
     return str(metadata.get("uid") or f"{kind}/{metadata.get('namespace')}/{metadata['name']}")
 
 
-def _union(matches: Iterable[Match]) -> dict[str, Match]:
+def union(matches: Iterable[Match]) -> dict[str, Match]:
     """An object matches if any selector matches it, even if another failed on it or is in doubt."""
-    union: dict[str, Match] = {}
+    by_key: dict[str, Match] = {}
     for match in matches:
-        known = union.setdefault(match.key, match)
+        known = by_key.setdefault(match.key, match)
         if known.error and not match.error:
-            union[match.key] = match
+            by_key[match.key] = match
         elif not match.error:
             known.namespace_named |= match.namespace_named
             known.doubt = known.doubt and match.doubt
-    return union
+    return by_key

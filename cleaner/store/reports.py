@@ -27,6 +27,7 @@ from cleaner.api.selectors import Requirement, name_is
 from cleaner.api.tolerance import known_part, plausible
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt
+from cleaner.policy.key import CleanerKey
 
 PART_BYTES = 1_000_000  # etcd takes 1.5 MiB.
 WRITES_AT_ONCE = 3
@@ -41,9 +42,9 @@ def _entry_adapter() -> TypeAdapter[Entry]:
     return TypeAdapter(Entry)
 
 
-def load_report(cluster: Cluster, name: str) -> Report | None:
+def load_report(cluster: Cluster, key: CleanerKey) -> Report | None:
     """The stored Report, joined from its parts."""
-    return _load(cluster, name)[1]
+    return _load(cluster, key)[1]
 
 
 def report_of(cluster: Cluster, cleaner: Cleaner) -> Report | None:
@@ -102,12 +103,14 @@ class ReportStore:
     def __init__(self, cluster: Cluster, cleaner: Cleaner, confirm: Callable[[], None] = lambda: None) -> None:
         """`confirm` raises unless this is still the only run of the Cleaner."""
         self._cluster, self._cleaner, self._confirm = cluster, cleaner, confirm
+        self._key = CleanerKey.of(cleaner)
         self._head: Obj | None = None  # Its metadata.
+        self._saved = False
         self._parts: list[str] = []
         self._may_be_named = False  # Whether a head that names the newest parts may have been stored.
 
     def load(self) -> Report | None:
-        self._head, report = _load(self._cluster, self._cleaner.name)
+        self._head, report = _load(self._cluster, self._key)
         owners = [owner for owner in (self._head or {}).get("ownerReferences") or () if owner.get("kind") == "Cleaner"]
         uid = self._cleaner.metadata.uid
         return None if uid and owners and all(owner.get("uid") != uid for owner in owners) else report
@@ -128,45 +131,49 @@ class ReportStore:
                 # Or a run that fails again and again would fill etcd.
                 self._remove_parts(set(names).__contains__, just_written=True)
             raise error.during("cannot store the Report") from None
-        self._parts = names
+        self._parts, self._saved = names, True
 
-    def stands(self) -> bool:
-        """Whether the head is still what was saved. The server's cache is asked first, as it need not decode it."""
-        name, saved = (name_is(self._cleaner.name),), self._head or {}
+    def changed_since_saved(self) -> bool:
+        """Whether someone edited or deleted the head. The server's cache is asked first, since that is much cheaper."""
+        if not self._saved:
+            return False
+        name, saved = (name_is(self._key.name),), self._head or {}
 
         def same(obj: Obj | None) -> bool:
             return obj is not None and all(obj["metadata"].get(key) == saved.get(key) for key in ("uid", "generation"))
 
         with suppress(ApiError):
-            pages = self._cluster.pages(REPORT, fields=name, metadata_only=True, cached=True)
+            pages = self._cluster.pages(REPORT, self._key.namespace, fields=name, metadata_only=True, cached=True)
             if any(same(obj) for page in pages for obj in page):
-                return True
-        return same(self._cluster.get(REPORT, None, self._cleaner.name))
+                return False
+        return not same(self._cluster.get(REPORT, *self._key))
 
     def remove_spare_parts(self) -> None:
         """Those of earlier runs, and those that a crash left."""
         self._remove_parts(lambda name: name not in self._parts)
 
     def _remove_parts(self, unwanted: Callable[[str], bool], *, just_written: bool = False) -> None:
-        label = (Requirement(CLEANER_LABEL, "in", (label_value(self._cleaner.name),)),)
+        label = (Requirement(CLEANER_LABEL, "in", (label_value(self._key.name),)),)
         try:
             # An exact list can make etcd read every Cleaner's Report, and only parts just written need one.
-            pages = self._cluster.pages(REPORT, labels=label, metadata_only=True, cached=not just_written)
+            pages = self._cluster.pages(
+                REPORT, self._key.namespace, labels=label, metadata_only=True, cached=not just_written
+            )
             listed = [meta_of(obj) for page in pages for obj in page]
-            parts = (meta for meta in listed if _is_part(meta.ref.name, self._cleaner.name))
+            parts = (meta for meta in listed if _is_part(meta.ref.name, self._key.name))
             if spare := [meta for meta in parts if unwanted(meta.ref.name)]:
                 self._confirm()  # Else they could be a later run's.
                 with ThreadPoolExecutor(WRITES_AT_ONCE) as pool:
                     list(pool.map(self._remove_part, spare))
         except CleanerError as error:
-            log.warning("spare parts of Report %s stay until the next run: %s", self._cleaner.name, error)
+            log.warning("spare parts of Report %s stay until the next run: %s", self._key.name, error)
 
     def _remove_part(self, meta: Meta) -> None:
         with suppress(ApiError):  # It is gone already, or the next run takes it.
             self._cluster.delete(REPORT, meta)
 
     def _object(self, metadata: Obj, spec: Obj) -> Obj:
-        labels = (metadata.get("labels") or {}) | {CLEANER_LABEL: label_value(self._cleaner.name)}
+        labels = (metadata.get("labels") or {}) | {CLEANER_LABEL: label_value(self._key.name)}
         metadata = metadata | {"labels": labels, "ownerReferences": [owner_reference(self._cleaner)]}
         return {"apiVersion": API_VERSION, "kind": "Report", "metadata": metadata, "spec": spec}
 
@@ -186,7 +193,7 @@ class ReportStore:
                     head["metadata"]["managedFields"] = [{}]  # Turns off tracking, which is slow for many entries.
                     self._head = self._cluster.update(REPORT, head, brief=True)["metadata"]
                 else:
-                    head = self._object({"name": self._cleaner.name}, spec)
+                    head = self._object({"name": self._key.name}, spec)
                     self._head = self._cluster.create(REPORT, head, brief=True)["metadata"]
                 return
             except ApiError as error:
@@ -194,21 +201,22 @@ class ReportStore:
                 if last_try or error.code not in (404, 409):
                     raise
             # Someone edited or deleted it, or our answer was lost. Or another run has taken over: then stop.
-            found = self._cluster.get(REPORT, None, self._cleaner.name)
+            found = self._cluster.get(REPORT, *self._key)
             self._confirm()
             self._head = found["metadata"] if found else None
 
 
-def _load(cluster: Cluster, name: str) -> tuple[Obj | None, Report | None]:
-    head = cluster.get(REPORT, None, name)
+def _load(cluster: Cluster, key: CleanerKey) -> tuple[Obj | None, Report | None]:
+    namespace, name = key
+    head = cluster.get(REPORT, namespace, name)
     while head is not None:
         spec = _spec(head)
         whole = True
         for part in spec.parts or ():
-            stored = cluster.get(REPORT, None, part) if _is_part(part, name) else None
+            stored = cluster.get(REPORT, namespace, part) if _is_part(part, name) else None
             whole = whole and stored is not None
             spec.resource_info += entries_of(stored or {})
-        again = head if whole else cluster.get(REPORT, None, name)
+        again = head if whole else cluster.get(REPORT, namespace, name)
         if again and again["metadata"]["resourceVersion"] == head["metadata"]["resourceVersion"]:
             if not whole:
                 log.warning("a part of Report %s was deleted; its objects start again at 1", name)

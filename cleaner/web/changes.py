@@ -51,7 +51,7 @@ def run(name: str) -> ResponseReturnValue:
         return render_template("run.html", listed=listed, loaded=store().loaded(listed), shown=shown)
     if request.form.get("shown") != shown:
         abort(409, f"Cleaner {name} changed since you saw the confirmation. No run was asked for.")
-    review.ask_for_run(store().cluster, name, g.now)
+    review.ask_for_run(store().cluster, listed.key, g.now)
     return _done(f"The operator was asked to run {name}. Reload to see the result.", url_for("pages.report", name=name))
 
 
@@ -59,7 +59,7 @@ def run(name: str) -> ResponseReturnValue:
 def approve(name: str) -> ResponseReturnValue:
     listed = store().cleaner(name)
     try:
-        opened = review.open_review(store().cluster, name)
+        opened = review.open_review(store().cluster, listed.key)
         if request.method == "POST":
             if request.form.get("shown") != opened.identity:
                 raise CleanerError(f"Cleaner {name} or its Report changed since you saw it; read it again")
@@ -79,7 +79,7 @@ def approve(name: str) -> ResponseReturnValue:
 def restore(cleaner: str) -> ResponseReturnValue:
     """The address names the run, so that a later run cannot change what was confirmed."""
     listed, time, cluster = store().cleaner(cleaner), _run_time(), store().cluster
-    backed_up = next((run for run in backed_up_runs(cluster, cleaner) if run.time == time), None)
+    backed_up = next((run for run in backed_up_runs(cluster, listed.key) if run.time == time), None)
     refs, only, namespace = list(backed_up.refs) if backed_up else [], [], None
     if "name" in request.args:
         kind, namespace, wanted = named_object()
@@ -89,7 +89,7 @@ def restore(cleaner: str) -> ResponseReturnValue:
         abort(404, f"Cleaner {cleaner} has no such backup from {format_time(time)}.")
     if request.method != "POST":
         return render_template("restore.html", listed=listed, run=backed_up, refs=refs, most=PAGE_SIZE)
-    results = sorted(put_back(cluster, cleaner, g.now, run=time, only=only, namespace=namespace), key=lambda r: r.ok)
+    results = sorted(put_back(cluster, listed.key, g.now, run=time, only=only, namespace=namespace), key=lambda r: r.ok)
     log.info("restored %d objects of Cleaner %s", sum(result.ok for result in results), cleaner)
     return render_template("restored.html", listed=listed, results=results, most=10 * PAGE_SIZE)
 

@@ -17,7 +17,7 @@ class Forecast:
     def __init__(self, listed: Listed, now: datetime) -> None:
         cleaner = listed.cleaner
         self._next_run = cleaner.next_run(now) if cleaner and not cleaner.spec.suspend else None
-        self.deletes = cleaner is not None and not cleaner.spec.transforms
+        self.deletes = listed.action is not None and listed.action.removes
         self.firm = listed.restraint is None
 
     def due(self, state: State, delete_after: datetime | None) -> datetime | None:

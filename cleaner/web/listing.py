@@ -1,12 +1,13 @@
 """One page of entries. All that decides the page is in its address, so that it can be shared."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime
 from operator import attrgetter
 from urllib.parse import urlencode
 
+from cleaner.actions import action_of
 from cleaner.api.errors import BadInput
 from cleaner.api.report import Entry
 from cleaner.installed import Listed
@@ -58,6 +59,8 @@ class Line:
     forecast: Forecast
     due: datetime | None
     checks: list[Check]
+    # The object's age cannot be read, so the Report's reason is shown beside the other checks.
+    age_unknown: bool
 
 
 class Listing:
@@ -95,25 +98,19 @@ class Listing:
 
     def lines(self, store: Store) -> list[Line]:
         cleaners = {name: listed.cleaner for name, listed in self._cleaners.items() if listed.cleaner}
-        gates = {name: ConditionChecker(cleaner, self._now) for name, cleaner in cleaners.items()}
-        waiting = [row for row in self._rows if row.cleaner in gates and row.entry.state in _WAITING]
-        aged = [row.entry.resource for row in waiting if cleaners[row.cleaner].spec.conditions.object_age]
-        created = store.creation_times(aged)
-        checks = {
-            id(row): list(_checks(gates[row.cleaner], row.entry, created.get(row.entry.resource))) for row in waiting
+        checkers = {
+            name: ConditionChecker(cleaner, self._now, action_of(cleaner.spec).done)
+            for name, cleaner in cleaners.items()
         }
+        waiting = {id(row): row for row in self._rows if row.cleaner in cleaners and row.entry.state in _WAITING}
+        aged = [row.entry.resource for row in waiting.values() if cleaners[row.cleaner].spec.conditions.object_age]
+        created = store.creation_times(aged)
         lines = []
         for row in self._rows:
-            forecast = self._forecasts[row.cleaner]
-            due = forecast.due(row.entry.state, row.entry.delete_after)
-            lines.append(Line(self._cleaners[row.cleaner], row.entry, forecast, due, checks.get(id(row), [])))
+            entry, forecast = row.entry, self._forecasts[row.cleaner]
+            born = created.get(entry.resource)
+            checks = list(checkers[row.cleaner].checks(entry, born)) if id(row) in waiting else []
+            known = [check for check in checks if born or check.name != "objectAge"]
+            due = forecast.due(entry.state, entry.delete_after)
+            lines.append(Line(self._cleaners[row.cleaner], entry, forecast, due, known, known != checks))
         return lines
-
-
-def _checks(gate: ConditionChecker, entry: Entry, created: datetime | None) -> Iterator[Check]:
-    """Where the object's age cannot be read, the Report's own words stand in."""
-    for check in gate.checks(entry, created):
-        if check.name != "objectAge" or created:
-            yield check
-        elif words := (entry.reason or "").partition("objectAge: ")[2].partition("; ")[0]:
-            yield check._replace(words=f"{words} (at the last run)")

@@ -7,7 +7,6 @@ from cleaner.api.documents import to_yaml
 from cleaner.api.errors import BadInput
 from cleaner.api.objects import REDACTED, Kind, Obj
 from cleaner.explain import explain
-from cleaner.explain.matching import selects_kind
 from cleaner.installed import Listed
 from cleaner.restore import backed_up_runs
 from cleaner.web.due import Chart
@@ -45,7 +44,7 @@ def report(name: str) -> str:
 @pages.get("/cleaners/<name>/backups")
 def backups(name: str) -> str:
     listed = store().cleaner(name)
-    runs = backed_up_runs(store().reader, name) if listed.backs_up else []
+    runs = backed_up_runs(store().reader, listed.key) if listed.backs_up else []
     return render_template("backups.html", listed=listed, runs=runs)
 
 
@@ -64,7 +63,7 @@ def explanation() -> str:
 def _shown_spec(listed: Listed) -> Obj:
     """What a Transform writes into a Secret becomes that Secret's contents."""
     spec: Obj = listed.manifest.get("spec") or {}
-    hidden = ("patch", "transform") if selects_kind(listed, SECRET.group_kind) else ()
+    hidden = ("patch", "transform") if listed.selects(SECRET.group_kind) else ()
     return {key: REDACTED if key in hidden else value for key, value in spec.items()}
 
 

@@ -19,6 +19,7 @@ from cleaner.api.report import Entry, Report, State, summarise
 from cleaner.api.selectors import name_is
 from cleaner.installed import Listed, list_cleaners, listed
 from cleaner.kube.cluster import Cluster
+from cleaner.policy.key import CleanerKey
 from cleaner.web.settings import Settings
 
 PATIENCE = 30.0
@@ -59,14 +60,14 @@ class Store:
         self.cluster, self.settings = cluster, settings
         # A page that says the cluster is away is better than one that never comes.
         self.reader = cluster.impatient(PATIENCE)
-        self._loaded: dict[str, tuple[tuple[str, str], Loaded | None]] = {}
-        self._loading: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._loaded: dict[CleanerKey, tuple[tuple[str, str], Loaded | None]] = {}
+        self._loading: dict[CleanerKey, threading.Lock] = defaultdict(threading.Lock)
         self._created = lru_cache(10_000)(self._read_created)
 
     def cleaners(self) -> list[Listed]:
         cleaners = list_cleaners(self.reader, self.settings.operator_namespace)
-        for name in self._loaded.keys() - {each.name for each in cleaners}:
-            self._loaded.pop(name, None)
+        for key in self._loaded.keys() - {each.key for each in cleaners}:
+            self._loaded.pop(key, None)
         return cleaners
 
     def cleaner(self, name: str) -> Listed:
@@ -76,15 +77,15 @@ class Store:
         return listed(self.reader, [manifest], self.settings.operator_namespace)[0]
 
     def loaded(self, cleaner: Listed) -> Loaded | None:
-        head = self._meta(REPORT, None, cleaner.name)
+        head = self._meta(REPORT, *cleaner.key)
         if head is None:
             return None
         version = cleaner.manifest["metadata"]["uid"], head.resource_version
-        with self._loading[cleaner.name]:
-            known = self._loaded.get(cleaner.name)
+        with self._loading[cleaner.key]:
+            known = self._loaded.get(cleaner.key)
             if known is None or known[0] != version:
                 report = cleaner.report(self.reader)
-                known = self._loaded[cleaner.name] = version, Loaded(report) if report else None
+                known = self._loaded[cleaner.key] = version, Loaded(report) if report else None
         return known[1]
 
     def all_loaded(self, cleaners: list[Listed]) -> dict[str, Loaded]:

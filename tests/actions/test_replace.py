@@ -5,11 +5,11 @@ import json
 
 import pytest
 
+from cleaner.actions.immutable import FLUX_FORCE
 from cleaner.api.catalog import REPORT, SECRET
 from cleaner.api.names import KEEP
 from cleaner.kube.source import objects
 from cleaner.restore import backed_up_runs, restore
-from cleaner.run.immutable import FLUX_FORCE
 from cleaner.sandbox.processes import wait_for
 from cleaner.scan import scan
 from cleaner.validation import load_cleaner
@@ -53,7 +53,7 @@ def test_large_object_is_replaced_once_and_its_copy_is_removed(world):
     assert states(world.run().report) == {"frozen": "Transformed"}
     replacement = world.get(obj)
     assert replacement["data"] == obj["data"] | NEW
-    assert backed_up_runs(world.cluster, world.name) == []
+    assert backed_up_runs(world.cluster, world.key) == []
     world.run()
     assert world.get(obj) == replacement
 
@@ -77,7 +77,7 @@ def test_replace_that_no_scan_foresaw_obeys_them_too_and_backs_up_what_it_takes(
     world.cleaner(world.selector("Pod"), storeResourcePath=str(world.folder), **change)
     assert states(world.run().report) == {"kept": "Kept", "free": "Transformed"}
     assert world.exists(kept)
-    assert {ref.name for ref in backed_up_runs(world.cluster, world.name)[0].refs} == {"free", "taken"}
+    assert {ref.name for ref in backed_up_runs(world.cluster, world.key)[0].refs} == {"free", "taken"}
 
 
 @pytest.mark.parametrize("immutable", [True, False])
@@ -124,7 +124,7 @@ def test_secret_that_could_not_be_put_back_is_restored_and_no_report_ever_held_i
     assert world.get(secret) is None
     entries = [e for report in objects(world.cluster, REPORT) for e in report["spec"].get("resourceInfo", ())]
     assert not any(OLD["a"] in f"{entry}{base64.b64decode(entry.get('fullResource', ''))}" for entry in entries)
-    assert all(result.ok for result in restore(world.cluster, world.name, world.now))
+    assert all(result.ok for result in restore(world.cluster, world.key, world.now))
     assert world.get(secret)["data"] == OLD
     assert annotations.items() <= world.get(secret)["metadata"]["annotations"].items()
 
@@ -154,7 +154,7 @@ def test_run_killed_between_the_delete_and_the_create_can_be_restored(world, pro
     run.child.wait()
     assert world.get(obj) is None
     world.run()
-    assert [result.words for result in restore(world.cluster, world.name, world.now)] == ["created"]
+    assert [result.words for result in restore(world.cluster, world.key, world.now)] == ["created"]
     assert world.get(obj)["data"] == OLD
 
 
@@ -191,10 +191,10 @@ def test_restore_undoes_a_replace_with_its_dependents_unless_the_replacement_is_
     world.run()
     wait_for(lambda: world.get(child) is None)
     kept = world.annotate(obj, {KEEP: "true"})
-    assert not restore(world.cluster, world.name, world.now)[0].ok
+    assert not restore(world.cluster, world.key, world.now)[0].ok
     assert world.exists(kept)
     world.annotate(obj, {KEEP: None})
     world.remove(child)
-    assert all(result.ok for result in restore(world.cluster, world.name, world.now))
+    assert all(result.ok for result in restore(world.cluster, world.key, world.now))
     assert world.get(obj)["data"] == OLD
     assert world.get(child)["metadata"]["ownerReferences"][0]["uid"] == world.get(obj)["metadata"]["uid"]

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from cleaner.kube import cluster, connection
-from cleaner.run import act, permit, pipeline
+from cleaner.run import permit, pipeline, workers
 from cleaner.store import reports
 from tests.faults.scene import Scene
 from tests.faults.victims import Victims
@@ -45,7 +45,7 @@ def short_pages(monkeypatch):
 @pytest.fixture
 def in_turn(monkeypatch):
     """One object at a time, each after fresh checks, as when deletes are slow."""
-    monkeypatch.setattr(act, "AT_ONCE", 1)
+    monkeypatch.setattr(workers, "AT_ONCE", 1)
     monkeypatch.setattr(permit, "FRESH_FOR", 0)
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 
 from cleaner.api.names import PART_SUFFIX
 from cleaner.api.report import summarise
+from cleaner.policy.reasons import CODES
 from cleaner.store.backup.in_reports import BACKUP_LABEL
 
 _OURS = re.compile(r"/apis/apps\.projectsveltos\.io/")
@@ -46,7 +47,7 @@ def every_act_is_recorded_first(log):
                 entry["resource"]["uid"]
                 for head in latest.values()
                 for entry in _entries(head, stored)
-                if entry["state"] == "Eligible" and "not acted on" not in entry["reason"]
+                if (entry["state"], entry["code"]) == ("Eligible", "Due")
             }
             assert target[0] in due, f"{exchange} came before its record"
 
@@ -57,6 +58,7 @@ def every_stored_report_is_one_whole_run(log):
     for head in heads:
         name, spec, entries = head.json["metadata"]["name"], head.json["spec"], _entries(head, stored)
         assert len({entry["resource"]["uid"] for entry in entries}) == len(entries) == spec["summary"]["matched"]
+        assert all(CODES[entry["code"]][0] == entry["state"] for entry in entries)
         assert all(spec["summary"][state.lower()] == n for state, n in Counter(e["state"] for e in entries).items())
         assert spec["runTime"] >= last_time.get(name, ""), "an earlier run wrote over a later one"
         last_time[name] = spec["runTime"]
@@ -100,7 +102,7 @@ def report_tells_the_truth(world, report, log):
             assert not world.exists({"apiVersion": ref.api_version, "kind": ref.kind, "metadata": metadata}), entry
         elif entry.state == "Transformed":
             assert ref.uid in done, entry
-        elif report.spec.action == "Delete" and "may have been" not in entry.reason:
+        elif report.spec.action == "Delete" and entry.code != "AnswerLost":
             assert ref.uid not in done, entry
 
 

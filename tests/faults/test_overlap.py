@@ -11,7 +11,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.names import KEEP
 from cleaner.policy.trigger import Trigger
 from cleaner.run import lock
-from cleaner.run.pipeline import Runner
+from cleaner.run.runner import Runner
 from cleaner.sandbox.processes import wait_for
 from cleaner.store.reports import load_report
 from tests.faults.scene import (
@@ -63,7 +63,7 @@ def test_two_operators_make_one_run_of_one_trigger(scene, world, trigger):
     scene.kept()
     world.cleaner()
     scene.on(WRITE_STATUS, before(threading.Barrier(2, timeout=60).wait), times=2)
-    outcomes = together(*[lambda: Runner(scene.proxy.cluster).run(world.name, trigger)] * 2)
+    outcomes = together(*[lambda: Runner(scene.proxy.cluster).run(world.key, trigger)] * 2)
     assert outcomes.count(None) == 1 and scene.counts() == {"kept": 1}
 
 
@@ -132,7 +132,7 @@ def test_reader_sees_one_whole_run_while_the_next_replaces_its_parts(scene, worl
     world.cleaner()
     world.run()
     scene.on(READ_REPORT + ".*part", after(world.run))
-    assert [entry.occurrences for entry in load_report(scene.proxy.cluster, world.name).entries] == [2] * 5
+    assert [entry.occurrences for entry in load_report(scene.proxy.cluster, world.key).entries] == [2] * 5
 
 
 def test_two_cleaners_with_one_target_delete_it_once_and_keep_their_own_history(scene, world):

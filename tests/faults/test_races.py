@@ -7,8 +7,8 @@ import pytest
 
 from cleaner.api.catalog import CLEANER, NAMESPACE
 from cleaner.api.names import IGNORE, KEEP, PAUSED
+from cleaner.policy.stopped import Stopped
 from cleaner.run import permit
-from cleaner.run.lock import Stopped
 from cleaner.sandbox.processes import wait_for
 from tests.faults.scene import ALWAYS, COUNT_UP, CREATE_REPORT, DELETE, READ_NAMESPACE, UPDATE
 from tests.support.build import manifest, states

@@ -54,15 +54,16 @@ def _serve():
     import cleaner.store.backup
     from cleaner.kube.cluster import connect
     from cleaner.kube.credentials import Target
+    from cleaner.policy.key import CleanerKey
     from cleaner.policy.trigger import Trigger
-    from cleaner.run.pipeline import Runner
+    from cleaner.run.runner import Runner
     from cleaner.store import reports
 
     def run(name, kubeconfig, scheduled, part_bytes):
         os.dup2(2, 1)
         reports.PART_BYTES = part_bytes or reports.PART_BYTES
         if scheduled:
-            Runner(connect(Target(kubeconfig))).run(name, Trigger(datetime.fromisoformat(scheduled)))
+            Runner(connect(Target(kubeconfig))).run(CleanerKey.named(name), Trigger(datetime.fromisoformat(scheduled)))
         else:
             sys.argv = ["cleaner", "run", name, "--kubeconfig", kubeconfig]
             cleaner.cli.main()

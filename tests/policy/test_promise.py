@@ -11,8 +11,8 @@ from cleaner.api.objects import Meta, Ref
 from cleaner.api.parsing import parse_cleaner
 from cleaner.api.times import format_time
 from cleaner.policy.conditions import ConditionChecker
-from cleaner.policy.decide import decide
 from cleaner.policy.history import merge, run_time
+from cleaner.policy.judge import judge as judge_one
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from tests.support.build import NOW, cleaner_manifest
@@ -39,13 +39,9 @@ def match(uid, created, fate="matches"):
 
 
 def judge(cleaner, previous, matches, now, time=None):
-    keeping = Keeping(cleaner.spec, now, ())
-    keeping.namespaces["a"] = None
-    entries = merge(previous, matches, time or now)
-    return entries, [
-        decide(entry, found, ConditionChecker(cleaner, now), keeping)
-        for entry, found in zip(entries, matches, strict=True)
-    ]
+    keeping, checker = Keeping(cleaner.spec, now, (), {"a": None}), ConditionChecker(cleaner, now, "deleted")
+    decisions = [judge_one(each, checker, keeping, deleting=True) for each in merge(previous, matches, time or now)]
+    return [decision.entry() for decision in decisions], [decision.due for decision in decisions]
 
 
 @given(conditions, st.lists(st.tuples(fates, st.integers(1, 3)), max_size=14))

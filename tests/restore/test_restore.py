@@ -24,7 +24,7 @@ def backup(request, world):
 
 
 def restored(world, **more):
-    return {result.ref.name: result for result in restore(world.cluster, world.name, world.now, **more)}
+    return {result.ref.name: result for result in restore(world.cluster, world.key, world.now, **more)}
 
 
 def test_last_run_that_acted_comes_back_after_later_runs_and_stays(world, backup):
@@ -34,7 +34,7 @@ def test_last_run_that_acted_comes_back_after_later_runs_and_stays(world, backup
     second = world.config_map("second", data={"a": "1"})
     world.run()
     world.run()
-    assert [[ref.name for ref in run.refs] for run in backed_up_runs(world.cluster, world.name)] == [
+    assert [[ref.name for ref in run.refs] for run in backed_up_runs(world.cluster, world.key)] == [
         ["second"],
         ["first"],
     ]
@@ -121,7 +121,7 @@ def test_dependent_restored_without_its_owner_is_not_left_to_the_garbage_collect
 
 
 def test_run_that_never_recorded_its_end_is_restored_as_far_as_it_got(world, backup, monkeypatch):
-    monkeypatch.setattr(Backups, "finish", lambda self: None)
+    monkeypatch.setattr(Backups, "finish", lambda *_: [])
     gone, spared = world.config_map("gone"), world.config_map("spared")
     world.cleaner(**backup)
     with Proxy(world.plane, world.folder) as proxy:

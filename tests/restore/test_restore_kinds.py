@@ -16,7 +16,7 @@ def delete(world, *selectors, **spec):
 
 
 def put_back(world, **more):
-    results = restore(world.cluster, world.name, world.now, **more)
+    results = restore(world.cluster, world.key, world.now, **more)
     assert [result for result in results if not result.ok] == []
     return {result.ref.name: result.words for result in results}
 

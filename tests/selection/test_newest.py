@@ -1,7 +1,9 @@
 from datetime import timedelta
 
-from cleaner.run.plan import Plan
-from cleaner.scan import reading_for
+from cleaner.actions import action_of
+from cleaner.plan.candidates import merge, select
+from cleaner.plan.context import RunContext
+from cleaner.plan.decide import decide, decide_again
 from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest, manifest, scan_objects, states
 
@@ -81,7 +83,9 @@ def test_runs_delete_down_to_the_count_and_no_further(world):
 def test_object_that_moves_to_another_group_during_the_run_is_no_longer_due(world):
     moved, touched, _ = (world.config_map(f"v{number}", {"app": "x"}) for number in (1, 2, 3))
     cleaner = load_cleaner(cleaner_manifest(world.selector(keepNewest={"count": 1, "groupBy": "metadata.labels.app"})))
-    plan = Plan(reading_for(cleaner, world.cluster, NOW), None)
+    context = RunContext(cleaner, action_of(cleaner.spec), world.cluster, NOW)
+    selection = select(context)
+    plan = decide(context, merge(context, None, selection))
     world.patch(moved, {"metadata": {"labels": {"app": "y"}}})
     world.annotate(touched, {"note": "changed"})
-    assert [plan.judge_again(task) for task in plan.tasks] == [False, True]
+    assert [decide_again(context, plan, old, selection.again(old.match)).due for old in plan.due] == [False, True]

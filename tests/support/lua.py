@@ -1,8 +1,8 @@
 """Short ways to run a Lua script over manifests."""
 
 from cleaner.kube.manifests import Manifests
-from cleaner.scan import reading_for
 from cleaner.selection.lua import transform
+from cleaner.selection.rule import Reading
 from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest, manifest, scan_objects
 
@@ -40,6 +40,6 @@ def failure(body, objects=None):
 
 def transformed(body, *objects):
     """(resource, message, error) for each."""
-    reading = reading_for(load_cleaner(cleaner_manifest()), Manifests([]), NOW)
+    reading = Reading(load_cleaner(cleaner_manifest()), Manifests([]), Manifests([]), NOW)
     with reading.cleanup:
         return transform(function(body, "transform"), list(objects), reading)

@@ -8,7 +8,8 @@ from cleaner.api.catalog import CLEANER, NAMESPACE
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import ref_of
 from cleaner.api.times import utc_now
-from cleaner.run.pipeline import Runner
+from cleaner.policy.key import CleanerKey
+from cleaner.run.runner import Runner
 from cleaner.sandbox.processes import Process
 from cleaner.store.reports import load_report
 from tests.support.build import CLEANER_COMMAND, cleaner_manifest, cli, manifest
@@ -24,7 +25,7 @@ class World(ExitStack):
         super().__init__()
         self.plane, self.cluster, self.folder = plane, plane.cluster, folder
         self.name = f"t-{secrets.token_hex(4)}"
-        self.now = utc_now()
+        self.key, self.now = CleanerKey.named(self.name), utc_now()
         self.cluster.create(NAMESPACE, manifest("Namespace", self.name))
 
     def kind_of(self, obj):
@@ -90,10 +91,12 @@ class World(ExitStack):
     def run(self, name=None, *, after=timedelta(seconds=1), cluster=None, trigger=None, **more):
         """One run in this process, on a clock that moves on by `after` from the last run."""
         self.now = max(self.now + after, utc_now()) if after > timedelta() else self.now + after
-        return Runner(cluster or self.cluster, clock=lambda: self.now, **more).run(name or self.name, trigger)
+        return Runner(cluster or self.cluster, clock=lambda: self.now, **more).run(
+            CleanerKey.named(name or self.name), trigger
+        )
 
     def report(self, name=None):
-        return load_report(self.cluster, name or self.name)
+        return load_report(self.cluster, CleanerKey.named(name or self.name))
 
     def status(self, name=None):
         return self.cluster.get(CLEANER, None, name or self.name).get("status", {})

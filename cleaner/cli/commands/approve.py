@@ -21,10 +21,11 @@ def command(
     """Show a Report, then let the Cleaner act on its objects and on no newcomer."""
     from cleaner.api.names import API_VERSION
     from cleaner.cli.show import print_data, print_reports
+    from cleaner.policy.key import CleanerKey
     from cleaner.review import approve, open_review
 
     cluster = options.connect(kubeconfig, context)
-    review = open_review(cluster, name)
+    review = open_review(cluster, CleanerKey.named(name))
     with redirect_stdout(sys.stderr if print_only else sys.stdout):
         print_reports([review.report], options.Format.table)
     sys.stdout.flush()

@@ -38,6 +38,7 @@ def command(
     from cleaner.api.text import counted
     from cleaner.api.times import format_time, parse_time, utc_now
     from cleaner.cli.tables import print_table
+    from cleaner.policy.key import CleanerKey
     from cleaner.restore import backed_up_runs, restore
 
     try:
@@ -50,12 +51,15 @@ def command(
         raise BadInput("--list takes no KIND/NAME; narrow it with --run or -n")
     cluster = options.connect(kubeconfig, context)
     if list_runs:
-        _list([found for found in backed_up_runs(cluster, name, source) if time in (None, found.time)], namespace)
+        _list(
+            [found for found in backed_up_runs(cluster, CleanerKey.named(name), source) if time in (None, found.time)],
+            namespace,
+        )
         return
     with terminal.progress() as progress:
         results = restore(
             cluster,
-            name,
+            CleanerKey.named(name),
             utc_now(),
             run=time,
             only=objects or (),

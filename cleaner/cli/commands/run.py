@@ -16,8 +16,9 @@ def command(
 ) -> None:
     """Make one real run now, in this process and with your rights."""
     from cleaner.cli.show import print_reports
-    from cleaner.run.lock import Stopped
-    from cleaner.run.pipeline import Runner
+    from cleaner.policy.key import CleanerKey
+    from cleaner.policy.stopped import Stopped
+    from cleaner.run.runner import Runner
 
     interrupted = threading.Event()
 
@@ -35,7 +36,9 @@ def command(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
     with terminal.progress() as progress:
-        outcome = Runner(cluster, operator_namespace, ensure_active=ensure_active, progress=progress).run(name)
+        outcome = Runner(cluster, operator_namespace, ensure_active=ensure_active, progress=progress).run(
+            CleanerKey.named(name)
+        )
     assert outcome is not None  # Only the operator's triggers can have been dealt with already.
     if outcome.report:
         print_reports([outcome.report], output)

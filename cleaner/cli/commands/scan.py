@@ -46,6 +46,7 @@ def command(
     from cleaner.cli.files import cleaner_documents, load_document
     from cleaner.cli.show import print_differences, print_reports
     from cleaner.kube.manifests import Manifests
+    from cleaner.policy.key import CleanerKey
     from cleaner.scan import scan
     from cleaner.store.cleaners import get_cleaner
     from cleaner.store.reports import report_of
@@ -70,7 +71,7 @@ def command(
         return
     if name:
         cluster = options.connect(kubeconfig, context) if isinstance(source, Manifests) else source
-        cleaners.append((load_cleaner(get_cleaner(cluster, name)), None))
+        cleaners.append((load_cleaner(get_cleaner(cluster, CleanerKey.named(name))), None))
         previous = report_of(cluster, cleaners[0][0])
     scans = []
     with terminal.progress() as progress:

@@ -1,5 +1,5 @@
 """Copies objects before a run acts on them. docs/backups.md describes the format."""
 
-from cleaner.store.backup.backups import Backups, obstacle
+from cleaner.store.backup.backups import Backups
 
-__all__ = ["Backups", "obstacle"]
+__all__ = ["Backups"]

@@ -76,7 +76,7 @@ def check_format(version: object, where: str) -> None:
         raise CleanerError(f"{where} has backup format {found}, and this release reads {FORMAT}; use a later release")
 
 
-def action_of(stored: object) -> Action:
+def stored_action(stored: object) -> Action:
     """A later release's action is read as Delete, whose restore creates what is gone and reverts nothing."""
     return "Transform" if stored == "Transform" else "Delete"
 

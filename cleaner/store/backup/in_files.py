@@ -13,8 +13,9 @@ from cleaner.api.documents import parse_documents, to_yaml
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.model import Recorded, Time
 from cleaner.api.objects import Obj, Ref, ref_of
+from cleaner.policy.key import CleanerKey
 from cleaner.store.backup import layout
-from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, action_of, check_format, latest_of
+from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, check_format, latest_of, stored_action
 from cleaner.store.backup.places import Place
 
 WRITES_AT_ONCE = 16
@@ -32,8 +33,8 @@ class Index(Recorded):
 class Files:
     """One Cleaner's backups in one place."""
 
-    def __init__(self, place: Place, cleaner: str) -> None:
-        self.place, self.cleaner = place, cleaner
+    def __init__(self, place: Place, key: CleanerKey) -> None:
+        self.place, self.cleaner = place, key.name
 
     def runs(self) -> list[Stored]:
         return [Stored(run, partial(self._index, run), partial(self._fetch, run)) for run in self._ids()]
@@ -89,7 +90,7 @@ class Files:
             try:
                 raw = orjson.loads(self.place.get(key) or b"")
                 check_format(raw["format"], f"{self.place}/{key}")
-                index = Index.model_validate(raw | {"action": action_of(raw["action"])})
+                index = Index.model_validate(raw | {"action": stored_action(raw["action"])})
             except (orjson.JSONDecodeError, ValidationError, KeyError, TypeError):
                 raise CleanerError(f"{self.place}/{key} is damaged; the YAML files beside it suit kubectl") from None
             action = index.action

@@ -20,26 +20,20 @@ from cleaner.api.selectors import Requirement
 from cleaner.api.times import format_time, server_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
-from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, action_of, check_format, latest_of
+from cleaner.policy.backups import unfit
+from cleaner.policy.key import CleanerKey
+from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, check_format, latest_of, stored_action
 from cleaner.store.reports import entries_of, owner_reference, packed, part_name
 
 BACKUP_LABEL = f"{PREFIX}/backup-of"
 FORMAT_ANNOTATION = f"{PREFIX}/backup-format"
 TIME_ANNOTATION = f"{PREFIX}/run-time"
-MAX_BYTES = 256 * 1024
 _PART = re.compile(r".*[.]part-([0-9a-f]{12})-([0-9]+)")
 
 
 @cache
 def _adapter() -> TypeAdapter[Copy]:
     return TypeAdapter(Copy)
-
-
-def unfit(obj: Obj) -> str | None:
-    """Why `rollback` cannot hold the object, as the end of a sentence about it."""
-    if is_secret(obj):
-        return "is a Secret, whose values never go into a Report"
-    return "is over 256 KiB, too large for a Report" if len(orjson.dumps(obj)) > MAX_BYTES else None
 
 
 def encoded(obj: Obj) -> str:
@@ -60,8 +54,8 @@ def decoded(entry: Entry) -> Obj | None:
 class Reports:
     """One Cleaner's backups in the cluster."""
 
-    def __init__(self, cluster: Cluster, cleaner: str) -> None:
-        self._cluster, self._cleaner = cluster, cleaner
+    def __init__(self, cluster: Cluster, key: CleanerKey) -> None:
+        self._cluster, self._key = cluster, key
 
     def runs(self) -> list[Stored]:
         return [Stored(run, partial(self._index, parts)) for run, parts in self._parts().items()]
@@ -73,9 +67,9 @@ class Reports:
                     _remove(self._cluster, part)
 
     def _parts(self) -> dict[RunId, list[Meta]]:
-        label = (Requirement(BACKUP_LABEL, "in", (label_value(self._cleaner),)),)
+        label = (Requirement(BACKUP_LABEL, "in", (label_value(self._key.name),)),)
         runs: dict[RunId, dict[int, Meta]] = defaultdict(dict)
-        for page in self._cluster.pages(REPORT, labels=label, metadata_only=True):
+        for page in self._cluster.pages(REPORT, self._key.namespace, labels=label, metadata_only=True):
             for meta in map(meta_of, page):
                 found, time = _PART.fullmatch(meta.ref.name), server_time(meta.annotations.get(TIME_ANNOTATION))
                 if found and time:
@@ -87,8 +81,8 @@ class Reports:
         copies: list[Copy] = []
         for part in parts:
             check_format(part.annotations.get(FORMAT_ANNOTATION), str(part.ref))
-            if stored := self._cluster.get(REPORT, None, part.ref.name):
-                action = action_of(stored["spec"].get("action"))
+            if stored := self._cluster.get(REPORT, self._key.namespace, part.ref.name):
+                action = stored_action(stored["spec"].get("action"))
                 copies += (_copy(entry, part) for entry in entries_of(stored))
         return action, latest_of(copies)
 
@@ -133,6 +127,7 @@ class ReportWriter:
         return Entry(
             resource=copy.resource,
             state="Eligible" if copy.state == "Due" else copy.state,
+            code=copy.state,
             message=notes.decode(),
             full_resource=encoded(obj) if fits else None,
         )

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cleaner.kube.manifests import Manifests
-from cleaner.scan import reading_for
 from cleaner.selection.lua import transform
+from cleaner.selection.rule import Reading
 from cleaner.validation import load_cleaner
 from tests.support.build import NOW, cleaner_manifest, manifest, states
 from tests.support.lua import function, transformed
@@ -30,7 +30,7 @@ def spec_after(change, spec):
 
 
 def test_any_object_comes_back_as_it_went_in():
-    reading = reading_for(load_cleaner(cleaner_manifest()), Manifests([]), NOW)
+    reading = Reading(load_cleaner(cleaner_manifest()), Manifests([]), Manifests([]), NOW)
 
     @given(VALUES)
     def check(value):

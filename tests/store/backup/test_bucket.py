@@ -57,11 +57,11 @@ def test_objects_go_to_the_bucket_come_back_and_expire(world, bucket):
     assert (set(states(outcome.report).values()), outcome.warnings) == ({"Deleted"}, [])
     latest = bucket.get(f"some/prefix/{world.name}/{world.name}/Secret/key.yaml").bytes()
     assert yaml.safe_load(bytes(latest))["data"] == secret["data"]
-    assert all(result.ok for result in restore(world.cluster, world.name, world.now))
+    assert all(result.ok for result in restore(world.cluster, world.key, world.now))
     assert world.get(secret)["data"] == secret["data"]
     assert world.get(odd)
     assert world.run(after=timedelta(days=2)).warnings == []
-    assert backed_up_runs(world.cluster, world.name) == []
+    assert backed_up_runs(world.cluster, world.key) == []
     assert bucket.list(f"some/prefix/{world.name}").collect() == []
 
 
@@ -98,7 +98,7 @@ def test_bucket_with_object_lock_takes_a_backup_that_carries_a_checksum(world, e
     answer = urllib3.request("GET", url, headers={"x-amz-checksum-mode": "ENABLED"})
     assert answer.headers["x-amz-object-lock-mode"] == "GOVERNANCE"
     assert answer.headers["x-amz-checksum-sha256"] == base64.b64encode(sha256(answer.data).digest()).decode()
-    assert all(result.ok for result in restore(world.cluster, world.name, world.now))
+    assert all(result.ok for result in restore(world.cluster, world.key, world.now))
     assert world.get(doomed)["data"] == doomed["data"]
 
 

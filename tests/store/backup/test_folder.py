@@ -37,8 +37,8 @@ def after_storing(monkeypatch, change):
     """Makes `change` once, between the backup and the first write."""
     store, changes = Backups.store, [change]
 
-    def store_then_change(self, tasks):
-        stored = store(self, tasks)
+    def store_then_change(self, *arguments):
+        stored = store(self, *arguments)
         while changes:
             changes.pop()()
         return stored

@@ -60,7 +60,7 @@ def test_with_both_a_secret_is_in_the_folder_alone(world):
     mine = [report for report in objects(world.cluster, REPORT) if report["metadata"]["name"].startswith(world.name)]
     assert len(mine) == 2
     assert not any(word in json.dumps(mine) for word in ("fullResource", secret["data"]["password"]))
-    restore(world.cluster, world.name, world.now)
+    restore(world.cluster, world.key, world.now)
     assert world.get(secret)["data"] == secret["data"]
 
 
@@ -70,7 +70,7 @@ def test_backup_larger_than_one_object_is_spread_over_several(world):
     assert set(states(world.run().report).values()) == {"Deleted"}
     world.run()
     assert len(backup_parts(world)) > 1
-    restore(world.cluster, world.name, world.now)
+    restore(world.cluster, world.key, world.now)
     assert [world.get(obj)["data"] for obj in made] == [obj["data"] for obj in made]
 
 
@@ -97,6 +97,6 @@ def test_backups_expire(world, spec, days):
     world.cleaner(rollback=ROLLBACK, **spec)
     world.run()
     world.run(after=timedelta(days=days, hours=-1))
-    assert len(backed_up_runs(world.cluster, world.name)) == 1
+    assert len(backed_up_runs(world.cluster, world.key)) == 1
     world.run(after=timedelta(hours=2))
     assert backup_parts(world) == []

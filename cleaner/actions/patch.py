@@ -1,69 +1,19 @@
-"""What a Transform makes of each object, by Lua or by patch. Nothing is written here."""
+"""A Transform's `patch`: a merge patch or a JSON Patch, applied here so that a scan can show the result."""
 
-from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
 import orjson
 
-from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.documents import MIB, parse_documents
-from cleaner.api.errors import BadInput, Problem
+from cleaner.api.errors import BadInput
 from cleaner.api.objects import Obj, is_secret
 from cleaner.api.text import plain
-from cleaner.policy.match import Match
-from cleaner.selection.check import script_errors
-from cleaner.selection.rule import Reading
 
 MAX_BYTES = 3 * MIB  # The largest request that the API server takes.
-_IDENTITY = ("name", "namespace")
-# A script may rebuild an object without these. The resourceVersion is what guards the write.
-_SERVERS_OWN = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields")
 
 
-def transform_errors(spec: CleanerSpec) -> Iterator[Problem]:
-    yield from script_errors(("spec", "transform"), spec.transform, "transform")
-    if spec.patch:
-        try:
-            _parse_patch(spec.patch)
-        except BadInput as error:
-            yield Problem(("spec", "patch"), str(error))
-
-
-def prepare(matches: Sequence[Match], reading: Reading) -> None:
-    """Gives each match its `wanted` object, or an error."""
-    spec = reading.cleaner.spec
-    pairs = [(match, match.obj) for match in matches if match.obj and not match.error]
-    if spec.transform:
-        from cleaner.selection.lua import transform
-
-        results = transform(spec.transform, [obj for _, obj in pairs], reading)
-    elif spec.patch:
-        patch = _parse_patch(spec.patch)
-        results = [_patched(obj, patch) for _, obj in pairs]
-    else:
-        return
-    for (match, obj), (wanted, message, error) in zip(pairs, results, strict=True):
-        match.error = error or _changed_identity(obj, wanted)
-        if wanted and not match.error:
-            own = {key: obj["metadata"][key] for key in _SERVERS_OWN if key in obj["metadata"]}
-            match.wanted = wanted | {"metadata": wanted["metadata"] | own}
-            match.message = plain(message) if message else match.message
-
-
-def _changed_identity(obj: Obj, wanted: Obj | None) -> str | None:
-    if not isinstance(wanted, dict) or not isinstance(metadata := wanted.get("metadata"), dict):
-        return "the Transform must give a whole object, with its metadata"
-    if odd := next((key for key in ("labels", "annotations") if not isinstance(metadata.get(key) or {}, dict)), None):
-        return f"the Transform must leave metadata.{odd} a map"
-    changed = [key for key in ("apiVersion", "kind") if wanted.get(key) != obj[key]]
-    changed += [f"metadata.{key}" for key in _IDENTITY if metadata.get(key) != obj["metadata"].get(key)]
-    if metadata.get("uid", obj["metadata"].get("uid")) != obj["metadata"].get("uid"):
-        changed.append("metadata.uid")
-    return f"a Transform may not change an object's identity, but it changes {changed[0]}" if changed else None
-
-
-def _parse_patch(text: str) -> Obj | list[Obj]:
+def parse_patch(text: str) -> Obj | list[Obj]:
     import jsonpatch
 
     values = [document.value for document in parse_documents(text, "line", lines=False)]
@@ -92,7 +42,8 @@ def _is_json(value: Any) -> bool:
         return False
 
 
-def _patched(obj: Obj, patch: Obj | list[Obj]) -> tuple[Obj | None, str | None, str | None]:
+def patched(obj: Obj, patch: Obj | list[Obj]) -> tuple[Obj | None, str | None, str | None]:
+    """The result, a message and an error, as a script gives them."""
     import jsonpatch
 
     if isinstance(patch, dict):

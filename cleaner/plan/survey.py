@@ -12,7 +12,6 @@ from cleaner.api.objects import GroupKind, Kind, Meta, Obj, meta_of, ref_of
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source, objects
 from cleaner.policy.cascade import Fault, Survey
-from cleaner.policy.keeping import Keeping
 
 LISTS_AT_ONCE = 4
 _READ_WHOLE = frozenset({STATEFUL_SET.group_kind, VOLUME.group_kind})
@@ -20,9 +19,9 @@ _Listed = tuple[list[Meta], list[Obj]]
 
 
 class Surveyor:
-    def __init__(self, source: Source, keeping: Keeping, failed_before: Sequence[str]) -> None:
+    def __init__(self, source: Source, marker_keys: frozenset[str], failed_before: Sequence[str]) -> None:
         """`failed_before` is what the Cleaner's last run could not list."""
-        self._source, self._keeping, self._failed_before = source, keeping, failed_before
+        self._source, self._marker_keys, self._failed_before = source, marker_keys, failed_before
         self._witnessed: dict[tuple[GroupKind, str | None], list[Meta]] = {}
 
     def witness(self, kind: Kind, namespace: str | None, page: list[Obj]) -> None:
@@ -60,14 +59,10 @@ class Surveyor:
 
     def _tie(self, found: Survey, whole: list[Obj]) -> None:
         claims: dict[str | None, list[Meta]] = defaultdict(list)
-        for meta in (
-            meta for meta in found.objects.values() if meta.ref.kind in (CLAIM.kind, NAMESPACE.kind, CRD.kind)
-        ):
+        for meta in (meta for meta in found.objects.values() if meta.ref.kind in (CLAIM.kind, CRD.kind)):
             if meta.ref.group_kind == CLAIM.group_kind:
                 claims[meta.ref.namespace].append(meta)
                 _tie_to_pod(found, meta, self._source)
-            elif meta.ref.group_kind == NAMESPACE.group_kind:
-                self._keeping.namespaces[meta.ref.name] = meta
             elif meta.ref.group_kind == CRD.group_kind and meta.ref.name not in found.defines and self._source.live:
                 found.unserved.add(meta.ref.name)
         for obj in whole:
@@ -101,7 +96,7 @@ class Surveyor:
     def _slim(self, obj: Obj) -> Meta:
         """Labels and annotations are most of an object's metadata, and matter only if they hold a marker."""
         # A Namespace's labels are held to namespaceSelector before each write.
-        return meta_of(obj, marks=None if obj["kind"] == NAMESPACE.kind else self._keeping.markers.keys)
+        return meta_of(obj, marks=None if obj["kind"] == NAMESPACE.kind else self._marker_keys)
 
 
 def _is_refusal(error: CleanerError) -> bool:

@@ -1,9 +1,22 @@
-"""Which of the objects that a cascade takes need no copy. Having an owner is not enough: in doubt, it is copied."""
+"""What a backup must hold, and what `rollback` cannot.
+
+Some of what a cascade takes is made again by a controller, and needs no copy. Having an owner is not enough for that:
+in doubt, the object is copied.
+"""
 
 from collections.abc import Callable
 
-from cleaner.api.objects import GroupKind, Meta, Obj, ref_of
+import orjson
 
+from cleaner.api.catalog import SECRET
+from cleaner.api.cleaner import CleanerSpec
+from cleaner.api.objects import GroupKind, Meta, Obj, is_secret, ref_of
+from cleaner.policy.cascade import Fallout
+from cleaner.policy.match import Match
+from cleaner.policy.reasons import Reason
+
+MAX_BYTES = 256 * 1024  # Of one object in a Report.
+USE_FILES = "set storeResourcePath to back it up there"
 _EVENTS = frozenset({("", "Event"), ("events.k8s.io", "Event")})
 _REPLICA_SET = ("apps", "ReplicaSet")
 _POD_MAKERS = {_REPLICA_SET, ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "Job")}
@@ -26,6 +39,26 @@ _MAKERS: dict[GroupKind, tuple[set[GroupKind], Callable[[Obj], bool]]] = {
     _REPLICA_SET: ({("apps", "Deployment")}, _is_current),
     ("discovery.k8s.io", "EndpointSlice"): ({("", "Service")}, _is_generated),
 }
+
+
+def obstacle(spec: CleanerSpec, match: Match, fallout: Fallout) -> Reason | None:
+    """Why the backup that is asked for cannot hold the object, or what goes with it."""
+    if spec.store_resource_path or not spec.rollback:
+        return None
+    if match.obj and (why := unfit(match.obj)):
+        return Reason("NoBackup", f"rollback cannot hold it: it {why}; {USE_FILES}")
+    for meta in fallout.taken:
+        if meta.ref.group_kind == SECRET.group_kind and worth_reading(meta):
+            text = f"deleting it would take {meta.ref} with it, whose values never go into a Report"
+            return Reason("NoBackup", f"{text}; {USE_FILES}")
+    return None
+
+
+def unfit(obj: Obj) -> str | None:
+    """Why `rollback` cannot hold the object, as the end of a sentence about it."""
+    if is_secret(obj):
+        return "is a Secret, whose values never go into a Report"
+    return "is over 256 KiB, too large for a Report" if len(orjson.dumps(obj)) > MAX_BYTES else None
 
 
 def worth_reading(meta: Meta) -> bool:

@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, ref_of
 from cleaner.api.selectors import name_is
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, refusal
-from cleaner.restore.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
+from cleaner.kube.retry import PAUSE, retry
 
 T = TypeVar("T")
 PATIENCE = 60.0  # Seconds, beyond a Pod's grace period.
@@ -43,7 +44,7 @@ def rehearse(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> None:
 
 
 def complete(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> Obj:
-    """After the delete of `old`: creates `new`, or else `old` again, and then raises. `cluster` must have no gate."""
+    """After the delete of `old`: creates `new`, or else `old` again, and then raises. `cluster` must make no checks."""
     try:
         grace = (old.get("spec") or {}).get("terminationGracePeriodSeconds", 0) if kind.kind == "Pod" else 0
         if not wait_until(lambda: _patiently(lambda: is_gone(cluster, kind, old)), PATIENCE + grace):
@@ -100,11 +101,10 @@ def _ours(cluster: Cluster, kind: Kind, obj: Obj) -> Obj | None:
 def _patiently(work: Callable[[], T]) -> T:
     """While the object is gone, giving up costs more than waiting."""
     began = time.monotonic()
-    while True:
-        try:
-            return work()
-        except CleanerError as error:
-            passes_in = PATIENCE if error.transient else _REFUSALS_PASS_IN if "exceeded quota" in str(error) else 0
-            if time.monotonic() - began >= passes_in:
-                raise
-        time.sleep(0.5)
+
+    def pause(error: CleanerError, attempt: int) -> float | None:
+        # The API server has no code for a full quota, only these words.
+        passes_in = PATIENCE if error.transient else _REFUSALS_PASS_IN if "exceeded quota" in str(error) else 0
+        return PAUSE if time.monotonic() - began < passes_in else None
+
+    return retry(work, pause)

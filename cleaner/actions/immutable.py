@@ -1,15 +1,15 @@
-"""Changes that only a replace can make: how to tell one, and what stands in its way. No I/O but the guards'."""
+"""Changes to immutable fields, which only a replace can make: how to tell one, and what stands in its way."""
 
 import re
 
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.objects import GroupKind, Meta, Obj
-from cleaner.api.report import Entry
 from cleaner.kube.errors import ApiError
+from cleaner.plan.cascade_guard import CascadeGuard
+from cleaner.plan.intent import Foresight
 from cleaner.policy.cascade import Fallout
-from cleaner.policy.decide import settle
 from cleaner.policy.match import Match
-from cleaner.run.guards import Guards
+from cleaner.policy.reasons import Reason
 
 FLUX_FORCE = "kustomize.toolkit.fluxcd.io/force"
 # The API server has no code for it, and each kind its own words.
@@ -71,24 +71,25 @@ def finalizer_hold(obj: Obj) -> str | None:
     return None
 
 
-def replace_fallout(match: Match, fields: str, guards: Guards, *, changed: bool = False) -> Fallout:
+def replace_fallout(match: Match, fields: str, guard: CascadeGuard, *, changed: bool = False) -> Fallout:
     """What a replace brings about, by the rules of a deletion."""
-    hold = guards.keeping.reason(match, deleting=True) or (finalizer_hold(match.obj) if match.obj else None)
-    fallout = Fallout(hold) if hold else guards.fallout(match, changed=changed)
-    if fallout.hold:
-        return Fallout(f"{fields} is immutable, and a replace is a deletion: {fallout.hold}")
+    hold = guard.keeping.reason(match, deleting=True)
+    if not hold and match.obj and (why := finalizer_hold(match.obj)):
+        hold = Reason("NotReplaceable", why)
+    fallout = Fallout(hold) if hold else guard.fallout(match, changed=changed)
+    if hold := fallout.hold:
+        return Fallout(Reason(hold.code, f"{fields} is immutable, and a replace is a deletion: {hold.text}"))
     return fallout
 
 
-def foresee(entry: Entry, match: Match, guards: Guards, *, changed: bool = False) -> Fallout:
-    """For a Transform that is due, so that a scan promises no more than the run would do."""
+def foresee(spec: CleanerSpec, match: Match, guard: CascadeGuard, *, changed: bool) -> Foresight:
+    """Judges a replace that can be foreseen as a deletion, so that a scan promises no more than the run would do."""
     if not (match.obj and match.wanted and (fields := _known_fields(match.meta, match.obj, match.wanted))):
-        return Fallout()
-    if not may_replace(guards.keeping.spec, match.meta):
-        settle(entry, "Eligible", f"due, but the API server will refuse: {hint(fields)}")
-        return Fallout()
-    settle(entry, "Eligible", f"due, and will be deleted and created again, since {fields} is immutable")
-    return replace_fallout(match, fields, guards, changed=changed)
+        return Foresight()
+    if not may_replace(spec, match.meta):
+        return Foresight(remark=f"due, but the API server will refuse: {hint(fields)}")
+    remark = f"due, and will be deleted and created again, since {fields} is immutable"
+    return Foresight(replace_fallout(match, fields, guard, changed=changed), remark)
 
 
 def _verdict(message: str) -> str:

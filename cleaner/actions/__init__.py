@@ -1,0 +1,13 @@
+"""What a run does to an object that is due. Each action is one module that follows `protocol.Action`."""
+
+from cleaner.actions.delete import Delete
+from cleaner.actions.protocol import Action
+from cleaner.actions.transform import Transform
+from cleaner.api.cleaner import CleanerSpec
+
+__all__ = ["Action", "action_of"]
+
+
+def action_of(spec: CleanerSpec) -> Action:
+    """For a Scan this is what the Cleaner would do if it acted, so that its Report can show that."""
+    return Transform(spec) if spec.transforms else Delete(spec)

@@ -1,0 +1,131 @@
+"""The action Transform: change each object by a Lua script or a patch, and write it back with one update."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from cleaner.actions import immutable
+from cleaner.actions.lost_answers import look_again
+from cleaner.actions.patch import parse_patch, patched
+from cleaner.actions.protocol import NotDone, Worker
+from cleaner.api.cleaner import Action, CleanerSpec
+from cleaner.api.errors import BadInput, CleanerError, Problem
+from cleaner.api.objects import Obj
+from cleaner.api.report import State
+from cleaner.api.text import plain
+from cleaner.api.times import server_time
+from cleaner.kube.errors import ApiError, in_doubt
+from cleaner.plan.cascade_guard import CascadeGuard
+from cleaner.plan.intent import Foresight
+from cleaner.policy.decision import Decision, Result
+from cleaner.policy.judge import NO_CHANGE
+from cleaner.policy.match import Match
+from cleaner.policy.reasons import Reason
+from cleaner.selection.check import script_errors
+from cleaner.selection.rule import Reading
+
+if TYPE_CHECKING:
+    from cleaner.kube.cluster import Cluster
+
+FIELD_MANAGER = "cleaner-transform"
+_TRANSFORMED = Reason("Transformed", "transformed")
+_IDENTITY = ("name", "namespace")
+# A script may rebuild an object without these. The resourceVersion is what guards the write.
+_SERVERS_OWN = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields")
+
+
+class Transform:
+    name: Action = "Transform"
+    done_state: State = "Transformed"
+    done, removes, needs_objects = "transformed", False, True
+
+    def __init__(self, spec: CleanerSpec) -> None:
+        self._spec = spec
+
+    def problems(self) -> Iterator[Problem]:
+        yield from script_errors(("spec", "transform"), self._spec.transform, "transform")
+        if self._spec.patch:
+            try:
+                parse_patch(self._spec.patch)
+            except BadInput as error:
+                yield Problem(("spec", "patch"), str(error))
+
+    def prepare(self, matches: Sequence[Match], reading: Reading) -> Sequence[Match]:
+        objects = {match.key: match.obj for match in matches if match.obj and not match.error}
+        if self._spec.transform:
+            from cleaner.selection.lua import transform
+
+            results = transform(self._spec.transform, list(objects.values()), reading)
+        else:
+            patch = parse_patch(self._spec.patch or "")
+            results = [patched(obj, patch) for obj in objects.values()]
+        by_key = dict(zip(objects, results, strict=True))
+        return [_prepared(match, *by_key[match.key]) if match.key in by_key else match for match in matches]
+
+    def foresee(self, match: Match, guard: CascadeGuard, *, changed: bool) -> Foresight:
+        return immutable.foresee(self._spec, match, guard, changed=changed)
+
+    def apply(self, decision: Decision, worker: Worker) -> Result:
+        try:
+            with worker.checked(decision, deleting=False) as cluster:
+                return Result(decision, _update(cluster, decision.match))
+        except ApiError as error:
+            if error.code != 422:
+                raise
+            from cleaner.actions.replace import replace_if_allowed  # It loads the API client and the backups.
+
+            return replace_if_allowed(decision, worker, error)
+
+    def may_have_acted(self, match: Match, since: datetime) -> bool:
+        """The API server notes when each field manager last changed an object."""
+        managers = (match.obj or {}).get("metadata", {}).get("managedFields") or ()
+        times = (server_time(found.get("time")) for found in managers if found.get("manager") == FIELD_MANAGER)
+        return any(time and time >= since for time in times)
+
+
+def _prepared(match: Match, wanted: Obj | None, message: str | None, error: str | None) -> Match:
+    obj = match.obj or {}
+    if (error := error or _changed_identity(obj, wanted)) or not wanted:
+        return replace(match, error=error)
+    own = {key: obj["metadata"][key] for key in _SERVERS_OWN if key in obj["metadata"]}
+    wanted = wanted | {"metadata": wanted["metadata"] | own}
+    return replace(match, wanted=wanted, message=plain(message) if message else match.message)
+
+
+def _changed_identity(obj: Obj, wanted: Obj | None) -> str | None:
+    if not isinstance(wanted, dict) or not isinstance(metadata := wanted.get("metadata"), dict):
+        return "the Transform must give a whole object, with its metadata"
+    if odd := next((key for key in ("labels", "annotations") if not isinstance(metadata.get(key) or {}, dict)), None):
+        return f"the Transform must leave metadata.{odd} a map"
+    changed = [key for key in ("apiVersion", "kind") if wanted.get(key) != obj[key]]
+    changed += [f"metadata.{key}" for key in _IDENTITY if metadata.get(key) != obj["metadata"].get(key)]
+    if metadata.get("uid", obj["metadata"].get("uid")) != obj["metadata"].get("uid"):
+        changed.append("metadata.uid")
+    return f"a Transform may not change an object's identity, but it changes {changed[0]}" if changed else None
+
+
+def _update(cluster: Cluster, match: Match) -> Reason:
+    assert match.wanted is not None
+    try:
+        answer = cluster.update(match.kind, match.wanted, brief=True, manager=FIELD_MANAGER)
+    except CleanerError as error:
+        live = look_again(cluster, match, "transformed") if in_doubt(error) else None
+        if live is None or live["metadata"]["resourceVersion"] == match.meta.resource_version:
+            raise
+        if not _shows(live, match.obj, match.wanted):
+            lost = Reason("AnswerLost", "the answer to the update was lost, so it is not made again in this run")
+            raise NotDone(lost) from None
+        return _TRANSFORMED
+    if answer["metadata"]["resourceVersion"] == match.meta.resource_version:
+        return Reason("NoChange", f"{NO_CHANGE.text}: the API server drops changes to status and unknown fields")
+    return _TRANSFORMED
+
+
+def _shows(live: Any, before: Any, wanted: Any) -> bool:
+    """Whether `live` has every change from `before` to `wanted`."""
+    if isinstance(live, dict) and isinstance(before, dict) and isinstance(wanted, dict):
+        return all(_shows(live.get(key), before.get(key), wanted.get(key)) for key in before | wanted)
+    return bool(wanted in (before, live))

@@ -1,0 +1,50 @@
+"""The first two stages: find what matches, and give each match its history from the last Report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cleaner.api.report import RecordedConditions, Report, ReportSpec
+from cleaner.kube.paging import starting_over
+from cleaner.kube.source import Source
+from cleaner.plan.context import RunContext
+from cleaner.policy import history
+from cleaner.policy.history import Candidate
+from cleaner.selection.select import Selection
+
+
+@dataclass(frozen=True)
+class Candidates:
+    header: ReportSpec  # This run's Report, still without entries and summary.
+    items: Sequence[Candidate]
+    # How many objects the selectors looked at. None if these are not all matches, so that no blast radius is known.
+    considered: int | None = None
+
+
+def select(context: RunContext[Source]) -> Selection:
+    spec = context.cleaner.spec
+    whole = bool(context.intent.needs_objects or spec.store_resource_path or spec.rollback)
+
+    def afresh() -> Selection:
+        """Keeps nothing from an attempt whose list expired."""
+        context.surveyor.forget()
+        context.reading.shared.clear()
+        return Selection(context.reading, context.checkpoint, context.surveyor.witness, keep_objects=whole)
+
+    return starting_over(afresh)
+
+
+def merge(context: RunContext[Source], previous: Report | None, selection: Selection) -> Candidates:
+    cleaner, trigger, before = context.cleaner, context.trigger, previous.spec if previous else ReportSpec()
+    counted = trigger.counted_in(before.last_schedule_time, before.last_run_now)
+    time = history.run_time(context.now, before.run_time, cleaner.status.last_run_time)
+    conditions = cleaner.spec.resource_delete_conditions
+    header = ReportSpec(
+        action=cleaner.spec.action,
+        run_time=time,
+        cleaner_generation=cleaner.metadata.generation,
+        last_schedule_time=trigger.scheduled or before.last_schedule_time,
+        last_run_now=trigger.run_now or before.last_run_now,
+        resource_delete_conditions=RecordedConditions.model_validate(conditions.dump()) if conditions else None,
+    )
+    matches = context.intent.prepare(selection.matches, context.reading)
+    return Candidates(header, history.merge(before.resource_info, matches, time, counted=counted), selection.considered)

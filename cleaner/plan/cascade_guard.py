@@ -1,0 +1,80 @@
+"""Finds out what would go with an object that is due. `policy/cascade.py` judges what this module has read."""
+
+import threading
+from collections.abc import Sequence
+
+from cleaner.api.catalog import CLAIM, NAMESPACE, STATEFUL_SET
+from cleaner.api.objects import Meta, Ref, meta_of
+from cleaner.kube.paging import starting_over
+from cleaner.kube.source import Source
+from cleaner.plan.namespaces import NamespaceReader
+from cleaner.plan.survey import Surveyor
+from cleaner.policy.cascade import Cascade, Fallout
+from cleaner.policy.keeping import Keeping
+from cleaner.policy.match import Match
+from cleaner.policy.reasons import Reason
+
+# A namespaced owner has dependents only in its own namespace. Up to this many are surveyed without the rest.
+SURVEYED_APART = 3
+_TIED_BY_SPEC = (CLAIM.group_kind, STATEFUL_SET.group_kind)
+
+
+class CascadeGuard:
+    """Safe to share between threads."""
+
+    def __init__(
+        self, source: Source, surveyor: Surveyor, namespaces: NamespaceReader, keeping: Keeping, due: Sequence[Meta]
+    ) -> None:
+        """`due` is all that may go in this run. None of it can save a dependent by being its other owner."""
+        self.keeping = keeping
+        self._source, self._surveyor, self._namespaces, self._due = source, surveyor, namespaces, due
+        self._everywhere = False
+        self._cascade: Cascade | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def unchecked(self) -> list[str]:
+        """The kinds that could not be listed."""
+        return self._cascade.survey.unchecked if self._cascade else []
+
+    def fallout(self, match: Match, *, changed: bool = False) -> Fallout:
+        """What deleting the object would bring about. The cluster is surveyed when this is first asked."""
+        with self._lock:
+            cascade = self._cascade
+            if cascade and changed and self._ties_may_differ(cascade, match.meta):
+                self._surveyor.forget()
+                cascade = None
+            fallout = (cascade or self._survey()).fallout(match)
+            if not self._everywhere and any(not meta.ref.namespace for meta in fallout.taken):
+                self._everywhere = True  # A PVC takes its volume, which may own objects in any namespace.
+                fallout = self._survey().fallout(match)
+            return fallout
+
+    def lost_owner(self, fallout: Fallout) -> Reason | None:
+        """Reads again the other owners on which a dependent's survival rests."""
+        for child, owners in fallout.spared:
+            if not any(map(self._lives, owners)):
+                text = f"deleting it would now take {child} with it, whose other owner {owners[0]} is going too"
+                return Reason("Dependent", text)
+        return None
+
+    def _survey(self) -> Cascade:
+        scope = {meta.ref.namespace for meta in self._due}
+        self._everywhere |= None in scope or len(scope) > SURVEYED_APART or not self._source.live
+        found = starting_over(lambda: self._surveyor.survey(None if self._everywhere else sorted(filter(None, scope))))
+        metas = found.objects.values()
+        self._namespaces.remember(m for m in metas if m.ref.kind == NAMESPACE.kind and m.ref.api_version == "v1")
+        self._namespaces.read_missing({meta.ref.namespace for meta in metas if meta.ref.namespace})
+        self._cascade = Cascade(found, self.keeping, self._due)
+        return self._cascade
+
+    def _lives(self, ref: Ref) -> bool:
+        found = self._source.get(self._source.kind(*ref.group_kind), ref.namespace, ref.name)
+        return found is not None and (meta := meta_of(found)).ref.uid == ref.uid and not meta.terminating
+
+    @staticmethod
+    def _ties_may_differ(cascade: Cascade, meta: Meta) -> bool:
+        known = cascade.survey.objects.get(meta.ref.key)
+        return meta.ref.group_kind in _TIED_BY_SPEC and (
+            known is None or known.resource_version != meta.resource_version
+        )

@@ -1,0 +1,96 @@
+"""All that one run, scan or explanation works with: the Cleaner, the time, the clients and the guards' readers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Generic, Self, TypeVar, cast
+
+from cleaner.api.cleaner import Cleaner
+from cleaner.api.names import OPERATOR_NAMESPACE
+from cleaner.kube.source import Source
+from cleaner.plan.intent import Intent
+from cleaner.plan.namespaces import NamespaceReader
+from cleaner.plan.survey import Surveyor
+from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.keeping import Keeping
+from cleaner.policy.key import CleanerKey
+from cleaner.policy.trigger import Trigger
+from cleaner.progress import Progress, quietly
+from cleaner.selection.limit import limited
+from cleaner.selection.rule import Reading
+
+# A run needs a Cluster, which can write. A scan takes any Source.
+S = TypeVar("S", bound=Source, covariant=True)
+
+
+def operator_namespaces(cleaner: Cleaner, given: str | None) -> set[str]:
+    """These are protected, and a pause on any of them holds."""
+    return {name for name in (given, cleaner.status.operator_namespace) if name} or {OPERATOR_NAMESPACE}
+
+
+@dataclass(frozen=True)
+class RunContext(Generic[S]):
+    """Use it in a `with` block, which ends the processes that rules start."""
+
+    cleaner: Cleaner
+    intent: Intent
+    operator_client: S  # With the operator's own rights. Reports are stored and guards read through it.
+    now: datetime
+    trigger: Trigger = field(default_factory=Trigger)
+    operator_namespace: str | None = None
+    progress: Progress = quietly
+    # Raises Stopped once this process may no longer act: it is shutting down, or is no longer the leader.
+    ensure_active: Callable[[], None] = field(default=lambda: None)
+    only_namespace: str | None = None  # For `scan -n`.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.reading.cleanup.close()
+
+    def checkpoint(self, text: str) -> None:
+        """Progress while nothing has been written yet, so that the run can simply end there."""
+        self.ensure_active()
+        self.progress(text)
+
+    @property
+    def key(self) -> CleanerKey:
+        return CleanerKey.of(self.cleaner)
+
+    @property
+    def acts(self) -> bool:
+        return self.cleaner.spec.action != "Scan"
+
+    @property
+    def operator_namespaces(self) -> set[str]:
+        return operator_namespaces(self.cleaner, self.operator_namespace)
+
+    @cached_property
+    def acting_client(self) -> S:
+        """With the rights of serviceAccountRef, if it is set. It selects, acts and reads the Cleaner's Secrets."""
+        account, client = self.cleaner.spec.service_account_ref, self.operator_client
+        return cast(S, client.as_account(account.namespace, account.name)) if account else client
+
+    @cached_property
+    def reading(self) -> Reading:
+        return limited(Reading(self.cleaner, self.acting_client, self.operator_client, self.now), self.only_namespace)
+
+    @cached_property
+    def conditions(self) -> ConditionChecker:
+        return ConditionChecker(self.cleaner, self.now, self.intent.done)
+
+    @cached_property
+    def namespaces(self) -> NamespaceReader:
+        return NamespaceReader(self.operator_client)
+
+    @cached_property
+    def keeping(self) -> Keeping:
+        kinds = () if self.operator_client.live else self.operator_client.catalog().preferred()
+        namespaced = frozenset(kind.group_kind for kind in kinds if kind.namespaced)
+        return Keeping(self.cleaner.spec, self.now, self.operator_namespaces, self.namespaces.known, namespaced)
+
+    @cached_property
+    def surveyor(self) -> Surveyor:
+        return Surveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status.unchecked_kinds)

@@ -1,0 +1,64 @@
+"""The one judgement: whether an object goes, when, and if not, why.
+
+Each object is first judged by itself. Only then is it known what is due, and that decides which dependents would lose
+their last owner. So what goes with an object is judged in a second pass.
+"""
+
+from dataclasses import replace
+
+from cleaner.kube.source import Source
+from cleaner.plan.candidates import Candidates
+from cleaner.plan.cascade_guard import CascadeGuard
+from cleaner.plan.context import RunContext
+from cleaner.plan.plan import Plan
+from cleaner.policy.backups import obstacle
+from cleaner.policy.decision import Decision
+from cleaner.policy.history import Candidate
+from cleaner.policy.judge import judge
+from cleaner.policy.keeping import governing_namespace
+from cleaner.policy.match import Match
+from cleaner.policy.reasons import Reason
+
+_CHANGED = Reason("Changed", "it changed, went or was created again during the run, and no longer matches")
+
+
+def decide(context: RunContext[Source], candidates: Candidates, *, look_ahead: bool = False) -> Plan:
+    """With `look_ahead`, what would go with a Pending object is judged too, as if the object were due."""
+
+    def may_go(decision: Decision) -> bool:
+        return decision.due or (look_ahead and decision.state == "Pending")
+
+    context.checkpoint(f"Judging {len(candidates.items):,} matches")
+    names = {name for candidate in candidates.items if (name := governing_namespace(candidate.match.meta.ref))}
+    context.namespaces.read_missing(names)
+    alone = [_by_itself(context, candidate) for candidate in candidates.items]
+    going = [decision.match.meta for decision in alone if may_go(decision)]
+    guard = CascadeGuard(context.operator_client, context.surveyor, context.namespaces, context.keeping, going)
+    decisions = [_with_fallout(context, guard, decision) if may_go(decision) else decision for decision in alone]
+    plan = Plan(context.cleaner, candidates.header, decisions, guard, candidates.considered or 0)
+    return plan if candidates.considered is None else plan.within_blast_radius()
+
+
+def decide_again(context: RunContext[Source], plan: Plan, old: Decision, match: Match | None) -> Decision:
+    """For an object that changed during the run. `match` is how it matches now, if it does."""
+    if match is None:
+        return old.because(_CHANGED)
+    decision = _by_itself(context, replace(old.candidate, match=match))
+    if decision.due:
+        decision = _with_fallout(context, plan.guard, decision, changed=True)
+    return replace(decision, full_resource=old.full_resource)
+
+
+def _by_itself(context: RunContext[Source], candidate: Candidate) -> Decision:
+    return judge(candidate, context.conditions, context.keeping, deleting=context.intent.removes)
+
+
+def _with_fallout(
+    context: RunContext[Source], guard: CascadeGuard, decision: Decision, *, changed: bool = False
+) -> Decision:
+    """Keeps the object if something that would go with it is kept, or if the backup cannot hold them all."""
+    fallout, remark = context.intent.foresee(decision.match, guard, changed=changed)
+    if hold := fallout.hold or obstacle(context.cleaner.spec, decision.match, fallout):
+        return decision.because(hold)
+    reason = Reason("Due", remark) if remark and decision.due else decision.reason
+    return Decision(decision.candidate, reason, fallout, decision.expected)

@@ -1,0 +1,68 @@
+"""A run's decisions as one value. Later stages return Results, and `Plan.after` is the one place that applies them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Self
+
+from cleaner.api.cleaner import Cleaner
+from cleaner.api.report import Entry, Report, ReportSpec, new_report, summarise
+from cleaner.plan.cascade_guard import CascadeGuard
+from cleaner.policy.decision import Decision, Result
+from cleaner.policy.limits import excess
+from cleaner.policy.reasons import Reason, not_acted_on
+
+
+@dataclass(frozen=True)
+class Plan:
+    cleaner: Cleaner
+    header: ReportSpec
+    decisions: Sequence[Decision]
+    guard: CascadeGuard  # What the decisions rest on, for an object that has to be judged again.
+    considered: int = 0  # How many objects the selectors looked at.
+    excess: str | None = None  # How blastRadiusLimit is exceeded, if it is.
+    carried: Sequence[Entry] = ()  # What an interrupted attempt at this run did to objects that no longer match.
+
+    @property
+    def run_time(self) -> datetime:
+        assert self.header.run_time is not None
+        return self.header.run_time
+
+    @cached_property
+    def due(self) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.due]
+
+    @cached_property
+    def report(self) -> Report:
+        entries = [decision.entry() for decision in self.decisions]
+        if self.carried:
+            entries = sorted([*entries, *self.carried], key=lambda entry: entry.resource.place)
+        spec = self.header.model_copy(update={"resource_info": entries, "summary": summarise(entries)})
+        return new_report(self.cleaner.name, spec)
+
+    @property
+    def warnings(self) -> list[str]:
+        notes = []
+        if unchecked := self.guard.unchecked:
+            notes.append(f"Namespaces and CRDs are held, since these cannot be listed: {', '.join(unchecked)}")
+        if self.excess and self.header.action == "Scan":
+            notes.append(f"blastRadiusLimit would stop this run: {self.excess}")
+        return notes
+
+    def after(self, results: Iterable[Result]) -> Self:
+        final = {result.decision.match.key: result.final for result in results}
+        if not final:
+            return self
+        return replace(self, decisions=[final.get(decision.match.key, decision) for decision in self.decisions])
+
+    def held(self, reason: Reason) -> Self:
+        """The plan with nothing due."""
+        return self.after(Result(decision, reason) for decision in self.due)
+
+    def within_blast_radius(self, done: int = 0, gone: int = 0) -> Self:
+        """An earlier attempt at this run acted on `done` objects, and `gone` of them can no longer be listed."""
+        limit = self.cleaner.spec.blast_radius_limit
+        if over := self.due and excess(limit, len(self.due) + done, self.considered + gone):
+            return replace(self.held(not_acted_on("BlastRadius", f"blastRadiusLimit: {over}")), excess=over)
+        return self

@@ -1,0 +1,63 @@
+"""The values that pass between the stages of a run. They are frozen, so no stage can change what another has seen."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from cleaner.api.report import Entry, State
+from cleaner.api.text import plain
+from cleaner.policy.cascade import NO_FALLOUT, Fallout
+from cleaner.policy.history import Candidate
+from cleaner.policy.match import Match
+from cleaner.policy.reasons import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """Where one object stands: its state and why, what goes with it, and when it is expected to go."""
+
+    candidate: Candidate
+    reason: Reason
+    fallout: Fallout = NO_FALLOUT
+    expected: datetime | None = None  # For a Pending object: the scheduled run in which every condition passes.
+    full_resource: str | None = None  # With `rollback`: the copy that the Report shows.
+
+    @property
+    def match(self) -> Match:
+        return self.candidate.match
+
+    @property
+    def state(self) -> State:
+        return self.reason.state
+
+    @property
+    def due(self) -> bool:
+        return self.reason.code == "Due"
+
+    def because(self, reason: Reason) -> "Decision":
+        return self if reason is self.reason else replace(self, reason=reason, expected=None)
+
+    def entry(self) -> Entry:
+        candidate, reason = self.candidate, self.reason
+        return Entry(
+            resource=candidate.match.meta.ref,
+            first_occurrence=candidate.first_occurrence,
+            occurrences=candidate.occurrences,
+            message=candidate.match.message,
+            state=reason.state,
+            code=reason.code,
+            reason=plain(reason.text),
+            delete_after=self.expected,
+            full_resource=self.full_resource,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What became of a Decision when it was backed up, acted on or held back. `Plan.after` folds Results in."""
+
+    decision: Decision  # The last one: an object that changes during the run is judged again.
+    reason: Reason
+
+    @property
+    def final(self) -> Decision:
+        return self.decision.because(self.reason)

@@ -1,0 +1,24 @@
+"""Judges one object by itself. What would go with it needs the cluster, so `plan/decide.py` adds that."""
+
+from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.decision import Decision
+from cleaner.policy.history import Candidate
+from cleaner.policy.keeping import Keeping
+from cleaner.policy.reasons import Reason
+
+DUE = Reason("Due", "every condition passes and nothing keeps it")
+NO_CHANGE = Reason("NoChange", "the Transform would change nothing")
+
+
+def judge(candidate: Candidate, conditions: ConditionChecker, keeping: Keeping, *, deleting: bool) -> Decision:
+    match = candidate.match
+    if match.error:
+        return Decision(candidate, Reason("RuleFailed", match.error))
+    if reason := keeping.reason(match, deleting=deleting):
+        return Decision(candidate, reason)
+    if match.doubt:
+        return Decision(candidate, Reason("MayBeInUse", match.doubt))
+    if failing := [check for check in conditions.checks(candidate, match.meta.created) if not check.passes]:
+        text = "; ".join(f"{check.name}: {check.words}" for check in failing)
+        return Decision(candidate, Reason("Waiting", text), expected=conditions.forecast(failing))
+    return Decision(candidate, NO_CHANGE if match.wanted is not None and match.wanted == match.obj else DUE)

@@ -1,0 +1,85 @@
+"""Why an entry has its state: a code for programs, and a sentence for people.
+
+The codes are public, so a released code keeps its name and its state. docs/reference.md is generated from the table.
+"""
+
+from typing import Literal, NamedTuple
+
+from cleaner.api.report import State
+
+Code = Literal[
+    "Waiting",
+    "Changed",
+    "Marker",
+    "Protected",
+    "Dependent",
+    "NoBackup",
+    "MayBeInUse",
+    "Unchecked",
+    "ListFailed",
+    "OutOfScope",
+    "NotReplaceable",
+    "Due",
+    "NoChange",
+    "Paused",
+    "Suspended",
+    "BlastRadius",
+    "Stopped",
+    "MaybeTransformed",
+    "Deleted",
+    "AlreadyGone",
+    "Transformed",
+    "Replaced",
+    "Refused",
+    "AnswerLost",
+    "BackupFailed",
+    "Immutable",
+    "ReplaceLost",
+    "Error",
+    "RuleFailed",
+]
+
+CODES: dict[Code, tuple[State, str]] = {
+    "Waiting": ("Pending", "A condition does not pass yet."),
+    "Changed": ("Pending", "The object changed or went during the run, and no longer matches."),
+    "Marker": ("Kept", "A marker on the object or on its Namespace keeps it, or its propagation policy is unknown."),
+    "Protected": ("Kept", "Its kind or its namespace is protected."),
+    "Dependent": ("Kept", "Deleting it would take a kept or protected object with it."),
+    "NoBackup": ("Kept", "The backup that the Cleaner asks for cannot hold it, or something that would go with it."),
+    "MayBeInUse": ("Kept", "Nothing names it, but something may well use it."),
+    "Unchecked": ("Kept", "Its Namespace, or objects that it may contain, cannot be read."),
+    "ListFailed": ("Kept", "A list that could show a kept dependent failed in this run. The next run tries again."),
+    "OutOfScope": ("Kept", "Its Namespace was relabelled during the run, and namespaceSelector no longer matches."),
+    "NotReplaceable": ("Kept", "A Transform needs a replace, and the object might not be created again."),
+    "Due": ("Eligible", "Every condition passes and nothing keeps it. Only entries with this code are acted on."),
+    "NoChange": ("Eligible", "The Transform would change nothing."),
+    "Paused": ("Eligible", "It is due, but cleaning is paused."),
+    "Suspended": ("Eligible", "It is due, but the Cleaner is suspended."),
+    "BlastRadius": ("Eligible", "It is due, but more objects are due than blastRadiusLimit allows."),
+    "Stopped": ("Eligible", "It is due, but the run stopped before it got to it."),
+    "MaybeTransformed": ("Eligible", "An interrupted attempt at this run may have transformed it already."),
+    "Deleted": ("Deleted", "The run deleted it. It may still be terminating."),
+    "AlreadyGone": ("Deleted", "Something else deleted it first."),
+    "Transformed": ("Transformed", "The run updated it."),
+    "Replaced": ("Transformed", "The run deleted it and created it again with the change."),
+    "Refused": ("Failed", "The API server refused the request, or did not answer."),
+    "AnswerLost": ("Failed", "The answer to the request was lost, so it may have taken effect."),
+    "BackupFailed": ("Failed", "Its backup could not be stored, so it was left alone."),
+    "Immutable": ("Failed", "The Transform changes an immutable field, and forceReplace is not set."),
+    "ReplaceLost": ("Failed", "A replace deleted it and could not create it again. `cleaner restore` brings it back."),
+    "Error": ("Failed", "Something else went wrong, and the reason says what."),
+    "RuleFailed": ("Unknown", "The rule or the Transform failed on it, so it is left alone."),
+}
+
+
+class Reason(NamedTuple):
+    code: Code
+    text: str
+
+    @property
+    def state(self) -> State:
+        return CODES[self.code][0]
+
+
+def not_acted_on(code: Code, why: str) -> Reason:
+    return Reason(code, f"due, but not acted on: {why}")

@@ -1,0 +1,96 @@
+"""What surrounds the stages of a run, for the operator and `cleaner run` alike: the lock, the messages, the status."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from cleaner.actions import action_of
+from cleaner.api.cleaner import Cleaner
+from cleaner.api.errors import CleanerError
+from cleaner.api.objects import Obj
+from cleaner.api.parsing import parse_status
+from cleaner.api.times import format_time, utc_now
+from cleaner.kube.cluster import Cluster
+from cleaner.plan.context import RunContext
+from cleaner.policy.key import CleanerKey
+from cleaner.policy.trigger import Trigger
+from cleaner.progress import Progress, quietly
+from cleaner.run import pipeline
+from cleaner.run.lock import RunLock
+from cleaner.run.outcome import Outcome, as_cleaner_error
+from cleaner.validation import load_cleaner
+
+
+@dataclass(frozen=True)
+class Runner:
+    cluster: Cluster
+    operator_namespace: str | None = None
+    load: Callable[[Obj], Cleaner] = load_cleaner
+    clock: Callable[[], datetime] = utc_now
+    ensure_active: Callable[[], None] = field(default=lambda: None)
+    progress: Progress = quietly
+
+    def run(self, key: CleanerKey, trigger: Trigger | None = None) -> Outcome | None:
+        """None if another process has dealt with the trigger. Raises only if there is no Outcome to tell of it."""
+        trigger, lock = trigger or Trigger(), RunLock(self.cluster, key)
+        manifest, status, outcome = lock.acquire(self._waiting), {}, None
+        try:
+            before = parse_status(manifest)
+            if not trigger.counted_in(before.last_schedule_time, before.last_run_now):
+                outcome = self._attempt(manifest, trigger, lock, self._start_time(before.last_run_time))
+                status = outcome.status(manifest, self.clock()) | ({} if outcome.unfinished else _dealt_with(trigger))
+        finally:
+            outcome = _release(lock, status, outcome)
+        return outcome
+
+    def _attempt(self, manifest: Obj, trigger: Trigger, lock: RunLock, now: datetime) -> Outcome:
+        context = None
+        try:
+            cleaner = self.load(manifest)
+            action, home = action_of(cleaner.spec), self.operator_namespace
+            context = RunContext(cleaner, action, self.cluster, now, trigger, home, self.progress, self.ensure_active)
+            with context:
+                outcome = pipeline.run(context, lock)
+        except Exception as error:
+            outcome = Outcome(error=as_cleaner_error(error, f"the run of Cleaner {CleanerKey.of(manifest)}"))
+        return _notified(context, outcome) if context else outcome
+
+    def _start_time(self, last: datetime | None) -> datetime:
+        """Run times have whole seconds and must differ. Waiting for the next second keeps them from running ahead."""
+        if self.clock is utc_now and utc_now() == last:
+            time.sleep(1 - time.time() % 1)
+        return self.clock()
+
+    def _waiting(self) -> None:
+        self.ensure_active()
+        self.progress("Waiting for another run of this Cleaner to end")
+
+
+def _notified(context: RunContext[Cluster], outcome: Outcome) -> Outcome:
+    if all(notification.type == "CleanerReport" for notification in context.cleaner.spec.notifications):
+        return outcome
+    from cleaner.notify import deliver  # Most runs send nothing, and it is slow to import.
+
+    failure = outcome.failure[1] if outcome.failure else None
+    deliveries = deliver(context.cleaner, outcome.report, failure, context.acting_client, context.now)
+    return replace(outcome, deliveries=deliveries)
+
+
+def _release(lock: RunLock, status: Obj, outcome: Outcome | None) -> Outcome | None:
+    """A status that cannot be written must not hide what the run did, or why it failed."""
+    try:
+        lock.release(status)
+    except CleanerError as error:
+        if outcome is None:
+            raise
+        failure = outcome.error or CleanerError(f"cannot write the Cleaner's status: {error}")
+        failure.transient = True  # The status does not say that the trigger is dealt with.
+        return replace(outcome, error=failure)
+    return outcome
+
+
+def _dealt_with(trigger: Trigger) -> Obj:
+    if trigger.scheduled:
+        return {"lastScheduleTime": format_time(trigger.scheduled)}
+    return {"lastRunNow": trigger.run_now} if trigger.run_now is not None else {}

@@ -1,0 +1,145 @@
+"""Acts on every object that is due, many at a time. One object's failure does not stop the others."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from math import ceil
+
+from cleaner.actions import action_of
+from cleaner.actions.protocol import NotDone
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError, refusal
+from cleaner.plan.context import RunContext
+from cleaner.plan.decide import decide_again
+from cleaner.plan.plan import Plan
+from cleaner.policy.decision import Decision, Result
+from cleaner.policy.keeping import governing_namespace
+from cleaner.policy.match import Match
+from cleaner.policy.reasons import Reason
+from cleaner.policy.stopped import Stopped
+from cleaner.run.outcome import as_cleaner_error
+from cleaner.run.permit import WritePermit
+from cleaner.selection.select import Selection
+from cleaner.store.backup import Backups
+
+AT_ONCE = 32
+RETRIES = 3
+log = logging.getLogger(__name__)
+# Two Cleaners in this process must not each delete one of a kept object's two owners, each trusting the other's.
+_SHARED_OWNERS = threading.Lock()
+
+
+def act(
+    context: RunContext[Cluster], plan: Plan, selection: Selection, permit: WritePermit, backups: Backups
+) -> list[Result]:
+    """One Result for each object that is due."""
+    due, worker = plan.due, _Worker(context, plan, selection, permit, backups)
+    queue = enumerate(due)
+
+    def work() -> list[Result]:
+        results = []
+        for number, decision in queue:
+            if number % 50 == 0:
+                context.progress(f"Acting: {number:,} of {len(due):,}")
+            results.append(worker.handle(decision))
+        return results
+
+    permit.forget()
+    threads = max(1, min(AT_ONCE, len(due), ceil(context.cleaner.spec.max_deletes_per_second or AT_ONCE)))
+    with ThreadPoolExecutor(threads) as pool:
+        return [result for future in [pool.submit(work) for _ in range(threads)] for result in future.result()]
+
+
+class _Worker:
+    """Shared by the threads of one run."""
+
+    def __init__(
+        self, context: RunContext[Cluster], plan: Plan, selection: Selection, permit: WritePermit, backups: Backups
+    ) -> None:
+        self.context, self.plan, self.backups = context, plan, backups
+        self._selection, self._permit = selection, permit
+        self._action = action_of(context.cleaner.spec)
+        self._rate = context.cleaner.spec.max_deletes_per_second
+        self._slots, self._preparing = threading.Lock(), threading.Lock()
+        self._next_slot = 0.0
+
+    def handle(self, decision: Decision) -> Result:
+        if stopped := self._permit.stopped:
+            return Result(decision, stopped.for_entries)
+        result = self._try(decision)
+        if result.reason.state in (self._action.done_state, "Failed") and log.isEnabledFor(logging.INFO):
+            entry = result.final.entry()
+            ref = entry.resource
+            facts = {"cleaner": str(self.context.key), "state": entry.state, "code": entry.code}
+            facts |= {"apiVersion": ref.api_version, "kind": ref.kind, "namespace": ref.namespace or ""}
+            facts |= {"name": ref.name, "uid": ref.uid or ""}
+            log.info("%s %s: %s", entry.state, ref, entry.reason, extra={"facts": facts})
+        return result
+
+    @contextmanager
+    def checked(self, decision: Decision, *, deleting: bool) -> Iterator[Cluster]:
+        def last_checks() -> None:
+            self._permit.check()
+            if reason := self._hold(decision, deleting):
+                raise NotDone(reason)
+            self._permit.check()  # Again, since those reads can be slow.
+
+        with _SHARED_OWNERS if deleting and decision.fallout.spared else nullcontext():
+            yield self.context.acting_client.before_each_write(last_checks)
+
+    def _hold(self, decision: Decision, deleting: bool) -> Reason | None:
+        """What can keep an object without changing its resourceVersion: its Namespace, or another owner's going."""
+        context, match = self.context, decision.match
+        if namespace := governing_namespace(match.meta.ref):
+            self._permit.refresh_namespace(namespace)
+        reason = context.keeping.reason(match, deleting=deleting)
+        if namespace and not reason:
+            reason = self._selection.out_of_scope(match, context.namespaces.known.get(namespace))
+        return reason or (self.plan.guard.lost_owner(decision.fallout) if deleting else None)
+
+    def _try(self, decision: Decision) -> Result:
+        """An object that has changed is judged and backed up again before the next attempt."""
+        try:
+            self._wait_for_slot()
+            for _ in range(RETRIES):
+                try:
+                    return self._action.apply(decision, self)
+                except ApiError as error:
+                    if not (error.code == 409 or error.says_absent(decision.match.meta.ref.name)):
+                        raise
+                decision = decide_again(self.context, self.plan, decision, self._match_again(decision.match))
+                if decision.due:
+                    decision = self.backups.store_one(decision)
+                if not decision.due:
+                    return Result(decision, decision.reason)
+            return self._action.apply(decision, self)
+        except Exception as error:
+            return Result(decision, self._explain(error, decision.match))
+
+    def _match_again(self, old: Match) -> Match | None:
+        if (match := self._selection.again(old)) is None:
+            return None
+        with self._preparing:  # A script runs in one process, which takes one object at a time.
+            return self._action.prepare([match], self.context.reading)[0]
+
+    def _explain(self, error: Exception, match: Match) -> Reason:
+        if isinstance(error, Stopped):
+            return self._permit.stop(error).for_entries
+        if isinstance(error, NotDone):
+            return error.reason
+        if isinstance(error, ApiError):
+            return Reason("Refused", refusal(error, match.wanted))
+        return Reason("Error", str(as_cleaner_error(error, f"acting on {match.meta.ref}")))
+
+    def _wait_for_slot(self) -> None:
+        if not self._rate:
+            return
+        with self._slots:
+            slot = max(self._next_slot, time.monotonic())
+            self._next_slot = slot + 1 / self._rate
+        while (wait := slot - time.monotonic()) > 0:
+            time.sleep(min(wait, 0.5))
+            self._permit.check()
