@@ -14,6 +14,7 @@ import urllib3
 from cleaner.api.errors import CleanerError
 from cleaner.kube.credentials import Credentials
 from cleaner.kube.errors import TRANSIENT_CODES, ApiError
+from cleaner.kube.retry import retry
 
 JSON = "application/json"
 ATTEMPTS = 6
@@ -44,7 +45,7 @@ class Connection:
         self,
         method: str,
         path: str,
-        request_policy: RequestPolicy,
+        policy: RequestPolicy,
         *,
         query: Mapping[str, Any] | None = None,
         body: Any = None,
@@ -57,36 +58,46 @@ class Connection:
         if body is not None:
             body = body if isinstance(body, bytes) else orjson.dumps(body)
             headers["Content-Type"] = content_type
-        if request_policy.impersonate:
-            headers["Impersonate-User"] = request_policy.impersonate
-        maybe_done, reloaded, attempt = False, False, 0
-        error: ApiError | None = None
-        while True:
-            attempt += 1
-            self.credentials.refresh()  # Before the gate, since a credential plugin can take long.
+        if policy.impersonate:
+            headers["Impersonate-User"] = policy.impersonate
+        last: ApiError | None = None
+        asked_pause, reloaded = 0.0, False
+
+        def attempt() -> bytes:
+            nonlocal last, asked_pause
+            self.credentials.refresh()  # Before the last checks, since a credential plugin can take long.
             if method != "GET":
-                self._let_server_breathe(request_policy)
-                _check_before_write(request_policy, error)
-            code, data, retry_after = self._send(method, url, headers, body, request_policy.timeout)
+                self._wait_out_rate_limit(policy)
+                _check_before_write(policy, last)
+            code, data, asked_pause = self._send(method, url, headers, body, policy.timeout)
             self.observe(method, code)
             if 200 <= code < 300:
                 return data
-            maybe_done |= method != "GET" and (code == 0 or code >= 500)
-            error = _error(code, data, maybe_done)
-            if code == 401 and not reloaded:
+            lost = method != "GET" and (code == 0 or code >= 500)
+            last = _error(code, data, lost or bool(last and last.maybe_done))
+            raise last
+
+        def pause(error: CleanerError, number: int) -> float | None:
+            nonlocal reloaded
+            if last is None or error is not last:
+                return None  # The last checks have refused.
+            if last.code == 401 and not reloaded:
                 reloaded = True
                 self.credentials.reload()
-                continue
-            if not _worth_repeating(error, attempt, request_policy):
-                raise error
-            pause = min(LONGEST_PAUSE, retry_after or 0.05 * 2**attempt * random.uniform(1, 1.5))
-            if code == 429:
-                self._calm_until = max(self._calm_until, time.monotonic() + pause)
-            time.sleep(pause)
+                return 0
+            return self._back_off(last, number, asked_pause) if _worth_repeating(last, number, policy) else None
 
-    def _let_server_breathe(self, request_policy: RequestPolicy) -> None:
-        """After one 429, all deletes wait. Single attempts are for leases, which must not."""
-        if request_policy.attempts > 1 and (wait := self._calm_until - time.monotonic()) > 0:
+        return retry(attempt, pause)
+
+    def _back_off(self, error: ApiError, attempt: int, asked_for: float) -> float:
+        seconds: float = min(LONGEST_PAUSE, asked_for or 0.05 * 2**attempt * random.uniform(1, 1.5))
+        if error.code == 429:
+            self._calm_until = max(self._calm_until, time.monotonic() + seconds)
+        return seconds
+
+    def _wait_out_rate_limit(self, policy: RequestPolicy) -> None:
+        """After one 429, all writes wait. Single attempts are for leases, which must not wait."""
+        if policy.attempts > 1 and (wait := self._calm_until - time.monotonic()) > 0:
             time.sleep(wait * random.uniform(1, 1.2))
 
     def _send(
@@ -114,10 +125,10 @@ class Connection:
         return code, data, float(retry_after) if retry_after.isdecimal() else 0
 
 
-def _check_before_write(request_policy: RequestPolicy, last: ApiError | None) -> None:
+def _check_before_write(policy: RequestPolicy, last: ApiError | None) -> None:
     try:
-        if request_policy.before_write:
-            request_policy.before_write()
+        if policy.before_write:
+            policy.before_write()
     except CleanerError as refusal:
         raise refusal from last  # For `in_doubt`.
 
@@ -130,9 +141,9 @@ def _error(code: int, data: bytes, maybe_done: bool) -> ApiError:
     return ApiError(code, f"HTTP {code}: {text}" if code else text, maybe_done=maybe_done)
 
 
-def _worth_repeating(error: ApiError, attempt: int, request_policy: RequestPolicy) -> bool:
-    if request_policy.attempts == 1 or any(cause.get("reason") == "DisruptionBudget" for cause in error.causes):
+def _worth_repeating(error: ApiError, attempt: int, policy: RequestPolicy) -> bool:
+    if policy.attempts == 1 or any(cause.get("reason") == "DisruptionBudget" for cause in error.causes):
         return False
     if error.code == 429:
         return attempt < BUSY_ATTEMPTS
-    return (error.code == 0 or error.code in TRANSIENT_CODES) and attempt < request_policy.attempts
+    return (error.code == 0 or error.code in TRANSIENT_CODES) and attempt < policy.attempts

@@ -1,15 +1,8 @@
-"""Of the replicas that share a Lease, one acts.
-
-No clocks are compared. A standby takes over once it has seen the Lease stand still for TAKEN_AFTER, and the leader
-trusts it for less than that, counted from before it sent its last renewal.
-"""
+"""Elects one leader among the replicas that share a Lease object. `kube/lease.py` has the algorithm."""
 
 import logging
-import os
-import secrets
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -22,7 +15,7 @@ from cleaner.api.objects import Kind, Obj
 from cleaner.api.selectors import Requirement
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
-from cleaner.run.lock import MACHINE, is_dead
+from cleaner.kube.lease import Lease
 
 LEASE = Kind("coordination.k8s.io", "v1", "Lease", "leases", True)
 LOOK_EVERY = 1.0
@@ -58,30 +51,29 @@ class Election:
     def __init__(self, cluster: Cluster, namespace: str, selector: tuple[Requirement, ...] = ()) -> None:
         self._cluster, self._namespace, self._selector = cluster.impatient(PATIENCE), namespace, selector
         self.name = lease_name(selector)
-        self.identity = f"{socket.gethostname()}_{MACHINE}/{os.getpid()}/{secrets.token_hex(4)}"
+        self._lease = Lease(TRUSTED_FOR)
+        self.identity = f"{socket.gethostname()}_{self._lease.holder}"
         self.refusal: str | None = None  # Why this replica could not lead even if it were alone.
-        self._trusted_until = 0.0
         self._seen: Obj | None = None
-        self._seen_since = 0.0
         self._said = ""
 
     @property
     def leading(self) -> bool:
-        return time.monotonic() < self._trusted_until
+        return self._lease.trusted
 
     def serve(self, stopping: threading.Event, elected: Callable[[], None]) -> None:
         """Hands the Lease back as soon as `stopping` is set: by then no delete may start here."""
         while not stopping.is_set():
-            led, started = self.leading, time.monotonic()
+            led, renewed = self.leading, False
             try:
-                self._trusted_until = started + TRUSTED_FOR if self._try() else 0
+                renewed = self._try()
                 self.refusal = None
             except CleanerError as error:
                 self._failed(error)
             if self.leading and not led:
                 elected()
-            stopping.wait(RENEW_EVERY if self._trusted_until == started + TRUSTED_FOR else LOOK_EVERY)
-        self._trusted_until = 0
+            stopping.wait(RENEW_EVERY if renewed else LOOK_EVERY)
+        self._lease.close()
         with suppress(CleanerError):
             lease = self._cluster.get(LEASE, self._namespace, self.name)
             if lease and _holder(lease) == self.identity:
@@ -89,7 +81,7 @@ class Election:
 
     def _try(self) -> bool:
         try:
-            return self._claim()
+            return self._acquire()
         except ApiError as error:
             if error.code not in (403, 404) or self._cluster.get(NAMESPACE, None, self._namespace):
                 raise
@@ -98,30 +90,27 @@ class Election:
                 namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self._namespace}}
                 self._cluster.create(NAMESPACE, namespace)
             if self._cluster.get(NAMESPACE, None, self._namespace):
-                return self._claim()
-        self._say(logging.WARNING, f"going on without a Lease, since there is no namespace {self._namespace}")
+                return self._acquire()
+        with self._lease.writing():
+            self._say(logging.WARNING, f"going on without a Lease, since there is no namespace {self._namespace}")
         return True
 
-    def _claim(self) -> bool:
+    def _acquire(self) -> bool:
         lease = self._cluster.get(LEASE, self._namespace, self.name)
-        if lease and lease.get("spec") != (self._seen or {}).get("spec"):
-            self._seen, self._seen_since = lease, time.monotonic()
-        # A Lease that was deleted is waited out too, since its holder may not know yet.
-        holder = _holder(self._seen)
-        if holder not in ("", self.identity) and not self._abandoned(holder):
-            self._trusted_until = 0
+        self._seen = lease or self._seen  # A deleted Lease must run out too, since its holder may not know yet.
+        spec, holder = (self._seen or {}).get("spec") or {}, _holder(self._seen)
+        promised = float(spec.get("leaseDurationSeconds") or TAKEN_AFTER)
+        if not self._lease.may_take(holder.rpartition("_")[2] or holder, spec, promised):
+            self._lease.distrust()
             self._say(logging.INFO, f"standing by; {holder} holds Lease {self._namespace}/{self.name}")
             return False
         write = self._cluster.update if lease else self._cluster.create
-        self._seen, self._seen_since = write(LEASE, self._claimed(lease)), time.monotonic()
+        with self._lease.writing():
+            self._seen = write(LEASE, self._renewed(lease))
         self._say(logging.INFO, f"leading, with Lease {self._namespace}/{self.name}")
         return True
 
-    def _abandoned(self, holder: str) -> bool:
-        promised = ((self._seen or {}).get("spec") or {}).get("leaseDurationSeconds") or TAKEN_AFTER
-        return is_dead(holder.rpartition("_")[2]) or time.monotonic() - self._seen_since > float(promised)
-
-    def _claimed(self, lease: Obj | None) -> Obj:
+    def _renewed(self, lease: Obj | None) -> Obj:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         spec = dict((lease or {}).get("spec") or {})
         if _holder(lease) != self.identity:
@@ -139,7 +128,7 @@ class Election:
         if not error.transient:
             self.refusal = f"{message}: {error}"
             self._say(logging.ERROR, self.refusal)
-        elif self._trusted_until and not self.leading:
+        elif self._lease.lapsed:
             self._say(logging.WARNING, f"no longer leading: {message}")
 
     def _say(self, level: int, message: str) -> None:

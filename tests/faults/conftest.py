@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cleaner.kube import cluster, connection
+from cleaner.kube import cluster, connection, retry
 from cleaner.run import permit, pipeline, workers
 from cleaner.store import reports
 from tests.faults.scene import Scene
@@ -28,7 +28,9 @@ def victims():
 @pytest.fixture
 def hurried(monkeypatch):
     """As many attempts, without the pauses between them."""
-    monkeypatch.setattr(connection, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None))
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None)
+    monkeypatch.setattr(connection, "time", clock)
+    monkeypatch.setattr(retry, "time", clock)
     monkeypatch.setattr(pipeline, "RECORDING_PATIENCE", 0)
 
 
