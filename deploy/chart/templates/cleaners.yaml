@@ -52,6 +52,22 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "cleaner.labels" (list . "cleaner") | nindent 4 }}
 data: {{ toJson $sums }}
+{{- /*
+The server needs a moment to announce a new kind. Without --wait, Helm neither waits for that nor tries a hook again.
+These hooks come first, and each is several requests, so a busier server gets more time.
+*/}}
+{{- range until 6 }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "cleaner.name" $ }}-wait-{{ . }}
+  namespace: {{ quote $.Release.Namespace }}
+  annotations:
+    helm.sh/hook: post-install,post-upgrade
+    helm.sh/hook-weight: "-1"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
+{{- end }}
 {{- else }}
 {{- range $name, $sum := $untracked }}
 {{- $live := lookup "apps.projectsveltos.io/v1alpha1" "Cleaner" "" $name }}
