@@ -12,6 +12,7 @@ from cleaner.api.crds import structural_schema
 from cleaner.api.objects import Obj
 from cleaner.api.report import Report
 from cleaner.cli.app import build_app
+from cleaner.policy.reasons import CODES
 
 _EVERYWHERE = ("kubeconfig", "context", "help")
 
@@ -28,6 +29,7 @@ def field_reference() -> str:
         *_tables("Cleaner", "spec", cleaner["spec"]),
         *_tables("Cleaner", "status", cleaner["status"]),
         *_tables("Report", "spec", report["spec"]),
+        *_codes(),
     ]
     return "\n".join(lines) + "\n"
 
@@ -45,6 +47,18 @@ def command_reference() -> str:
         *_commands("cleaner", root),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _codes() -> Iterator[str]:
+    yield from (
+        "",
+        "## Codes",
+        "",
+        "Programs should read an entry's `code`, since its `reason` can be reworded.",
+    )
+    yield "Later releases add codes, so fall back on `state` for an entry with an unknown code or with none."
+    yield from ("", "| State | Code | Meaning |", "|---|---|---|")
+    yield from (f"| {state} | `{code}` | {meaning} |" for code, (state, meaning) in CODES.items())
 
 
 def _cell(text: str) -> str:

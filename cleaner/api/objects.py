@@ -10,13 +10,14 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from cleaner import redaction
 from cleaner.api.names import LAST_APPLIED
 from cleaner.api.times import server_time
 
 Obj = dict[str, Any]
 GroupKind = tuple[str, str]
 NOTHING: Mapping[str, str] = MappingProxyType({})
-REDACTED = "<redacted>"
+REDACTED = redaction.REDACTED
 VALUE_FIELDS = ("data", "stringData")
 
 

@@ -1,12 +1,11 @@
 """A notification's Secret. Errors name its keys, and never its values."""
 
 import re
-from base64 import b64encode
 from urllib.parse import quote, unquote, urlsplit
 
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import REDACTED
 from cleaner.api.text import plain
+from cleaner.redaction import Redactor
 
 _PRINTABLE = re.compile(r"[!-~]+")
 _CUTS = re.compile(r"[\s,<>]+"), re.compile(r"[\s,<>/?&=:@#]+")  # Into a list's items; into a URL's parts.
@@ -60,6 +59,5 @@ class Settings:
             bare = re.sub("^https?://", "", value)
             pieces = [piece for cuts in _CUTS for piece in cuts.split(bare) if len(piece) > 3]
             for piece in (value, *pieces):
-                hidden |= {piece, quote(piece, safe=""), unquote(piece), b64encode(piece.encode()).decode()}
-        pattern = "|".join(map(re.escape, sorted(hidden, key=len, reverse=True)))
-        return plain(re.sub(pattern, REDACTED, str(foreign), flags=re.IGNORECASE) if hidden else str(foreign), 200)
+                hidden |= {piece, quote(piece, safe=""), unquote(piece)}
+        return plain(Redactor(hidden, shortest=1, any_case=True).hide(str(foreign)), 200)

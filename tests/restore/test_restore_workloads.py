@@ -10,7 +10,7 @@ def delete_and_restore(world, selector, gone, **spec):
     world.cleaner(selector, storeResourcePath=str(world.folder), **spec)
     assert set(states(world.run().report).values()) == {"Deleted"}
     wait_for(gone, "the cascade")
-    assert [result for result in restore(world.cluster, world.name, world.now) if not result.ok] == []
+    assert [result for result in restore(world.cluster, world.key, world.now) if not result.ok] == []
 
 
 def test_a_deployment_serves_its_last_version_again_and_can_be_rolled_back(workloads):

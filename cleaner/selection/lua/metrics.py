@@ -10,10 +10,11 @@ import orjson
 import urllib3
 
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import REDACTED, Obj
+from cleaner.api.objects import Obj
 from cleaner.api.resource_selector import MetricQuery, MetricSource
 from cleaner.api.text import plain
 from cleaner.kube.source import secret_values
+from cleaner.redaction import Redactor
 from cleaner.selection.rule import Reading
 
 TIMEOUT_SECONDS = 30
@@ -39,9 +40,7 @@ def read_metrics(source: MetricSource, queries: Sequence[MetricQuery], reading: 
                 metrics[query.name] = _number(_answer(pool, address + urlencode({"query": query.query})))
             except CleanerError as error:
                 # A proxy's refusal may repeat what it was sent.
-                words = str(error)
-                for value in filter(None, hidden):
-                    words = words.replace(value, REDACTED)
+                words = Redactor(hidden, shortest=1).hide(str(error))
                 raise type(error)(plain(f"metricQueries: {query.name}: {words}", 500)) from None
     return metrics
 

@@ -13,7 +13,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, ref_of
 from cleaner.api.text import plain
 from cleaner.selection.lua.process import Worker
-from cleaner.selection.lua.redaction import Redactor
+from cleaner.selection.lua.script_output import OutputFilter
 from cleaner.selection.lua.syntax import dialect
 from cleaner.selection.rule import Reading
 
@@ -77,14 +77,14 @@ class Script:
                     outcomes.append(self._one(answer, request, inputs[len(outcomes)]))
         return outcomes
 
-    def once(self, objects: Sequence[Obj], redactor: Redactor) -> Any:
+    def once(self, objects: Sequence[Obj], output_filter: OutputFilter) -> Any:
         """One call with all objects as `resources`."""
         request = self._limited(ALL_OBJECTS, len(objects)) | {"dialect": dialect(self._text, len(objects))}
         (answer,) = self._worker.ask(request, map(_line, objects), 1)
         for line in answer.get("printed", ()):
-            log.debug("Cleaner %s: %s: %s", self._cleaner, self._field, redactor(line))
+            log.debug("Cleaner %s: %s: %s", self._cleaner, self._field, output_filter(line))
         if "value" not in answer:
-            raise CleanerError(self._error(answer, request, redactor))
+            raise CleanerError(self._error(answer, request, output_filter))
         return answer["value"]
 
     def _limited(self, limits: Limits, count: int) -> Obj:
@@ -92,9 +92,9 @@ class Script:
 
     def _one(self, answer: Obj, request: Obj, given: Obj) -> CallResult:
         obj = given["obj"]
-        redactor = Redactor([obj], self._text, also=given.get("events"))
+        output_filter = OutputFilter([obj], self._text, also=given.get("events"))
         for line in answer.get("printed", ()):
-            log.debug("Cleaner %s: %s on %s: %s", self._cleaner, self._field, ref_of(obj), redactor(line))
+            log.debug("Cleaner %s: %s on %s: %s", self._cleaner, self._field, ref_of(obj), output_filter(line))
         self._calls += 1
         self._seconds += answer.get("seconds", 0)
         if self._seconds > (allowed := WHOLE_RUN.seconds_for(self._calls)):
@@ -104,14 +104,14 @@ class Script:
             )
         if "value" in answer:
             value, message = answer["value"]
-            return CallResult((value, redactor(message) if message else None))
-        error = self._error(answer, request, redactor)
+            return CallResult((value, output_filter(message) if message else None))
+        error = self._error(answer, request, output_filter)
         self._runaways += answer.get("failure") not in ("script", "result")
         if self._runaways > MAX_RUNAWAYS:
             raise CleanerError(f"{error}; the run was given up after {self._runaways} such objects, at {ref_of(obj)}")
         return CallResult(error=error)
 
-    def _error(self, answer: Obj, request: Obj, redactor: Redactor) -> str:
+    def _error(self, answer: Obj, request: Obj, output_filter: OutputFilter) -> str:
         failure, ended, text = answer.get("failure"), answer.get("ended"), answer.get("text")
         if failure == "time" or ended == -signal.SIGPROF:
             words = f"stopped at the time limit of {request['seconds']:.0f} s; look for an endless loop or slow pattern"
@@ -122,7 +122,7 @@ class Script:
         elif failure == "result":
             words = str(text)
         else:
-            words = redactor(_POSITION.sub("", text)) if text else "error() was called without a message"
+            words = output_filter(_POSITION.sub("", text)) if text else "error() was called without a message"
             words += f"; {_SANDBOX}" if _WITHHELD.search(words) else ""
         return f"{self._field}: " + (f"line {answer['line']}: " if answer.get("line") else "") + plain(words)
 

@@ -4,22 +4,18 @@ Looking for the values is not enough, since a script can cut, decode or respell 
 Secret, a word is let through only if it is known from somewhere else: the script, Lua, or what the objects show openly.
 """
 
-import base64
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import orjson
 
 from cleaner.api.names import LAST_APPLIED
-from cleaner.api.objects import REDACTED, Obj, is_secret, redacted
+from cleaner.api.objects import REDACTED, VALUE_FIELDS, Obj, is_secret, redacted
 from cleaner.api.text import plain
+from cleaner.redaction import Redactor, with_decoded
 
-# A shorter value is found only where it stands alone, or it would riddle every message.
-PREFIX = 4
 _TOKEN = re.compile(r"[\w+/]+=*")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _LUAS_WORDS = """
@@ -33,7 +29,7 @@ _LUAS_WORDS = """
 """
 
 
-class Redactor:
+class OutputFilter:
     def __init__(self, objects: Sequence[Obj], script: str, also: Any = None) -> None:
         """`also` is whatever else the script was given."""
         self._objects, self._script, self._also = objects, script, also
@@ -42,37 +38,20 @@ class Redactor:
     def __call__(self, text: str) -> str:
         """The text, fit for a Report or a log."""
         if self._secrets:
-            text = _TOKEN.sub(self._token, "".join(self._without_values(text)))
+            text = _TOKEN.sub(self._token, self._redactor.hide(text))
         return plain(text)
-
-    def _without_values(self, text: str) -> Iterator[str]:
-        position = 0
-        while position < len(text):
-            candidates = self._values.get(text[position : position + PREFIX], ())
-            length = max((len(value) for value in candidates if text.startswith(value, position)), default=0)
-            found = length >= PREFIX
-            yield REDACTED if found else text[position]
-            position += length if found else 1
 
     def _token(self, found: re.Match[str]) -> str:
         token = found[0]
-        is_value = any(part in self._values.get(part, ()) for part in (token, token.rstrip("=")))
+        is_value = not self._redactor.values.isdisjoint((token, token.rstrip("=")))
         return token if not is_value and all(map(self._known, _WORD.findall(token.lower()))) else REDACTED
 
     def _known(self, word: str) -> bool:
         return word in self._vocabulary or word in self._names or word in self._shown
 
     @cached_property
-    def _values(self) -> dict[str, set[str]]:
-        """By how they begin."""
-        values = defaultdict(set)
-        for secret in self._secrets:
-            # A ServiceAccount's token holds its own namespace.
-            open_anyway = "", secret["metadata"]["name"], secret["metadata"].get("namespace")
-            for value in _spellings(secret):
-                if value not in open_anyway:
-                    values[value[:PREFIX]].add(value)
-        return values
+    def _redactor(self) -> Redactor:
+        return Redactor(value for secret in self._secrets for value in _values(secret))
 
     @cached_property
     def _vocabulary(self) -> str:
@@ -95,12 +74,12 @@ def _words(value: Any) -> set[str]:
     return set(_WORD.findall(re.sub(r"\\.", " ", orjson.dumps(value).decode()).lower()))
 
 
-def _spellings(secret: Obj) -> Iterator[str]:
-    if applied := (secret["metadata"].get("annotations") or {}).get(LAST_APPLIED):
-        yield applied.strip()
-    for field in ("data", "stringData"):
-        for value in map(str, secret[field].values()) if isinstance(secret.get(field), dict) else ():
-            yield value.strip()
-            yield base64.b64encode(value.encode()).decode()
-            with suppress(ValueError):
-                yield base64.b64decode(value).decode(errors="replace").strip()
+def _values(secret: Obj) -> Iterator[str]:
+    metadata = secret["metadata"]
+    if applied := (metadata.get("annotations") or {}).get(LAST_APPLIED):
+        yield applied
+    maps = (secret[field] for field in VALUE_FIELDS if isinstance(secret.get(field), dict))
+    for value in with_decoded(str(value) for values in maps for value in values.values()):
+        # A ServiceAccount's token Secret holds its own namespace.
+        if value.strip() not in (metadata["name"], metadata.get("namespace")):
+            yield value
