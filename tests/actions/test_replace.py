@@ -42,6 +42,7 @@ def test_immutable_field_fails_with_a_hint_unless_flux_forces_it(world):
     assert "forceReplace" in scanned(world, cleaner)["frozen"].reason
     entries = by_name(world.run().report)
     assert (entries["frozen"].state, entries["forced"].state) == ("Failed", "Transformed")
+    assert (entries["frozen"].code, entries["forced"].code) == ("Immutable", "Replaced")
     assert "data is immutable; set forceReplace" in entries["frozen"].reason
     assert world.get(plain) == plain
     assert world.get(forced)["data"] == NEW
@@ -120,7 +121,8 @@ def test_secret_that_could_not_be_put_back_is_restored_and_no_report_ever_held_i
     secret = frozen(world, kind="Secret", annotations=annotations)
     world.cleaner(world.selector("Secret"), **FORCE)
     proxy.on(CREATE, refuse(403), skip=1, times=2)
-    assert "cleaner restore" in by_name(world.run(cluster=proxy.cluster).report)["frozen"].reason
+    entry = by_name(world.run(cluster=proxy.cluster).report)["frozen"]
+    assert (entry.code, "cleaner restore" in entry.reason) == ("ReplaceLost", True)
     assert world.get(secret) is None
     entries = [e for report in objects(world.cluster, REPORT) for e in report["spec"].get("resourceInfo", ())]
     assert not any(OLD["a"] in f"{entry}{base64.b64decode(entry.get('fullResource', ''))}" for entry in entries)

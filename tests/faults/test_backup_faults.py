@@ -48,6 +48,7 @@ def test_full_folder_holds_exactly_what_it_cannot_take(scene, world):
         scene.run()
     assert states(world.report()) == {"small": "Deleted", "large": "Failed", "owner": "Failed"}
     assert "backup cannot be stored" in scene.entries()["large"].reason
+    assert scene.entries()["large"].code == "BackupFailed"
     assert not list(scene.backup_folder.rglob("large.yaml")) and not list(scene.backup_folder.rglob("*.tmp"))
 
 

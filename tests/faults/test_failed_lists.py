@@ -32,6 +32,7 @@ def test_owner_of_a_kept_secret_stays_however_often_the_list_of_secrets_fails(sc
     for _ in range(3):
         scene.run()
         assert states(world.report()) == {"owner": "Kept"}
+        assert scene.entries()["owner"].code == "ListFailed"
         ready = world.status()["conditions"][0]
         assert (ready["status"], ready["reason"]) == ("False", "ListFailed")
     assert scene.counts() == {"owner": 3}

@@ -17,6 +17,7 @@ def test_delete_whose_answer_is_lost_is_reported_as_deleted(scene, world, fault)
     scene.on(DELETE, fault)
     assert scene.run().failure is None
     assert (scene.entries()["a"].state, scene.entries()["a"].reason) == ("Deleted", "deleted")
+    assert scene.entries()["a"].code == "Deleted"
 
 
 def test_repeated_delete_spares_the_object_that_took_the_name(scene, world):
@@ -87,6 +88,7 @@ def test_transform_is_not_repeated_when_another_write_hides_its_outcome(scene, w
     scene.on(UPDATE, after(lambda: world.patch(obj, {"data": {"n": "7"}}), cut))
     scene.run()
     assert world.get(obj)["data"] == {"n": "7"} and "not made again" in scene.entries()["a"].reason
+    assert scene.entries()["a"].code == "AnswerLost"
 
 
 def test_transform_that_never_arrived_is_sent_again(scene, world):

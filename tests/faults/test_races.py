@@ -29,6 +29,14 @@ def test_object_that_changes_while_its_delete_is_on_the_way_stays(scene, world, 
     scene.on(DELETE, before(lambda: scene.wanted(change(world, obj))))
     assert scene.run().failure is None
     assert states(world.report()) == {"a": state}
+    assert state != "Pending" or scene.entries()["a"].code == "Changed"
+
+
+def test_object_that_someone_else_deletes_first_is_already_gone(scene, world):
+    obj = world.config_map("a")
+    world.cleaner()
+    scene.on(DELETE, before(lambda: world.remove(obj)))
+    assert [(entry.state, entry.code) for entry in scene.run().report.entries] == [("Deleted", "AlreadyGone")]
 
 
 def test_object_created_again_in_mid_run_starts_at_one(scene, world):
@@ -133,6 +141,7 @@ def test_namespace_that_can_no_longer_be_read_holds_its_objects(scene, world):
     scene.on(READ_NAMESPACE, refuse(403), skip=1, times=ALWAYS)
     scene.run()
     assert "may have a keep marker" in scene.entries()["a"].reason
+    assert scene.entries()["a"].code == "Unchecked"
 
 
 @pytest.mark.parametrize("fate", ["stays", "terminating", "gone", "created again"])
@@ -174,6 +183,7 @@ def test_run_stops_deleting_when_told_to(scene, world, in_turn, monkeypatch, rea
     assert scene.run(operator_namespace=f"{world.name}-system").stopped.reason == reason
     assert all(map(world.exists, objects[deleted:])) and world.report().spec.summary.deleted == deleted
     assert "not acted on" in scene.entries()["c"].reason
+    assert scene.entries()["c"].code == ("Stopped" if reason == "Edited" else reason)
 
 
 @pytest.mark.parametrize("fate", ["deleted", "terminating", "created again"])

@@ -125,6 +125,7 @@ def test_eviction_respects_a_disruption_budget(world):
     world.cleaner(world.selector("Pod"), deleteOptions={"evict": True})
     report = world.run().report
     assert states(report) == {"guarded": "Failed", "free": "Deleted"}
+    assert by_name(report)["guarded"].code == "Refused"
     assert "disruption budget" in by_name(report)["guarded"].reason
 
 
