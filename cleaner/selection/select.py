@@ -129,6 +129,7 @@ class Selection:
             wanted.kind, wanted.namespace, labels=labels, fields=wanted.fields, metadata_only=lean
         ):
             if self._witness and not labels and not wanted.fields:
+                # With `scan -n`, a list of all namespaces holds only that one, and must not pass for complete.
                 self._witness(wanted.kind, wanted.namespace or self._reading.namespace, page)
             yield page
 
