@@ -17,7 +17,7 @@ from cleaner.plan.decide import decide
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.history import merge
 from cleaner.policy.match import Match
-from cleaner.selection.one_object import match_or_why_not
+from cleaner.selection.one_object import in_doubt_inside, match_or_why_not
 from cleaner.validation import check_against
 
 Reports = Callable[[Listed], Report | None]
@@ -31,7 +31,7 @@ class Inquiry:
         standing, meta = _blank(listed), meta_of(obj)
         if (cleaner := listed.cleaner) is None:
             return standing, Fallout()
-        action, found = action_of(cleaner.spec), None
+        action, found, doubted = action_of(cleaner.spec), None, []
         context = CallersContext(cleaner, action, self._cluster, self._now, operator_namespace=self._operator_namespace)
         try:
             with context:
@@ -41,6 +41,7 @@ class Inquiry:
                     standing.state, standing.reason = "NoMatch", found
                     return standing, Fallout()
                 (found,) = action.prepare([found], context.reading)
+                doubted = in_doubt_inside(context.reading, kind)
         except InvalidCleaner as error:
             return _blank(replace(listed, cleaner=None, problem=str(error))), Fallout()
         except CleanerError as error:
@@ -53,7 +54,8 @@ class Inquiry:
                 return standing, Fallout()
             standing.notes.append(f"the match is the last run's, since it cannot be checked now: {standing.reason}")
             found = Match(kind, meta, stored.message, stored.reason if stored.state == "Unknown" else None, True, obj)
-        fallout = _judge(context, found, stored, standing)
+            found.doubt = stored.reason if stored.code == "MayBeInUse" else None
+        fallout = _judge(context, found, stored, standing, doubted)
         if history is None and standing.open:
             standing.state, standing.reason = "Unchecked", "it matches, but its history cannot be read"
             standing.conditions, standing.delete_after, standing.occurrences, standing.code = [], None, None, None
@@ -88,14 +90,17 @@ class Inquiry:
             return None
 
 
-def _judge(context: CallersContext, match: Match, stored: Entry | None, standing: Standing) -> Fallout:
+def _judge(
+    context: CallersContext, match: Match, stored: Entry | None, standing: Standing, doubted: list[Match]
+) -> Fallout:
     """Fills in the standing from the run's own judgement, with the history as the last run left it."""
     next_run = context.cleaner.next_run(context.now) or context.now
     (candidate,) = merge([stored] if stored else [], [match], next_run, counted=True)
     newcomer = stored is None or candidate.first_occurrence != stored.first_occurrence
     if newcomer:
         candidate = replace(candidate, occurrences=0)
-    (decision,) = decide(context, Candidates(ReportSpec(run_time=next_run), [candidate]), look_ahead=True).decisions
+    candidates = Candidates(ReportSpec(run_time=next_run), [candidate, *merge([], doubted, next_run)])
+    decision = decide(context, candidates, look_ahead=True).decisions[0]
     _fill(standing, decision.entry())
     if decision.due and not context.cleaner.spec.suspend:
         standing.delete_after = next_run

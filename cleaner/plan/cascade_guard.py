@@ -1,7 +1,7 @@
 """Finds out what would go with an object that is due. `policy/cascade.py` judges what this module has read."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cleaner.api.catalog import CLAIM, NAMESPACE, STATEFUL_SET
 from cleaner.api.objects import Meta, Ref, meta_of
@@ -23,10 +23,19 @@ class CascadeGuard:
     """Safe to share between threads."""
 
     def __init__(
-        self, source: Source, surveyor: Surveyor, namespaces: NamespaceReader, keeping: Keeping, due: Sequence[Meta]
+        self,
+        source: Source,
+        surveyor: Surveyor,
+        namespaces: NamespaceReader,
+        keeping: Keeping,
+        due: Sequence[Meta],
+        doubts: Mapping[str, Reason],
     ) -> None:
-        """`due` is all that may go in this run. None of it can save a dependent by being its other owner."""
-        self.keeping = keeping
+        """`due` is all that may go in this run. None of it can save a dependent by being its other owner.
+
+        `doubts` has, by key, the objects that this run keeps because they may be in use.
+        """
+        self.keeping, self._doubts = keeping, doubts
         self._source, self._surveyor, self._namespaces, self._due = source, surveyor, namespaces, due
         self._everywhere = False
         self._cascade: Cascade | None = None
@@ -48,7 +57,10 @@ class CascadeGuard:
             if not self._everywhere and any(not meta.ref.namespace for meta in fallout.taken):
                 self._everywhere = True  # A PVC takes its volume, which may own objects in any namespace.
                 fallout = self._survey().fallout(match)
-            return fallout
+        for meta in fallout.taken:
+            if doubt := self._doubts.get(meta.ref.key):
+                return Fallout(Reason("Dependent", f"deleting it would take {meta.ref} with it: {doubt.text}"))
+        return fallout
 
     def lost_owner(self, fallout: Fallout) -> Reason | None:
         """Reads again the other owners on which a dependent's survival rests."""

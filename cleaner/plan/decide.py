@@ -33,7 +33,8 @@ def decide(context: RunContext[Source], candidates: Candidates, *, look_ahead: b
     context.namespaces.read_missing(names)
     alone = [_by_itself(context, candidate) for candidate in candidates.items]
     going = [decision.match.meta for decision in alone if may_go(decision)]
-    guard = CascadeGuard(context.operator_client, context.surveyor, context.namespaces, context.keeping, going)
+    doubts = {decision.match.key: decision.reason for decision in alone if decision.reason.code == "MayBeInUse"}
+    guard = CascadeGuard(context.operator_client, context.surveyor, context.namespaces, context.keeping, going, doubts)
     decisions = [_with_fallout(context, guard, decision) if may_go(decision) else decision for decision in alone]
     plan = Plan(context.cleaner, candidates.header, decisions, guard, candidates.considered or 0)
     return plan if candidates.considered is None else plan.within_blast_radius()

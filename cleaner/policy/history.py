@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from cleaner.api.report import Entry
+from cleaner.policy.markers import lifts_doubt
 from cleaner.policy.match import Match
 
 
@@ -40,6 +41,9 @@ def _history(by_key: dict[str, Entry], match: Match) -> Entry | None:
     if entry is None or entry.first_occurrence is None or entry.occurrences < 1:
         return None
     if entry.resource.uid is None and (meta.created is None or meta.created > entry.first_occurrence):
+        return None
+    # Doubt also ends while a controller is being reinstalled, so only a person's word lets that time count.
+    if entry.code == "MayBeInUse" and not match.doubt and not lifts_doubt(meta.annotations, meta.labels):
         return None
     return entry
 

@@ -3,7 +3,7 @@
 A marker counts as an annotation and as a label, whichever its own tool reads: in doubt, keep.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -83,6 +83,11 @@ class Markers:
                 for marker in self._by_key.get(key, ()):
                     if marker.holds(value.strip().lower(), self._now):
                         yield marker, f"{place} {key}={plain(value, 100)}{_remark(marker, value)}"
+
+
+def lifts_doubt(annotations: Mapping[str, str], labels: Mapping[str, str]) -> bool:
+    """Whether a person has said that the object is unused. Only the exact values count, since this widens deletion."""
+    return annotations.get(names.UNUSED) == "true" or labels.get("kor/used") == "false"
 
 
 def pauses(namespace: Obj | None) -> bool:

@@ -1,5 +1,6 @@
 """Whether a Cleaner matches one object, and if not, which filter ruled it out. It asks the run's own Matchers."""
 
+from cleaner.api.catalog import NAMESPACE_KINDS
 from cleaner.api.objects import Kind, Obj, ref_of
 from cleaner.policy.match import Match
 from cleaner.progress import quietly
@@ -31,6 +32,15 @@ def match_or_why_not(reading: Reading, kind: Kind, obj: Obj) -> Match | str:
     causes = [f"keepNewest: it is among the newest {newest.count}"] if newest else []
     causes += ["aggregatedSelection: the script leaves it out"] if policy.aggregated_selection else []
     return ", or ".join(causes)
+
+
+def in_doubt_inside(reading: Reading, kind: Kind) -> list[Match]:
+    """The Cleaner's matches that may be in use, which keep their Namespace. They have no owner that could take them."""
+    selectors = reading.cleaner.spec.resource_policy_set.resource_selectors
+    if kind.group_kind not in NAMESPACE_KINDS or not any(one.unused and one.kind != kind.kind for one in selectors):
+        return []
+    matches = Selection(reading, quietly, keep_objects=True).matches
+    return [match for match in matches if match.doubt and match.meta.ref.namespace]
 
 
 def _ask(matcher: Matcher, kind: Kind, obj: Obj) -> Match | str:

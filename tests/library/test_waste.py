@@ -1,9 +1,10 @@
 from collections import Counter
 
+from cleaner.api.documents import to_yaml
 from cleaner.kube.manifests import Manifests
 from cleaner.library.sweep import sweep
 from cleaner.library.waste import tally
-from tests.support.build import NOW, claim_spec, manifest
+from tests.support.build import NOW, claim_spec, cli, manifest
 
 CLAIM, GI = "PersistentVolumeClaim", 1 << 30
 EXPIRED = {"janitor/expires": "2020-01-01"}
@@ -70,3 +71,22 @@ def test_object_created_during_the_sweep_is_left_out_since_its_users_were_listed
     source = Manifests(claim(name, metadata={"uid": name, "creationTimestamp": time}) for name, time in times.items())
     source.live = True
     assert [heap.names for heap in tally(sweep(source, NOW)).heaps] == [["old"]]
+
+
+def in_doubt():
+    tracked = {"argocd.argoproj.io/instance": "shop"}
+    return [claim("sure"), claim("doubted", labels=tracked), claim("expired", labels=tracked, annotations=EXPIRED)]
+
+
+def test_doubt_is_counted_apart_unless_another_cleaner_is_sure():
+    waste = tally(sweep(Manifests(in_doubt()), NOW))
+    assert [(sorted(heap.names), heap.storage) for heap in waste.heaps] == [(["expired", "sure"], 2 * GI)]
+    assert [(heap.names, heap.storage) for heap in waste.doubts] == [(["doubted"], GI)]
+    assert waste.kept == 0
+
+
+def test_table_shows_doubt_below_the_waste(tmp_path):
+    (tmp_path / "dump.yaml").write_text(to_yaml(in_doubt()))
+    printed = cli("scan", "--library", "--objects", tmp_path).stdout
+    assert "2 wasted objects, holding 2Gi" in printed
+    assert f"1 object that may be in use, holding 1Gi of storage.\n  1 {CLAIM} in a: doubted\n" in printed

@@ -58,7 +58,8 @@ _SYSTEM_SECRETS = (
     "bootstrap-token-* kubeadm-certs kubeadmin kube-cloud-cfg azure-cloud-provider k3s-serving rke2-serving"
 )
 _SYSTEM_ACCOUNTS = (
-    "*-controller *-garbage-collector *-cleaner *-publisher *-signer *-binder *cloud-provider kube-* eks-* aws-* gke-*"
+    "*-controller *-garbage-collector *-cleaner *-publisher *-signer *-binder horizontal-pod-autoscaler "
+    "*cloud-provider kube-* eks-* aws-* gke-*"
 )
 
 

@@ -1,4 +1,7 @@
-"""Reads kinds that we know nothing about: any word in one may be a name, and any selector may choose an object."""
+"""Finds references in custom resources, without knowing their schemas.
+
+Any word in one may be the name of an object, and any label selector may select one.
+"""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +32,7 @@ from cleaner.selection.unused.paths import each, one, texts
 from cleaner.selection.unused.ties import note_workload
 from cleaner.selection.unused.words import telling, words
 
-# The kinds for whose sake custom resources are read.
+# The kinds that a custom resource can keep in use.
 TARGETS = frozenset({*NAMEABLE, *POD_SELECTING})
 
 # Kinds that list objects without needing them, as `group/Kind`. They are not read.
@@ -127,7 +130,7 @@ class CustomReader:
                         index.select(kind, namespace, selector)
 
     def _note_stray_name(self, namespaces: set[str], above: str, key: str, name: str, parent: Obj) -> None:
-        """A Secret that is not where it would be expected is meant to be elsewhere, such as beside the operator."""
+        """If the named Secret is not in the expected namespace, it may be in any other, such as the operator's."""
         if homes := self._index.census.by_name.get(name):
             for kind in _hinted(f"{above} {key} {parent.get('kind')}"):
                 missing = not parent.get("namespace") and namespaces.isdisjoint(homes.get(kind, ()))

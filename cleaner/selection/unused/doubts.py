@@ -45,14 +45,8 @@ _TIED: dict[str, tuple[Right, ...]] = {
 }
 # Controllers find these by a label of their own. On other kinds such a label is a setting, as for sidecar injection.
 _FOUND_BY_LABEL = frozenset({*DATA, ACCOUNT, CLAIM, SERVICE, *ROLES, *CLASSES})
-# The kinds for whose sake RBAC and the accounts of workloads are read.
+# RBAC and the accounts of workloads are read only if one of these kinds is being judged.
 TARGETS = (*_TIED, CRD)
-
-
-def is_checked(obj: Obj) -> bool:
-    """Whether a person has said that the object is unused. Only the exact values count, since this widens deletion."""
-    annotations, labels = (obj["metadata"].get(key) or {} for key in ("annotations", "labels"))
-    return annotations.get(UNUSED) == "true" or labels.get("kor/used") == "false"
 
 
 class Doubts:

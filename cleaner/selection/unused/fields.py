@@ -31,7 +31,7 @@ from cleaner.selection.unused.kinds import (
 
 class Field(NamedTuple):
     path: str
-    targets: tuple[str, ...]  # The kinds for whose sake it is read.
+    targets: tuple[str, ...]  # It is read only if one of these kinds is being judged.
     reader: read.Reader
 
 

@@ -53,9 +53,9 @@ class Index:
     pods: LabelSets = field(default_factory=LabelSets)
     templates: LabelSets = field(default_factory=lambda: LabelSets(templates=True))
     nodes: LabelSets = field(default_factory=LabelSets)
-    # Namespace and name, without the ordinal, of the claims that StatefulSets make.
+    # Namespace and name, without the ordinal, of the PVCs that StatefulSets make.
     claim_stems: set[tuple[str, str]] = field(default_factory=set)
-    # By StorageClass, what its parameters can put into the name of a Secret, for each of its claims.
+    # By StorageClass, what its parameters can put into the name of a Secret, for each of its PVCs.
     claim_variables: dict[str, list[dict[str, str]]] = field(default_factory=lambda: defaultdict(list))
     classes_with_unbound_claims: set[str] = field(default_factory=set)
     classes_that_bind_late: set[str] = field(default_factory=set)

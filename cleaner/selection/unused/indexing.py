@@ -1,4 +1,4 @@
-"""The one pass over the cluster. It reads only the kinds and fields that can use the selected kinds."""
+"""Builds the index in one pass over the cluster. It reads only the kinds and fields that can use a selected kind."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ class _Task(NamedTuple):
     note: Callable[[Obj], None]
     targets: frozenset[str]
     metadata_only: bool
+    # With `scan -n`, whether it is enough to list that namespace.
+    local: bool = False
 
 
 class _Tree:
@@ -75,7 +77,7 @@ def build_index(lister: Lister, catalog: Catalog, selected: frozenset[str]) -> I
 
 
 def _counting(index: Index, kind: Kind) -> _Task:
-    return _Task(lambda obj: index.census.add(place_of(kind, obj), obj), frozenset({kind.kind}), True)
+    return _Task(lambda obj: index.census.add(place_of(kind, obj), obj), frozenset({kind.kind}), True, True)
 
 
 def _tasks(index: Index, kind: Kind) -> Iterator[_Task]:
@@ -132,7 +134,8 @@ def _run(lister: Lister, index: Index, tasks: dict[Kind, list[_Task]]) -> None:
     with ThreadPoolExecutor(LISTS_AT_ONCE) as pool:
         for kind, gap in zip(tasks, pool.map(read, tasks), strict=True):
             if gap:
-                for target in {target for task in tasks[kind] for target in task.targets}:
+                hindered = (task for task in tasks[kind] if not (task.local and gap.read_namespace))
+                for target in {target for task in hindered for target in task.targets}:
                     index.gaps[target].append(gap)
 
 

@@ -15,7 +15,7 @@ _GENERATED = frozenset(
     | {f"batch.kubernetes.io/{key}" for key in ("job-name", "controller-uid", "job-completion-index")}
 )
 _Labels = frozenset[tuple[str, str]]
-# A label with its value, a label with any value, or no label at all.
+# A key of the index: a label with its value, a label with any value, or no label at all.
 _Handle = tuple[str, ...]
 
 
@@ -54,7 +54,7 @@ def _handles(labels: Iterable[tuple[str, str]]) -> Iterator[_Handle]:
 
 
 def _ways_in(selector: Selector) -> Iterator[Sequence[_Handle]]:
-    """Whatever the selector matches has one handle of each list. The narrowest come first."""
+    """Lists of index keys. Whatever the selector matches is under a key of each list. The narrowest come first."""
     yield from ([(term.key, value) for value in term.values] for term in selector if term.operator == "in")
     yield from ([(term.key,)] for term in selector if term.operator == "exists")
     yield [()]

@@ -1,4 +1,7 @@
-"""What unused means for each kind, beyond having no living owner, no convention and nothing that names it."""
+"""What unused means for each kind.
+
+These tests apply to an object that nothing names and no convention covers. It must also have no living owner.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +9,7 @@ from dataclasses import dataclass
 from cleaner.api.objects import Obj
 from cleaner.kube.source import Selector
 from cleaner.selection.unused import kinds
+from cleaner.selection.unused.conventions import is_conventional
 from cleaner.selection.unused.index import Index
 from cleaner.selection.unused.kinds import ANY, Place
 from cleaner.selection.unused.labels import selector_of
@@ -31,7 +35,7 @@ class Case:
 # What was checked, in words, if the object is unused. None if it is in use.
 Meaning = Callable[[Case], str | None]
 
-# Ingress controllers answer by themselves when they find one of these in an annotation's key.
+# With one of these in an annotation's key, the Ingress controller can answer without a backend.
 _ANSWERS_ITSELF = ("redirect", "snippet", "default-backend", "/actions.", "mergeable-ingress-type", "/group.name")
 
 
@@ -77,9 +81,17 @@ def _binding(case: Case) -> str | None:
         return f"its {kind} {name} does not exist"
     accounts = [account_of(subject, case.place.namespace) for subject in each(case.obj, "subjects")]
     # Users and groups live outside the cluster, so they are taken to exist.
-    if any(account is None or case.lookup.exists("", kinds.ACCOUNT, *account) for account in accounts):
+    if any(account is None or _account_exists(case, *account) for account in accounts):
         return None
     return "its only subjects are ServiceAccounts that do not exist" if accounts else "it has no subjects"
+
+
+def _account_exists(case: Case, namespace: str, name: str) -> bool:
+    """Manifests never have the control plane's own accounts."""
+    left_out = namespace == "kube-system" and not case.lookup.lister.source.live
+    if left_out and is_conventional(Place(kinds.ACCOUNT, namespace, name), {"metadata": {}}):
+        return True
+    return case.lookup.exists("", kinds.ACCOUNT, namespace, name)
 
 
 def _service(case: Case) -> str | None:
@@ -133,7 +145,7 @@ def _daemon_set(case: Case) -> str | None:
     counts = "desiredNumberScheduled", "currentNumberScheduled", "numberMisscheduled"
     if not status or any(status.get(count) for count in counts):
         return None
-    # Until its controller has seen it, the zeros in its status say nothing.
+    # Its status is all zeros until its controller has seen it.
     seen = status.get("observedGeneration", 0) >= one(case.obj, "metadata.generation", 1)
     if not seen and case.index.nodes.match("", selector_of(one(case.obj, "spec.template.spec.nodeSelector", {}))):
         return None

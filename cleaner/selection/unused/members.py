@@ -36,7 +36,7 @@ def note_inventory(index: Index, kind: Kind, obj: Obj) -> None:
         name, *group_kind = rest.rsplit("_", 2)
         listed += [(namespace, name.replace("__", ":"), *group_kind)] if len(group_kind) == 2 else []
     for namespace, name, group, listed_kind in listed:
-        if listed_kind in index.wanted and GROUPS.get(listed_kind) == group:
+        if listed_kind in index.wanted and GROUPS.get(listed_kind, "") == group:
             index.inventories[Place(listed_kind, namespace, name)] = f"{tool} lists it as part of {owner}"
 
 

@@ -1,4 +1,4 @@
-"""Reads dotted paths. Lists on the way are gone through, and whatever is absent gives nothing."""
+"""Reads values at dotted paths such as `spec.volumes.name`. A list gives each item, and a missing field nothing."""
 
 from collections.abc import Iterator
 from typing import Any

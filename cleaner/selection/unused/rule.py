@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from cleaner.api.objects import Kind, Obj, meta_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
-from cleaner.policy.markers import Markers
+from cleaner.policy.markers import Markers, lifts_doubt
 from cleaner.selection.rule import NO, Reading, Verdict
 from cleaner.selection.unused import config_words, ubiquity
 from cleaner.selection.unused.conventions import is_conventional
-from cleaner.selection.unused.doubts import HOW_TO_LIFT, Doubts, is_checked
+from cleaner.selection.unused.doubts import HOW_TO_LIFT, Doubts
 from cleaner.selection.unused.fields import FIELDS
 from cleaner.selection.unused.indexing import MALFORMED, build_index
 from cleaner.selection.unused.kinds import CONFIG_MAP, NAMESPACE, POD_SELECTING, Place, place_of
@@ -120,7 +120,7 @@ class _Pass:
         return place not in self._index.named_from_outside and self._ubiquity.covers(place)
 
     def _doubt(self, place: Place, obj: Obj) -> str | None:
-        if is_checked(obj):
+        if lifts_doubt(*(obj["metadata"].get(key) or {} for key in ("annotations", "labels"))):
             return None
         doubt = self._doubts.about(place, obj)
         return doubt or (self._doubts.about_contents(place.name) if place.kind == NAMESPACE else None)

@@ -1,4 +1,4 @@
-"""Readers for storage, where names are often made from templates."""
+"""Reads the references between PVCs, PersistentVolumes and StorageClasses, whose names often come from templates."""
 
 import re
 from functools import partial
@@ -42,12 +42,12 @@ def claim_variables(holder: Holder, spec: Obj) -> None:
     variables = {f"pvc.annotations['{key}']": value for key, value in annotations.items()}
     variables |= {"pvc.namespace": holder.place.namespace, "pvc.name": holder.place.name}
     variables["pv.name"] = spec.get("volumeName") or f"pvc-{one(holder.obj, 'metadata.uid')}"
-    # A claim with no class may yet get the default one.
+    # A PVC with no class may yet get the default one.
     holder.index.claim_variables[class_of(holder.obj) or ANY].append(variables)
 
 
 def class_parameters(holder: Holder, parameters: Obj) -> None:
-    """A CSI class can name a Secret for each claim, as in `${pvc.name}-key`."""
+    """A CSI class can name a Secret for each PVC, as in `${pvc.name}-key`."""
     templates = {key: value for key, value in parameters.items() if "${" in str(value)}
     text(holder, [value for key, value in parameters.items() if key not in templates])
     for key, name in templates.items():

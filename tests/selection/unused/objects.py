@@ -119,6 +119,20 @@ def granting(name, resource, group="", names=True):
     return [role, binding(name, name, role_kind="Role")]
 
 
+def rule(verbs, resources, group=""):
+    return {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
+
+
+def controller(*rules, name="robot", namespace=HERE, bound_in=None, labels=None, **spec):
+    """A Pod whose account has the rules in the namespace `bound_in`, by default its own, or with "*" in all."""
+    subjects = [{"kind": "ServiceAccount", "namespace": namespace, "name": name}]
+    bound = binding(name, name, subjects, "ClusterRoleBinding" if bound_in == "*" else "RoleBinding")
+    if bound_in != "*":
+        bound["metadata"]["namespace"] = bound_in or namespace
+    running = pod(name, namespace, labels, serviceAccountName=name, **spec)
+    return [account(name, namespace=namespace), make("ClusterRole", name, rules=list(rules)), bound, running]
+
+
 def autoscaler(name, target, kind="Deployment", api_version="apps/v1"):
     target = {"apiVersion": api_version, "kind": kind, "name": target}
     return make("HorizontalPodAutoscaler", name, spec={"maxReplicas": 3, "scaleTargetRef": target})

@@ -155,6 +155,12 @@ def test_what_distributions_install_is_in_use(obj):
     assert not unused(obj)
 
 
+@pytest.mark.parametrize(("name", "gone"), [("horizontal-pod-autoscaler", False), ("dashboard", True)])
+def test_manifests_need_not_have_the_control_planes_accounts(name, gone):
+    subjects = [{"kind": "ServiceAccount", "namespace": "kube-system", "name": name}]
+    assert unused(binding("a", subjects=subjects, kind="ClusterRoleBinding")) == gone
+
+
 def test_a_convention_holds_only_where_it_applies():
     assert unused(config_map("aws-auth"))
     assert unused(config_map("left-over", namespace="kube-system"))
