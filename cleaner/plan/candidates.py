@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cleaner.api.report import RecordedConditions, Report, ReportSpec
-from cleaner.kube.paging import starting_over
 from cleaner.kube.source import Source
 from cleaner.plan.context import RunContext
 from cleaner.policy import history
 from cleaner.policy.history import Candidate
-from cleaner.selection.select import Selection
+from cleaner.selection.select import Selection, read_selection
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,7 @@ class Candidates:
 def select(context: RunContext[Source]) -> Selection:
     spec = context.cleaner.spec
     whole = bool(context.intent.needs_objects or spec.store_resource_path or spec.rollback)
-
-    def afresh() -> Selection:
-        """Keeps nothing from an attempt whose list expired."""
-        context.surveyor.forget()
-        context.reading.shared.clear()
-        return Selection(context.reading, context.checkpoint, context.surveyor.witness, keep_objects=whole)
-
-    return starting_over(afresh)
+    return read_selection(context.reading, context.checkpoint, context.surveyor, whole=whole)
 
 
 def merge(context: RunContext[Source], previous: Report | None, selection: Selection) -> Candidates:

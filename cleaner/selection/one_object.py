@@ -7,7 +7,7 @@ from cleaner.progress import quietly
 from cleaner.selection.matcher import Matcher
 from cleaner.selection.rule import Reading
 from cleaner.selection.scope import selects
-from cleaner.selection.select import Selection, union
+from cleaner.selection.select import read_selection, union
 
 
 def match_or_why_not(reading: Reading, kind: Kind, obj: Obj) -> Match | str:
@@ -27,7 +27,7 @@ def match_or_why_not(reading: Reading, kind: Kind, obj: Obj) -> Match | str:
     if not (newest or policy.aggregated_selection):
         return union(matches)[key]
     # These two weigh it against other objects, so only the whole selection can tell.
-    if found_in_all := [match for match in Selection(reading, quietly, keep_objects=True).matches if match.key == key]:
+    if found_in_all := [match for match in read_selection(reading, quietly, whole=True).matches if match.key == key]:
         return found_in_all[0]
     causes = [f"keepNewest: it is among the newest {newest.count}"] if newest else []
     causes += ["aggregatedSelection: the script leaves it out"] if policy.aggregated_selection else []

@@ -2,11 +2,13 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Meta, Obj
+from cleaner.kube.paging import starting_over
 from cleaner.kube.source import Selector
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
@@ -16,7 +18,14 @@ from cleaner.selection.rule import Reading
 
 # Up to this many namespaces are listed one by one; for more, one list of the whole cluster is cheaper.
 FEW_NAMESPACES = 10
-Witness = Callable[[Kind, str | None, list[Obj]], None]
+
+
+class Witness(Protocol):
+    """Is shown the unfiltered lists that a selection reads, so that it need not read them again."""
+
+    def witness(self, kind: Kind, namespace: str | None, page: list[Obj]) -> None: ...
+
+    def forget(self) -> None: ...
 
 
 @dataclass
@@ -30,10 +39,7 @@ class _List:
 class Selection:
     """Building one reads everything. It raises if any read fails, so a partial view is never acted on."""
 
-    def __init__(
-        self, reading: Reading, progress: Progress, witness: Witness | None = None, *, keep_objects: bool = False
-    ) -> None:
-        """`witness` gets each page of the unfiltered lists. With `keep_objects`, each match has its whole object."""
+    def __init__(self, reading: Reading, progress: Progress, witness: Witness | None, keep_objects: bool) -> None:
         self._reading, self._witness = reading, witness
         self._lock = threading.Lock()
         spec = reading.cleaner.spec
@@ -130,7 +136,7 @@ class Selection:
         ):
             if self._witness and not labels and not wanted.fields:
                 # With `scan -n`, a list of all namespaces holds only that one, and must not pass for complete.
-                self._witness(wanted.kind, wanted.namespace or self._reading.namespace, page)
+                self._witness.witness(wanted.kind, wanted.namespace or self._reading.namespace, page)
             yield page
 
     def _aggregate(self) -> dict[str, Match]:
@@ -143,6 +149,18 @@ class Selection:
                 f"aggregatedSelection needs every object judged, but on {failed.meta.ref}: {failed.error}"
             )
         return {match.key: match for match in aggregate(self._script, list(self._candidates.values()), self._reading)}
+
+
+def read_selection(reading: Reading, progress: Progress, witness: Witness | None = None, *, whole: bool) -> Selection:
+    """With `whole`, each match has its whole object. If a list expires halfway, nothing of that attempt is kept."""
+
+    def attempt() -> Selection:
+        reading.shared.clear()
+        if witness:
+            witness.forget()
+        return Selection(reading, progress, witness, whole)
+
+    return starting_over(attempt)
 
 
 def _identity(kind: Kind, metadata: Obj) -> str:

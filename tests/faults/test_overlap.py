@@ -9,6 +9,7 @@ import pytest
 from cleaner.api.catalog import CLEANER
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import KEEP
+from cleaner.policy.key import CleanerKey
 from cleaner.policy.trigger import Trigger
 from cleaner.run import lock
 from cleaner.run.runner import Runner
@@ -140,7 +141,7 @@ def test_two_cleaners_with_one_target_delete_it_once_and_keep_their_own_history(
     scene.kept()
     names = [world.cleaner(name=name)["metadata"]["name"] for name in (world.name, f"{world.name}-too")]
     scene.on(DELETE, before(threading.Barrier(2, timeout=60).wait), times=2)
-    outcomes = together(*(lambda name=name: Runner(scene.proxy.cluster).run(name) for name in names))
+    outcomes = together(*(lambda name=name: Runner(scene.proxy.cluster).run(CleanerKey.named(name)) for name in names))
     assert [outcome.failure for outcome in outcomes] == [None, None]
     assert [states(world.report(name)) for name in names] == [{"a": "Deleted", "kept": "Kept"}] * 2
     assert [scene.entries(name)["kept"].occurrences for name in names] == [1, 1]
@@ -159,5 +160,5 @@ def test_two_cleaners_do_not_each_delete_one_owner_of_a_kept_child(scene, world)
 
     scene.on(CREATE_REPORT, after(threading.Barrier(2, timeout=60).wait), times=2)
     scene.on(DELETE, before(until_the_other_deletes_too))
-    together(*(lambda name=name: Runner(scene.proxy.cluster).run(name) for name in names))
+    together(*(lambda name=name: Runner(scene.proxy.cluster).run(CleanerKey.named(name)) for name in names))
     assert sorted(map(world.exists, owners)) == [False, True]
