@@ -1,4 +1,4 @@
-"""The cluster's Cleaners, valid or not, each with what stops it from acting."""
+"""Lists the cluster's Cleaners, valid or not, each with the reason why it is not acting, if there is one."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -28,8 +28,8 @@ from cleaner.validation import load_cleaner
 class Listed:
     manifest: Obj
     status: CleanerStatus
-    cleaner: Cleaner | None  # None if it is invalid,
-    problem: str | None = None  # and then this says why.
+    cleaner: Cleaner | None  # None if it is invalid.
+    problem: str | None = None  # Why it is invalid.
     pause: str | None = None
 
     @property
@@ -46,7 +46,7 @@ class Listed:
 
     @property
     def ready_reason(self) -> str | None:
-        """Unless the Cleaner was edited since."""
+        """The reason of the Ready condition, or None if the Cleaner was edited since it was set."""
         current = self.status.observed_generation == self.manifest["metadata"].get("generation")
         return self.status.conditions[0].reason if current and self.status.conditions else None
 
@@ -73,7 +73,7 @@ class Listed:
         return "; ".join(filter(None, ("its action is Scan, which only reports" if scans else None, self.halt))) or None
 
     def selects(self, kind: GroupKind) -> bool:
-        """Read from the manifest, so that it works for an invalid Cleaner too. In doubt, yes."""
+        """Whether it may select this kind. It reads the raw manifest, so it works for an invalid Cleaner too."""
         try:
             selectors = self.manifest["spec"]["resourcePolicySet"]["resourceSelectors"]
             return any(selects(selector["kind"], selector.get("group"), kind) for selector in selectors)

@@ -1,4 +1,4 @@
-"""How long work tells a terminal what it is doing."""
+"""The callback by which long-running work reports its progress."""
 
 from collections.abc import Callable
 
@@ -6,4 +6,4 @@ Progress = Callable[[str], None]
 
 
 def quietly(text: str) -> None:
-    """Progress that nobody watches."""
+    """Discards progress."""

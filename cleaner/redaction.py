@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 REDACTED = "<redacted>"
-SHORTEST = 4  # Nearly every text contains a shorter value.
+SHORTEST = 4  # A shorter value would be found in almost any text.
 _LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # It keeps every position in the text.
 _GO_ESCAPES = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"}
 
@@ -45,7 +45,7 @@ class Redactor:
                 self._by_start[folded[:shortest]].append(folded)
 
     def finds(self, text: str) -> bool:
-        """A short value counts only alone or in quotes."""
+        """Whether the text contains a value. A short value counts only as the whole text or in quotes."""
         parts = (value if len(value) >= self._shortest else f'"{value}"' for value in self.values)
         return text.strip() in self.values or any(part in text for part in parts)
 

@@ -1,4 +1,4 @@
-"""What a person does after reading a Report: approve it, keep an object, or ask for a run."""
+"""The changes that a user makes after reading a Report: approve it, keep an object, or ask for a run."""
 
 import secrets
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ def approve(cluster: Cluster, shown: Review) -> None:
     try:
         cluster.patch(CLEANER, *key, steps)
     except ApiError as error:
-        # A failed test has no causes; a refusal by an admission policy has.
+        # A failed JSON Patch test has no causes, while a refusal by an admission policy does.
         raise (changed if error.code == 422 and not error.causes else error) from None
 
 

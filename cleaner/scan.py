@@ -1,4 +1,4 @@
-"""What a run would do. A scan goes through the run's first three stages, and writes nothing."""
+"""Shows what a run would do. A scan goes through the run's first three stages, and writes nothing."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime

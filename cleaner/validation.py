@@ -1,4 +1,4 @@
-"""Everything that can be said about a Cleaner without running it."""
+"""Finds a Cleaner's errors and warnings without running it."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -38,7 +38,10 @@ def check_before_run(cleaner: Cleaner, source: Source) -> list[str]:
 
 
 def doubtful_kinds(cleaner: Cleaner) -> Iterator[tuple[Problem, bool]]:
-    """Kinds that Kubernetes' own groups lack, each with whether it is surely a slip. Only a cluster knows the rest."""
+    """Yields unknown kinds in built-in groups, each with whether it is certainly a typo.
+
+    Other groups need a cluster.
+    """
     groups = {kind.group for kind in built_in().preferred()}
     for path, selector in check.selectors_of(cleaner):
         if selector.kind != "*" and (selector.group in groups or "." not in selector.group):

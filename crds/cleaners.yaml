@@ -325,13 +325,13 @@ spec:
                           nullable: true
                         keepNewest:
                           type: object
-                          description: Let the newest matches drop out.
+                          description: Leave out the newest matches.
                           required:
                           - count
                           properties:
                             count:
                               type: integer
-                              description: How many of the newest matches drop out, in each namespace and group.
+                              description: How many of the newest matches to leave out, in each namespace and group.
                               minimum: 1
                               nullable: true
                             groupBy:
@@ -523,7 +523,7 @@ spec:
                   message: unknown field; the fields here are namespace, name
               notifications:
                 type: array
-                description: Whom to tell what was done and what is about to be.
+                description: Where to send messages about what was done and what is about to be done.
                 maxItems: 50
                 items:
                   type: object
@@ -681,7 +681,7 @@ spec:
                     description: Entries that pass every condition and are not kept.
                   kept:
                     type: integer
-                    description: Entries that a marker or a protection holds.
+                    description: Entries that are kept by a marker or a protection.
                   deleted:
                     type: integer
                     description: Objects deleted in the run.
@@ -696,7 +696,7 @@ spec:
                     description: Objects on which the rule failed.
               warnings:
                 type: array
-                description: What deserves a look, though the run went on.
+                description: Problems that did not stop the run.
                 items:
                   type: string
               uncheckedKinds:
@@ -739,7 +739,7 @@ spec:
                     description: The process that is running the Cleaner.
                   renewals:
                     type: integer
-                    description: Goes up while that process lives. When it stands still, another may take over.
+                    description: Goes up while that process is alive. When it stops changing, another process may take over.
         x-kubernetes-preserve-unknown-fields: true
         x-kubernetes-validations:
         - rule: '[dyn(self)].all(fields, fields.all(k, k in [''apiVersion'', ''kind'', ''metadata'', ''spec'', ''status'']))'

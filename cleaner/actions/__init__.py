@@ -1,4 +1,4 @@
-"""What a run does to an object that is due. Each action is one module that follows `protocol.Action`."""
+"""The actions that a run can take on an object that is due. Each is one module that follows `protocol.Action`."""
 
 from cleaner.actions.delete import Delete
 from cleaner.actions.protocol import Action

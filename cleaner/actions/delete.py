@@ -1,4 +1,4 @@
-"""The action Delete: one request for each object, with its UID and resourceVersion as preconditions."""
+"""The Delete action. It sends one request for each object, with the UID and resourceVersion as preconditions."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def delete(cluster: Cluster, spec: CleanerSpec, match: Match) -> Reason:
 
 
 def _deleted_after_all(cluster: Cluster, match: Match) -> Reason | None:
-    """The answer to one attempt was lost. Whatever became of the later ones, that one may have deleted it."""
+    """Checks whether an attempt whose response was lost deleted the object, whatever the later attempts returned."""
     live = look_again(cluster, match, "deleted")
     return _DELETED if live is None else _terminating(live, match.meta.ref.uid)
 

@@ -1,4 +1,7 @@
-"""Makes an object that was read fit to be created: without what the server and its controllers gave it."""
+"""Prepares an object that was read from the cluster to be created again, for a replace or a restore.
+
+The fields that the API server and controllers set are removed, since they belong to the old object.
+"""
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
@@ -6,7 +9,7 @@ from copy import deepcopy
 from cleaner.api.names import PREFIX
 from cleaner.api.objects import GroupKind, Obj, ref_of
 
-# On an object that we created in place of another, that one's UID.
+# These annotations go on an object that we created in place of another, and hold the UID of that other object.
 RESTORED_FROM = f"{PREFIX}/restored-from"
 REPLACES = f"{PREFIX}/replaces"
 
@@ -18,8 +21,8 @@ _BINDING = ("pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-contro
 
 def fresh(obj: Obj) -> Obj:
     new = deepcopy({key: value for key, value in obj.items() if key != "status"})
-    if mend := _BY_KIND.get(ref_of(obj).group_kind):
-        mend(new)
+    if adjust := _BY_KIND.get(ref_of(obj).group_kind):
+        adjust(new)
     metadata = new["metadata"]
     metadata["finalizers"] = [name for name in metadata.get("finalizers") or () if name not in _SERVERS_FINALIZERS]
     _drop(metadata.get("annotations"), (RESTORED_FROM, REPLACES))
@@ -28,7 +31,10 @@ def fresh(obj: Obj) -> Obj:
 
 
 def revived(obj: Obj) -> tuple[Obj, str | None]:
-    """`fresh`, for one that comes back, and what to say of it. No status can tell a new Job that its work is done."""
+    """Returns `fresh(obj)` for a restore, and a note for the user if there is one.
+
+    A finished Job is suspended, because it is created without its status and would otherwise run again.
+    """
     new, conditions = fresh(obj), (obj.get("status") or {}).get("conditions") or ()
     if ref_of(obj).group_kind == ("batch", "Job") and any(map(_ends_job, conditions)):
         new["spec"]["suspend"] = True
@@ -46,7 +52,10 @@ def annotation(obj: Obj, key: str) -> str | None:
 
 
 def variants(obj: Obj, earlier: Obj) -> list[Obj]:
-    """What to try, best first. A Service asks for the addresses and ports of `earlier`, which may have been taken."""
+    """Returns the versions of `obj` to try to create, best first.
+
+    A Service first asks for the cluster IPs and node ports of `earlier`, then does without, since they may be taken.
+    """
     if ref_of(obj).group_kind != ("", "Service"):
         return [obj]
     tried = [obj, _without_addresses(obj, earlier), _without_ports(obj, earlier)]
@@ -89,9 +98,9 @@ def _job(job: Obj) -> None:
 
 
 def _pod(pod: Obj) -> None:
-    # Admission computes the first two, and refuses other values.
+    # Admission computes priority and overhead, and refuses other values.
     _drop(pod.get("spec"), ("priority", "overhead", "ephemeralContainers"))
-    # The scheduler's binding is no manager's, so a nodeName that has one was chosen by a person.
+    # The scheduler's binding does not appear in managedFields, so a nodeName that does was set by a user.
     managed = ((entry.get("fieldsV1") or {}).get("f:spec") or {} for entry in pod["metadata"].get("managedFields", ()))
     if not any("f:nodeName" in fields for fields in managed):
         _drop(pod.get("spec"), ("nodeName",))
@@ -105,17 +114,17 @@ def _service(service: Obj) -> None:
 
 def _secret(secret: Obj) -> None:
     if secret.get("type") == "kubernetes.io/service-account-token":
-        # The token names the old Secret's UID, so it is void. Its controller fills in a new one.
+        # The token names the old Secret's UID, so it is no longer valid. The token controller fills in a new one.
         _drop(secret.get("data"), ("token",))
         _drop(secret["metadata"].get("annotations"), ("kubernetes.io/service-account.uid",))
 
 
-def _claim(claim: Obj) -> None:
+def _pvc(claim: Obj) -> None:
     _drop(claim["metadata"].get("annotations"), (*_BINDING, "volume.kubernetes.io/selected-node"))
 
 
 def _volume(volume: Obj) -> None:
-    """It stays reserved for a claim of that name."""
+    """The volume stays reserved for a PVC of the same name."""
     _drop(volume["metadata"].get("annotations"), _BINDING)
     _drop((volume.get("spec") or {}).get("claimRef"), ("uid", "resourceVersion"))
 
@@ -125,6 +134,6 @@ _BY_KIND: dict[GroupKind, Callable[[Obj], None]] = {
     ("", "Pod"): _pod,
     ("", "Service"): _service,
     ("", "Secret"): _secret,
-    ("", "PersistentVolumeClaim"): _claim,
+    ("", "PersistentVolumeClaim"): _pvc,
     ("", "PersistentVolume"): _volume,
 }

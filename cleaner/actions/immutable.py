@@ -1,4 +1,4 @@
-"""Changes to immutable fields, which only a replace can make: how to tell one, and what stands in its way."""
+"""Recognises changes to immutable fields, which need a replace, and checks whether the object can be replaced."""
 
 import re
 
@@ -12,12 +12,12 @@ from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 
 FLUX_FORCE = "kustomize.toolkit.fluxcd.io/force"
-# The API server has no code for it, and each kind its own words.
+# The API server has no error code for an immutable field, and each kind words the error differently.
 _REFUSAL = re.compile(
     r"immutable|may not change|may not be changed|cannot change|cannot be changed|updates to .* are forbidden", re.I
 )
 _RBAC = "rbac.authorization.k8s.io"
-# What a scan can tell without asking the server. A run always goes by the server's answer.
+# The immutable fields that a scan knows without asking the server. A run always goes by the server's answer.
 _KNOWN: dict[GroupKind, tuple[str, ...]] = {
     ("", "Secret"): ("type",),
     ("", "Service"): ("spec.clusterIP",),
@@ -33,8 +33,8 @@ _KNOWN: dict[GroupKind, tuple[str, ...]] = {
     ("scheduling.k8s.io", "PriorityClass"): ("value", "preemptionPolicy"),
 }
 _CAN_BE_FROZEN = (("", "ConfigMap"), ("", "Secret"))
-# Kubernetes' own, which go at once unless a volume is bound.
-_PASSING_FINALIZERS = {
+# Kubernetes' own finalizers, which are removed promptly unless a volume is bound.
+_SHORT_LIVED_FINALIZERS = {
     "kubernetes.io/pvc-protection",
     "kubernetes.io/pv-protection",
     "service.kubernetes.io/load-balancer-cleanup",
@@ -60,11 +60,14 @@ def hint(fields: str) -> str:
 
 
 def finalizer_hold(obj: Obj) -> str | None:
-    """A delete cannot be taken back. If the object outlasted the run, nobody would create it again."""
+    """Returns why the object is unsafe to replace, or None.
+
+    A delete cannot be undone. If the object were still terminating when the run ended, nobody would create it again.
+    """
     finalizers, spec = obj["metadata"].get("finalizers") or (), obj.get("spec") or {}
     if obj["metadata"].get("deletionTimestamp"):
         return "it is being deleted already"
-    if foreign := [name for name in finalizers if name not in _PASSING_FINALIZERS]:
+    if foreign := [name for name in finalizers if name not in _SHORT_LIVED_FINALIZERS]:
         return f"its finalizer {foreign[0]} may keep it terminating, so that it could not be created again"
     if obj["apiVersion"] == "v1" and (spec.get("volumeName") or spec.get("claimRef")):
         return "it is bound, and its replacement would not be"
@@ -72,7 +75,7 @@ def finalizer_hold(obj: Obj) -> str | None:
 
 
 def replace_fallout(match: Match, fields: str, guard: CascadeGuard, *, changed: bool = False) -> Fallout:
-    """What a replace brings about, by the rules of a deletion."""
+    """Judges a replace by the same rules as a deletion."""
     hold = guard.keeping.reason(match, deleting=True)
     if not hold and match.obj and (why := finalizer_hold(match.obj)):
         hold = Reason("NotReplaceable", why)
@@ -93,12 +96,12 @@ def foresee(spec: CleanerSpec, match: Match, guard: CascadeGuard, *, changed: bo
 
 
 def _verdict(message: str) -> str:
-    """A message quotes the value before its verdict, and a value could say anything."""
+    """Strips the quoted value from a validation message, since the value itself could contain "immutable"."""
     return re.sub(r'^Invalid value: ("(?:[^"\\]|\\.)*"|.*\})', "", message, flags=re.S)
 
 
 def _known_fields(meta: Meta, before: Obj, after: Obj) -> str:
-    """The server puts a default in the place of a field that is removed, so only one that is set counts."""
+    """Names the immutable fields that change. A removed field does not count, since the server defaults it again."""
     fields = [
         path
         for path in _KNOWN.get(meta.ref.group_kind, ())

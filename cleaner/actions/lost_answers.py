@@ -1,4 +1,4 @@
-"""Finds out what became of an object when the answer to a write was lost."""
+"""Finds out what happened to an object when the response to a write was lost."""
 
 from cleaner.actions.protocol import NotDone
 from cleaner.api.objects import Obj
@@ -10,7 +10,7 @@ from cleaner.policy.reasons import Reason
 
 
 def look_again(source: Source, match: Match, done: str) -> Obj | None:
-    """That very object, or None if it is gone. It is listed, since a run needs no right to get it."""
+    """Returns the object with this UID, or None if it is gone. It uses list, since a run may lack the verb get."""
     ref = match.meta.ref
     try:
         pages = source.pages(match.kind, ref.namespace, fields=(name_is(ref.name),))

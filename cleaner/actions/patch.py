@@ -1,4 +1,7 @@
-"""A Transform's `patch`: a merge patch or a JSON Patch, applied here so that a scan can show the result."""
+"""Applies a Transform's `patch`, a merge patch or a JSON Patch.
+
+It is done locally so that a scan can show the result.
+"""
 
 from copy import deepcopy
 from typing import Any
@@ -43,7 +46,7 @@ def _is_json(value: Any) -> bool:
 
 
 def patched(obj: Obj, patch: Obj | list[Obj]) -> tuple[Obj | None, str | None, str | None]:
-    """The result, a message and an error, as a script gives them."""
+    """Returns the patched object, a message and an error, in the same form as a Lua transform."""
     import jsonpatch
 
     if isinstance(patch, dict):

@@ -40,7 +40,7 @@ class Worker(Protocol):
     backups: Backups
 
     def checked(self, decision: Decision, *, deleting: bool) -> AbstractContextManager[Cluster]:
-        """A client that repeats the last checks before every attempt at a write, and raises NotDone or Stopped."""
+        """Yields a client that repeats the safety checks before each write attempt, raising NotDone or Stopped."""
 
 
 class Action(Intent, Protocol):
@@ -51,7 +51,7 @@ class Action(Intent, Protocol):
         """The errors in the Cleaner's fields for this action."""
 
     def apply(self, decision: Decision, worker: Worker) -> Result:
-        """Acts on one object. An ApiError with 409, or a 404 for the object, has it judged again."""
+        """Acts on one object. After an ApiError with 409, or a 404 for the object, the run judges it again."""
 
     def may_have_acted(self, match: Match, since: datetime) -> bool:
         """Whether an interrupted attempt may have acted on an object that still matches."""

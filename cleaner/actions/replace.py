@@ -1,4 +1,4 @@
-"""A Transform that the server will not take as an update: delete the object, and create it changed."""
+"""Replaces an object when the API server refuses a Transform as an update: deletes it and creates the changed one."""
 
 import json
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from cleaner.policy.decision import Decision, Result
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.store.backup.backups import copy_of
-from cleaner.store.backup.changes import changed_paths, undone
+from cleaner.store.backup.changed_fields import changed_paths, undone
 from cleaner.store.backup.copies import RunId
 from cleaner.store.backup.in_reports import ReportWriter
 from cleaner.store.reports import new_batch
@@ -40,7 +40,7 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
     decision = replace(foreseen, fallout=replace_fallout(match, fields, worker.plan.guard))
     if hold := decision.fallout.hold or obstacle(spec, match, decision.fallout):
         return Result(decision, hold)
-    # What the Transform itself sets stands, even where the server usually chooses.
+    # Keep the fields that the Transform itself sets, even those that the server usually assigns.
     new = annotated(undone(fresh(wanted), wanted, changed_paths(old, wanted)), {REPLACES: match.key})
     try:
         with worker.checked(decision, deleting=True) as cluster:
@@ -53,7 +53,7 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
     try:
         with _safety_copy(worker, decision):
             _delete(worker, decision)
-            # From here on nothing may stop the replace, so this client makes no last checks.
+            # Once the object is deleted nothing may stop the replace, so this client makes no safety checks.
             swap.complete(worker.context.acting_client, match.kind, old, new)
     except swap.Lost as lost:
         command = f"cleaner restore {worker.context.key.name} --run {format_time(worker.plan.run_time)}"
@@ -62,7 +62,7 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
 
 
 def _delete(worker: Worker, decision: Decision) -> None:
-    """Returns if our delete has, or may have, taken effect."""
+    """Returns normally if our delete took effect or may have, and raises otherwise."""
     try:
         with worker.checked(decision, deleting=True) as cluster:
             if delete(cluster, worker.context.cleaner.spec, decision.match).code == "AlreadyGone":
@@ -73,7 +73,7 @@ def _delete(worker: Worker, decision: Decision) -> None:
 
 
 def _maybe_sent(error: BaseException | None) -> bool:
-    """`delete` raises a new error when it cannot find out what became of a lost request."""
+    """Follows the chain of errors, since `delete` raises a new one when it cannot tell what a lost request did."""
     return isinstance(error, CleanerError) and (in_doubt(error) or _maybe_sent(error.__context__))
 
 
@@ -81,13 +81,13 @@ def _stays(cluster: Cluster, match: Match) -> bool:
     try:
         live = swap.look(cluster, match.kind, match.obj or {})
     except CleanerError:
-        return False  # `swap.complete` goes on asking.
+        return False  # `swap.complete` keeps checking.
     return live is not None and (meta := meta_of(live)).ref.uid == match.meta.ref.uid and not meta.terminating
 
 
 @contextmanager
 def _safety_copy(worker: Worker, decision: Decision) -> Iterator[None]:
-    """For a Cleaner that asks for no backup: a copy for `cleaner restore`, until the object exists again."""
+    """If the Cleaner has no backups, stores a temporary copy for `cleaner restore` until the object exists again."""
     if worker.backups.asked_for:
         yield
         return
@@ -126,8 +126,8 @@ def _discard(worker: Worker, writer: ReportWriter, holder: Obj | None) -> None:
 
 
 def _holder(secret: Obj, name: str) -> Obj:
-    """A Secret's values stay in a Secret of the same namespace, where only those who could read them can."""
-    # Annotations can repeat the values. They are wrapped, so that no controller obeys them here.
+    """Builds a Secret to hold the values. It is in the same namespace, so no new user can read them."""
+    # Annotations can repeat the values. They are stored as one JSON value, so that no controller acts on them.
     copied = {key: value for key, value in secret["metadata"].get("annotations", {}).items() if key != LAST_APPLIED}
     annotations = {IGNORE: "true", COPIED_ANNOTATIONS: json.dumps(copied, ensure_ascii=False)}
     metadata = {"name": name, "namespace": secret["metadata"]["namespace"], "annotations": annotations}

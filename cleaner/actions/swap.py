@@ -1,4 +1,4 @@
-"""Puts a new object in the place of one that cannot be updated. A forced replace does so, and its undoing."""
+"""Creates a new object in place of one that cannot be updated. A forced replace uses it, and so does its restore."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -18,11 +18,14 @@ _REFUSALS_PASS_IN = 5.0  # A quota goes on counting a deleted object for a momen
 
 
 class Lost(CleanerError):
-    """The old object is gone or going, and nothing of ours has taken its place."""
+    """The old object is deleted or terminating, and we could not create one in its place."""
 
 
 def create(cluster: Cluster, kind: Kind, choices: Sequence[Obj], *, dry_run: bool = False) -> Obj:
-    """The first that the server finds valid. Each has an annotation that tells it from any other of its name."""
+    """Creates the first of `choices` that the server accepts.
+
+    Each carries an annotation by which we recognise it if the response is lost.
+    """
     for obj in choices:
         try:
             return cluster.create(kind, obj, dry_run=dry_run)
@@ -35,7 +38,10 @@ def create(cluster: Cluster, kind: Kind, choices: Sequence[Obj], *, dry_run: boo
 
 
 def rehearse(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> None:
-    """Raises if the server would refuse `new`. It checks the name last, so "already exists" means that it would not."""
+    """Creates `new` as a dry run, and raises if it is refused.
+
+    The server checks the name last, so "already exists" means that everything else is accepted.
+    """
     try:
         cluster.create(kind, variants(new, old)[-1], dry_run=True)
     except ApiError as error:
@@ -44,7 +50,10 @@ def rehearse(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> None:
 
 
 def complete(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> Obj:
-    """After the delete of `old`: creates `new`, or else `old` again, and then raises. `cluster` must make no checks."""
+    """Waits until the deleted `old` is gone, and creates `new`. If that fails, creates `old` again and raises.
+
+    `cluster` must have no checks before writes, since nothing may stop this step.
+    """
     try:
         grace = (old.get("spec") or {}).get("terminationGracePeriodSeconds", 0) if kind.kind == "Pod" else 0
         if not wait_until(lambda: _patiently(lambda: is_gone(cluster, kind, old)), PATIENCE + grace):
@@ -71,7 +80,7 @@ def is_gone(cluster: Cluster, kind: Kind, obj: Obj) -> bool:
 
 
 def look(cluster: Cluster, kind: Kind, obj: Obj) -> Obj | None:
-    """Whatever has its name now. A run has the right to list, but perhaps not to get."""
+    """Returns the object that has this name now. Falls back to list, since a run may lack the verb get."""
     ref = ref_of(obj)
     try:
         return cluster.get(kind, ref.namespace, ref.name)
@@ -99,7 +108,7 @@ def _ours(cluster: Cluster, kind: Kind, obj: Obj) -> Obj | None:
 
 
 def _patiently(work: Callable[[], T]) -> T:
-    """While the object is gone, giving up costs more than waiting."""
+    """Retries for longer than usual, since giving up would leave the object deleted."""
     began = time.monotonic()
 
     def pause(error: CleanerError, attempt: int) -> float | None:

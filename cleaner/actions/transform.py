@@ -1,4 +1,4 @@
-"""The action Transform: change each object by a Lua script or a patch, and write it back with one update."""
+"""The Transform action. It changes each object with a Lua script or a patch, and writes it back with one update."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 FIELD_MANAGER = "cleaner-transform"
 _TRANSFORMED = Reason("Transformed", "transformed")
 _IDENTITY = ("name", "namespace")
-# A script may rebuild an object without these. The resourceVersion is what guards the write.
+# Copied from the original, since a script may leave them out. The resourceVersion is the update's precondition.
 _SERVERS_OWN = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields")
 
 

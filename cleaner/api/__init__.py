@@ -1,1 +1,1 @@
-"""The public contract: Cleaner and Report, and the small languages their fields are written in."""
+"""The public package: the Cleaner and Report models, and parsers for their schedules, times and selectors."""

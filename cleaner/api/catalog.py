@@ -1,4 +1,4 @@
-"""The kinds that a cluster serves, and how to find one from what a user wrote."""
+"""Lists the kinds that a cluster serves, and finds one from the name that a user wrote."""
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
@@ -26,7 +26,7 @@ NAMESPACE_KINDS = frozenset({NAMESPACE.group_kind, PROJECT.group_kind})
 # Deleting an object of these kinds deletes all that it contains, whatever the propagation policy.
 CONTAINER_KINDS = NAMESPACE_KINDS | {CRD.group_kind}
 
-# They compute their answers, and store nothing that could be deleted or could name another object.
+# These APIs compute their responses. They store nothing that could be deleted or could refer to another object.
 METRICS_GROUPS = frozenset({"metrics.k8s.io", "custom.metrics.k8s.io", "external.metrics.k8s.io"})
 NO_CRDS = "this cluster has no Cleaner CRD; install it with: cleaner crds | kubectl apply -f -"
 _SECOND_NAMES = frozenset({("events.k8s.io", "Event"), PROJECT.group_kind})
@@ -52,7 +52,7 @@ class Catalog:
         return [versions[0] for versions in self._versions.values()]
 
     def stored(self, verb: str = "list") -> list[Kind]:
-        """The kinds that can be listed and have `verb`, such that each object is of exactly one."""
+        """Returns the kinds that support list and `verb`. Aliases are left out, so that no object is listed twice."""
         return [
             kind
             for kind in self.preferred()
@@ -98,7 +98,7 @@ class Catalog:
         return by_spelling[near[0]] if near else None
 
     def is_slip(self, group: str, word: str) -> bool:
-        """Whether a kind that is not here is surely one that is, misspelt. One that only resembles it may be gated."""
+        """Whether an unknown kind is certainly a typo. One that is only similar may be behind a feature gate."""
         near = self.nearest(group, word)
         return near is not None and any(_letters_apart(word.lower(), other) <= 2 for other in _spellings(near))
 
@@ -110,7 +110,7 @@ def _letters_apart(one: str, other: str) -> int:
 
 
 def split_target(text: str) -> tuple[str, str]:
-    """KIND/NAME as the kind's word and the name."""
+    """Splits KIND/NAME into its two parts."""
     word, _, name = text.partition("/")
     if not word or not name:
         raise BadInput(f"{text!r} is not KIND/NAME; write it as in configmap/old-settings")

@@ -1,4 +1,7 @@
-"""The Cleaner resource. One model gives the CRD, `kubectl explain`, the reference page and the errors."""
+"""The Cleaner resource.
+
+The CRD, `kubectl explain`, the reference page and validation errors all come from this model.
+"""
 
 import re
 from datetime import datetime
@@ -162,7 +165,7 @@ class CleanerSpec(Written):
     service_account_ref: ServiceAccountRef | None = None
     """Select and act with this ServiceAccount's rights, not the operator's."""
     notifications: list[Notification] = Field(default=[], max_length=50)
-    """Whom to tell what was done and what is about to be."""
+    """Where to send messages about what was done and what is about to be done."""
 
     @field_validator("notifications")
     @classmethod

@@ -1,8 +1,8 @@
-"""The CRDs, generated from the models.
+"""Generates the CRDs from the models.
 
-By default the API server drops a field that it does not know, and a null. Either could turn a careful Cleaner into
-one that deletes at once. So every level of the spec preserves what it is given, refuses unknown fields with a rule
-that holds for every client, and hands nulls on for the operator to refuse.
+By default the API server drops unknown fields and nulls. A dropped condition would make a Cleaner delete at once. So
+every level of the spec preserves what it is given, refuses unknown fields with a CEL rule that applies to every client,
+and keeps nulls for the operator to refuse.
 """
 
 from typing import Any
@@ -63,7 +63,7 @@ def _guard(node: Obj) -> None:
 
 def _refuse_unknown_fields(node: Obj) -> None:
     names = list(node["properties"])
-    # Rules see a known field that is a reserved word under its escaped name.
+    # In CEL, a field whose name is a reserved word appears under its escaped name.
     known = repr([*names, *(["__namespace__"] if "namespace" in names else [])])
     # A rule cannot see the name of a field that the schema lacks, so the message lists the right ones.
     message = f"unknown field; the fields here are {', '.join(names)}"

@@ -19,7 +19,7 @@ MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 100_000
 SUFFIXES = (".yaml", ".yml", ".json")
 _TAG = "tag:yaml.org,2002:"
-# What editors and pasting leave on the line of a syntax error, or on the one before.
+# Hints for common pasting and editing mistakes, looked for on the line of a syntax error and the one before.
 _HINTS = {
     r"^ *\t": "; indent with spaces, not tabs",
     r"^```": "; remove the ``` lines around it",
@@ -91,7 +91,7 @@ class Document:
 
 
 def read_documents(path: Path, *, max_bytes: int = MAX_BYTES, lines: bool = True) -> list[Document]:
-    """The documents in a file, a folder or standard input (`-`). Empty ones are dropped and Lists are opened."""
+    """Reads a file, a folder or standard input (`-`). Empty documents are dropped, and Lists become their items."""
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file())
         return [document for file in files for document in read_documents(file, max_bytes=max_bytes, lines=lines)]
@@ -140,7 +140,7 @@ def to_yaml(documents: Iterable[Any]) -> str:
 
 def _decode(data: bytes, name: str) -> str:
     try:
-        # Files that were joined have a byte order mark at the start of each.
+        # Concatenated files have a byte order mark at the start of each part.
         return data.decode(json.detect_encoding(data)).removeprefix("\ufeff").replace("\n\ufeff", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

@@ -1,4 +1,4 @@
-"""The two ways in which work fails, which the commands turn into exit status 2 and 1."""
+"""The two kinds of error. Commands exit with status 2 for BadInput, and with 1 for any other CleanerError."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class CleanerError(Exception):
 
 
 class BadInput(CleanerError):
-    """What the user wrote is wrong, and the message says how to mend it."""
+    """The user's input is wrong, and the message says how to fix it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What the API's models share. A field's docstring is its description in the CRD and the reference page."""
+"""Base classes for the API's models. A field's docstring becomes its description in the CRD and the reference page."""
 
 import ast
 import inspect
@@ -14,7 +14,7 @@ from cleaner.api.times import format_time, parse_duration, parse_time
 
 
 def _describe(schema: dict[str, Any], model: type[BaseModel]) -> None:
-    """pydantic's own option reads the docstrings at import, which would slow the start of every command."""
+    """Copies field docstrings into the schema. pydantic's own option does so at import, which slows every command."""
     (definition,) = ast.parse(inspect.getsource(model)).body
     for field, following in pairwise(getattr(definition, "body", ())):
         match field, following:
@@ -32,19 +32,19 @@ class Model(BaseModel):
 
 
 class Written(Model):
-    """What users write: nothing is guessed, converted or passed over."""
+    """A model that users write. It is strict: no value is converted, and no field is ignored."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
 class Recorded(Model):
-    """What we write: it must open whichever release wrote it."""
+    """A model that we store. It ignores unknown fields, so that it can be read whichever release wrote it."""
 
     model_config = ConfigDict(extra="ignore", validate_by_name=True)
 
 
 def readable_by(parse: Callable[[str], object]) -> AfterValidator:
-    """Checks a field, and leaves it spelt as the user spelt it."""
+    """Validates a field with `parse`, and keeps the user's text unchanged."""
 
     def check(text: str) -> str:
         parse(text)

@@ -1,4 +1,4 @@
-"""The names that outside scripts are written against."""
+"""The API group, labels and annotations. Users' scripts depend on these names, so they must not change."""
 
 GROUP = "apps.projectsveltos.io"
 VERSION = "v1alpha1"
@@ -20,7 +20,7 @@ FIELD_MANAGER = "cleaner"
 OPERATOR_NAMESPACE = "cleaner-system"
 SYSTEM_NAMESPACES = frozenset({"kube-system", "kube-public", "kube-node-lease"})
 
-# Further Report objects end like this. No Cleaner may, so their names never collide with another's Report.
+# The extra parts of a Report have this suffix. A Cleaner's name may not, so Report names never collide.
 PART_SUFFIX = r"[.]part-[0-9a-f]{12}-[0-9]+$"
-# On the Secret that holds a replaced Secret's values: that one's annotations, as JSON.
+# Set on the Secret that holds a replaced Secret's values. It holds the replaced Secret's annotations, as JSON.
 COPIED_ANNOTATIONS = f"{PREFIX}/copied-annotations"

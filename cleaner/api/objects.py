@@ -1,4 +1,7 @@
-"""Cluster objects. They stay the plain dicts that JSON gives, since typed models are several times slower."""
+"""Types that describe cluster objects.
+
+The objects themselves stay plain dicts: typed models are several times slower.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -65,7 +68,7 @@ class Ref:
 
     @property
     def place(self) -> tuple[str, str, str, str]:
-        """What an object shares with one that is created again under its name."""
+        """The group, kind, namespace and name, which stay the same when the object is recreated."""
         return *self.group_kind, self.namespace or "", self.name
 
     @property
@@ -124,7 +127,7 @@ def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
 
 
 def _owner(reference: Obj, namespace: str | None) -> Ref:
-    """It gets its dependent's namespace, which is wrong but harmless for a cluster-scoped owner."""
+    """Gives the owner its dependent's namespace, which is wrong but harmless for a cluster-scoped owner."""
     return Ref(
         api_version=intern(str(reference.get("apiVersion") or "")),
         kind=intern(str(reference.get("kind") or "")),

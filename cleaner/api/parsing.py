@@ -1,4 +1,4 @@
-"""From a manifest to a Cleaner, or to every problem that it has, each with its field and its fix."""
+"""Parses a manifest into a Cleaner, or reports every problem in it, each with the field and the fix."""
 
 import json
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from cleaner.api.status import CleanerStatus
 from cleaner.api.tolerance import known_part, plausible
 
 BLANK = "is blank; give it a value or remove it"
-# An empty map here asks for the feature with its defaults, and can widen nothing.
+# These empty values mean the core group, or a feature with its defaults. None makes a Cleaner delete more.
 _MAY_BE_BLANK: dict[str | int, object] = {"group": "", "rollback": {}, "logSource": {}}
 _OBJECT_META = frozenset(
     {"name", "generateName", "namespace", "selfLink", "uid", "resourceVersion", "generation", "creationTimestamp"}
@@ -92,7 +92,7 @@ def _dropped_blanks(manifest: Obj) -> Iterator[Problem]:
 
 
 def _strays(metadata: Obj) -> Iterator[Problem]:
-    """The server drops unknown keys of metadata, and a condition that is indented there would hold nothing back."""
+    """Finds unknown keys in metadata. The server drops them, so a condition misplaced there would have no effect."""
     ours = {field.alias for field in CleanerSpec.model_fields.values()}
     # A stored Cleaner may have a field from a newer server.
     strays = {key: "" for key in metadata if key in ours or not metadata.get("uid")}

@@ -1,7 +1,7 @@
-"""Kubernetes quantities, such as 500m, 10 or 1.5Gi.
+"""Parses and formats Kubernetes quantities, such as 500m, 10 or 1.5Gi.
 
 The Kubernetes client has a parser too. It is not used, because importing it would slow `validate`, and because it
-takes text that the API server refuses, such as NaN and 1_000. A test holds the two to the same values.
+accepts text that the API server refuses, such as NaN and 1_000. A test checks that both give the same values.
 """
 
 import re
@@ -26,7 +26,7 @@ def parse_quantity(text: str) -> Decimal:
 
 
 def canonical_quantity(text: str) -> str | None:
-    """As the API server stores it: 1536Mi for 1.5Gi, and 500m for 0.5. None for an exponent, or for no quantity."""
+    """Formats it as the API server does: 1536Mi for 1.5Gi, 500m for 0.5. None if it has an exponent or is invalid."""
     found = _QUANTITY.fullmatch(text)
     if found is None or found[2]:
         return None

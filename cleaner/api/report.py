@@ -106,7 +106,7 @@ def new_report(name: str, spec: ReportSpec) -> Report:
 
 
 def label_value(cleaner_name: str) -> str:
-    """A Cleaner's name can be longer than a label value; then its end gives way to a hash."""
+    """Returns the name as a label value. A name over 63 characters is cut short and ends in a hash."""
     if len(cleaner_name) <= 63:
         return cleaner_name
     return f"{cleaner_name[:50]}_{sha256(cleaner_name.encode()).hexdigest()[:12]}"

@@ -54,7 +54,7 @@ class LabelFilter(Written):
 
 class KeepNewest(Written):
     count: int = Field(ge=1)
-    """How many of the newest matches drop out, in each namespace and group."""
+    """How many of the newest matches to leave out, in each namespace and group."""
     group_by: str | None = None
     """JMESPath that gives an object's group, such as metadata.labels.app. Default: one group."""
 
@@ -133,7 +133,7 @@ class ResourceSelector(Written):
     ttl_from: list[Annotated[str, readable_by(check_label_key)]] = Field(default=[], max_length=20)
     """With expired: annotations that hold a time, such as that of the last deploy. A TTL counts from the latest."""
     keep_newest: KeepNewest | None = None
-    """Let the newest matches drop out."""
+    """Leave out the newest matches."""
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:

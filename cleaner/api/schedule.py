@@ -1,4 +1,4 @@
-"""When a Cleaner runs. cronsim does the calendar; this module gives it Kubernetes' dialect."""
+"""Parses a Cleaner's schedule and computes its run times. cronsim does the work, adapted here to CronJob syntax."""
 
 import re
 from collections.abc import Iterator
@@ -60,7 +60,11 @@ class Schedule:
             window *= 8
 
     def lines(self) -> list[str]:
-        """Kubernetes takes either day field when both are restricted, `*/2` included; cronsim would need both."""
+        """Returns cron lines for cronsim.
+
+        When both day fields are restricted, even by `*/2`, Kubernetes runs if either matches. cronsim would require
+        both, so it gets one line for each.
+        """
         minute, hour, day, month, weekday = self.fields
         if {day, weekday} & {"*", "*/1"}:
             return [" ".join(self.fields)]

@@ -1,4 +1,4 @@
-"""Finds a Secret's values wherever a tool or a Transform has repeated them in it."""
+"""Hides a Secret's values wherever a tool or a Transform has copied them within the Secret, as into an annotation."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,7 @@ _IDENTITY = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
 
 
 def redacted_pair(before: Obj, after: Obj) -> tuple[Obj, Obj]:
-    """An object and what a Transform makes of it. If it is a Secret, no text holds a value of either."""
+    """Returns an object before and after a Transform. For a Secret, the values of both are hidden in both."""
     if not is_secret(before):
         return before, after
     held = (leaf for obj in (before, after) for field in VALUE_FIELDS for leaf in _leaves(obj.get(field)))

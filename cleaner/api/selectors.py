@@ -1,4 +1,4 @@
-"""Kubernetes' label and field selectors, so that they can be checked and applied without a server."""
+"""Parses and evaluates Kubernetes label and field selectors, so that they can be used without a server."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What a Cleaner's status says."""
+"""The models for a Cleaner's status."""
 
 from typing import Literal
 
@@ -17,7 +17,7 @@ class Summary(Recorded):
     eligible: int = 0
     """Entries that pass every condition and are not kept."""
     kept: int = 0
-    """Entries that a marker or a protection holds."""
+    """Entries that are kept by a marker or a protection."""
     deleted: int = 0
     """Objects deleted in the run."""
     transformed: int = 0
@@ -47,7 +47,7 @@ class ActiveRun(Recorded):
     holder: str
     """The process that is running the Cleaner."""
     renewals: int = 0
-    """Goes up while that process lives. When it stands still, another may take over."""
+    """Goes up while that process is alive. When it stops changing, another process may take over."""
 
 
 class Delivery(Recorded):
@@ -79,7 +79,7 @@ class CleanerStatus(Recorded):
     summary: Summary | None = None
     """The last Report's entries, by state."""
     warnings: list[str] = Field(default=[])
-    """What deserves a look, though the run went on."""
+    """Problems that did not stop the run."""
     unchecked_kinds: list[str] = Field(default=[])
     """Kinds that could not be searched for kept objects. Namespaces and CRDs are held while there are any."""
     notifications: list[Delivery] = Field(default=[])

@@ -1,4 +1,4 @@
-"""Text from the cluster is shown to people, so it must not be able to steer a terminal or forge a line."""
+"""Makes text from the cluster safe to show, so that it cannot control a terminal or forge a log line."""
 
 import re
 

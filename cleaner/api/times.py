@@ -1,4 +1,4 @@
-"""Times and durations as users write them. Every time is an aware datetime in UTC."""
+"""Parses and formats times and durations as users write them. Every time is an aware datetime in UTC."""
 
 import re
 from datetime import UTC, datetime, timedelta

@@ -6,19 +6,22 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-# Beyond these, a time is nonsense: a zero time would pass every duration, and the largest cannot be added to.
+# Other years are treated as corrupt: a zero time would pass every duration, and adding to the largest would overflow.
 _YEARS = range(1971, 9000)
 T = TypeVar("T")
 _Path = Sequence[str | int]
 
 
 def known_part(validate: Callable[[Any], T], stored: Any, *, vital: Collection[str] = ()) -> T | None:
-    """Validates `stored` without the values that fail. None if one is in a `vital` field, or the rest is not enough."""
+    """Validates `stored`, dropping the values that fail.
+
+    Returns None if one of them is in a `vital` field, or if what remains is not valid.
+    """
     while True:
         try:
             return validate(stored)
         except ValidationError as error:
-            # What lacks a required field goes as a whole.
+            # A map that lacks a required field is dropped whole.
             paths = [found["loc"][:-1] if found["type"] == "missing" else found["loc"] for found in error.errors()]
         if any(not path or path[0] in vital for path in paths) or (rest := _without(stored, paths)) == stored:
             return None
@@ -30,7 +33,10 @@ def plausible(time: datetime | None) -> datetime | None:
 
 
 def _without(value: Any, paths: list[Any]) -> Any:
-    """A copy. A path that leads on into something that has no such key, as into a union's member, ends there."""
+    """Returns a copy without the values at `paths`.
+
+    If a path goes on with a key that the value lacks, as it does for a member of a union, the value itself is dropped.
+    """
     children = dict(enumerate(value)) if isinstance(value, list) else dict(value)
     below: dict[str | int, list[_Path]] = {}
     for step, *rest in paths:

@@ -5,7 +5,7 @@ import sys
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Pages of JSON hold no cycles, and the default would search each many times.
+    gc.set_threshold(50_000)  # Parsed JSON has no cycles, and by default the collector would scan each page many times.
     from cleaner.api.errors import BadInput, CleanerError
     from cleaner.cli.app import build_app
     from cleaner.cli.terminal import complain
@@ -17,4 +17,4 @@ def main() -> None:
             complain("error", line)
         sys.exit(2 if isinstance(error, BadInput) else 1)
     finally:
-        gc.freeze()  # The process is ending, so a last search for garbage would be time lost.
+        gc.freeze()  # The process is ending, so skip the final garbage collection.

@@ -1,4 +1,4 @@
-"""Collects the commands."""
+"""Builds the command line from the modules in `commands`."""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -30,7 +30,7 @@ def root(
 
 
 def build_app(first_argument: str = "") -> typer.Typer:
-    """With only that command, if the argument names one: the others would only slow its start."""
+    """If the argument names a command, only that one is loaded, since the others would slow its start."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(root)
     modules = {module.name.rstrip("_"): module.name for module in iter_modules(commands.__path__)}

@@ -1,4 +1,4 @@
-"""Cleaners from files, with the file and line of each problem."""
+"""Reads Cleaners from files, and reports each problem with its file and line."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Tables on standard output. Cells are always text, never markup."""
+"""Prints tables on standard output. Cells are always treated as text, never as markup."""
 
 import sys
 from collections.abc import Sequence

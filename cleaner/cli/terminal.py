@@ -1,4 +1,4 @@
-"""Messages and progress, on standard error."""
+"""Prints messages and progress on standard error."""
 
 import logging
 import sys
@@ -35,7 +35,7 @@ def log_to_terminal(verbose: bool) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal; elsewhere a line now and then, once the work has proved long."""
+    """Shows a spinner on a terminal. Elsewhere it prints a line at most every QUIET_FOR seconds."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.text import Text

@@ -1,4 +1,4 @@
-"""Answers "will my object be deleted?". It writes nothing."""
+"""Answers "will my object be deleted?" for `cleaner explain` and the dashboard. It writes nothing."""
 
 import shlex
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ def explain(
 def _through_ancestors(
     cluster: Cluster, inquiry: Inquiry, cleaners: list[Listed], kind: Kind, obj: Obj, notes: list[str]
 ) -> Iterator[Standing]:
-    """An object that no Cleaner matches still goes with its owner, its Namespace or its CRD."""
+    """Checks the object's owners, Namespace and CRD, since deleting one of them can delete the object too."""
     deleting = [listed for listed in cleaners if listed.action and listed.action.removes]
     key, queue, seen = ref_of(obj).key, list(_parents(kind, obj)), {ref_of(obj).place}
     for ref in queue:

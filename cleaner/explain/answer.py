@@ -1,4 +1,4 @@
-"""What `explain` answers. `-o json` prints these models."""
+"""The models that `explain` returns and `-o json` prints, and the one-sentence answer that sums them up."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -41,7 +41,7 @@ class Standing(Recorded):
     occurrences: int | None = None
     conditions: list[Condition] = Field(default=[])
     delete_after: Time | None = None
-    # Why the Cleaner acts on nothing. With one, `delete_after` is only what would be.
+    # Why the Cleaner is not acting at all. If this is set, `delete_after` is hypothetical.
     restraint: str | None = None
     notes: list[str] = Field(default=[])
     # Whether the caller could see everything that would go with it.
@@ -70,7 +70,7 @@ class Explanation(Recorded):
     delete_after: Time | None = None
     cleaners: list[Standing] = Field(default=[])
     traces: list[Trace] = Field(default=[])
-    commands: list[str] = Field(default=[])  # Those that save it.
+    commands: list[str] = Field(default=[])  # Commands that would protect the object.
     notes: list[str] = Field(default=[])
 
 
@@ -94,7 +94,7 @@ def _gap(check: Check, now: datetime) -> str | None:
 
 
 def conclude(ref: Ref, standings: list[Standing], now: datetime) -> Explanation:
-    """One sentence from all standings. A deletion outranks everything, and doubt outranks safety."""
+    """Sums up all Cleaners in one sentence. A deletion wins over everything, and "uncertain" wins over "safe"."""
 
     def says(outlook: Outlook, words: str, time: datetime | None = None) -> Explanation:
         return Explanation(

@@ -1,4 +1,4 @@
-"""Who deleted an object and how to get it back, as far as Reports and backups tell."""
+"""Finds out from Reports and backups which Cleaner deleted an object, and how to restore it."""
 
 import shlex
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
-"""The guards' readers, for a caller who may see less than the operator does.
+"""A run context for `explain`, whose user may have fewer rights than the operator.
 
-In a run, what cannot be read keeps the object. Here that would be false comfort, so it becomes a note.
+A run keeps an object when it cannot read something that might protect it. Saying "kept" here could be wrong, since the
+operator may be able to read it, so the answer gets a note instead.
 """
 
 from collections.abc import Sequence

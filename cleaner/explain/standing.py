@@ -1,4 +1,4 @@
-"""Where one object stands with one Cleaner: the live object, judged with the history in the stored Report."""
+"""Works out what one Cleaner will do with one object, from the live object and its history in the stored Report."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -96,15 +96,15 @@ def _judge(
     """Fills in the standing from the run's own judgement, with the history as the last run left it."""
     next_run = context.cleaner.next_run(context.now) or context.now
     (candidate,) = merge([stored] if stored else [], [match], next_run, counted=True)
-    newcomer = stored is None or candidate.first_occurrence != stored.first_occurrence
-    if newcomer:
+    is_new = stored is None or candidate.first_occurrence != stored.first_occurrence
+    if is_new:
         candidate = replace(candidate, occurrences=0)
     candidates = Candidates(ReportSpec(run_time=next_run), [candidate, *merge([], doubted, next_run)])
     decision = decide(context, candidates, look_ahead=True).decisions[0]
     _fill(standing, decision.entry())
     if decision.due and not context.cleaner.spec.suspend:
         standing.delete_after = next_run
-    if newcomer:
+    if is_new:
         standing.first_occurrence = None
     standing.conditions = conditions_of(context.conditions.checks(candidate, match.meta.created), context.now)
     standing.notes += context.notes

@@ -1,4 +1,4 @@
-"""Objects on an API server, as plain dicts."""
+"""The API client. It lists, reads and writes objects as plain dicts."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Cluster:
         return Cluster(self.connection, self.discovery, request_policy)
 
     def impatient(self, seconds: float) -> Cluster:
-        """One attempt at each request, for leases and probes."""
+        """Returns a client that makes one attempt at each request, with this timeout. Leases and probes use it."""
         return replace(
             self, request_policy=replace(self.request_policy, attempts=1, timeout=urllib3.Timeout(total=seconds))
         )
@@ -89,7 +89,7 @@ class Cluster:
         path, accept = _path(kind, namespace), _METADATA_LIST if metadata_only else JSON
         pages = whole_list(kind, partial(self._page, path, accept, query))
         try:
-            # A caller that was too slow for a list once will be again, so it then gets the pages from memory.
+            # If this list has expired before, read all its pages first, since the caller is likely to be slow again.
             yield from list(pages) if (path, accept) in self.connection.expired_lists else pages
         except ListChanged:
             self.connection.expired_lists.add((path, accept))
@@ -104,7 +104,7 @@ class Cluster:
         except ApiError as error:
             if error.code != 404:
                 raise
-            # Taken for "absent", a stray 404 would hide a Namespace's markers or a Report's history.
+            # Treating any 404 as "absent" could hide a Namespace's markers or a Report's history.
             if error.says_absent(name) or not self.catalog().get(*kind.group_kind, kind.version):
                 return None
             raise ApiError(503, f"cannot read {kind} {name}, though the kind is served: {error}") from None
@@ -125,7 +125,7 @@ class Cluster:
     def update(
         self, kind: Kind, obj: Obj, *, dry_run: bool = False, brief: bool = False, manager: str = FIELD_MANAGER
     ) -> Obj:
-        """Guarded by the resourceVersion and UID in `obj`."""
+        """The resourceVersion and UID in `obj` are the preconditions."""
         path, accept = (
             _path(kind, obj["metadata"].get("namespace"), obj["metadata"]["name"]),
             _METADATA if brief else JSON,
@@ -141,7 +141,7 @@ class Cluster:
         return self._object("PATCH", path, query=_write_query(False), body=patch, content_type=content_type)
 
     def delete(self, kind: Kind, meta: Meta, options: Obj | None = None, *, evict: bool = False) -> Obj:
-        """Deletes the very object that `meta` describes, unchanged. Gives the object if it lingers, or a Status."""
+        """Deletes the object if its UID and resourceVersion still match. Returns it if it remains, else a Status."""
         ref = meta.ref
         if not (ref.uid and meta.resource_version):
             raise ApiError(400, f"{ref} has no UID or resourceVersion, so it cannot be deleted safely")

@@ -1,4 +1,4 @@
-"""Raw requests over the client's kept-alive connections, tried again when the server is busy or away."""
+"""Sends raw requests over kept-alive connections, and retries them when the API server is busy or unreachable."""
 
 import random
 import time
@@ -28,7 +28,7 @@ class RequestPolicy:
     """How one user of a connection makes its requests."""
 
     impersonate: str | None = None
-    # Called before every attempt at a write. It raises to stop it, so that no retry outlives its permission.
+    # Called before every attempt at a write, and raises to stop it. A retry is thus checked like a first attempt.
     before_write: Callable[[], None] | None = None
     attempts: int = ATTEMPTS
     timeout: urllib3.Timeout = _TIMEOUT
@@ -65,7 +65,7 @@ class Connection:
 
         def attempt() -> bytes:
             nonlocal last, asked_pause
-            self.credentials.refresh()  # Before the last checks, since a credential plugin can take long.
+            self.credentials.refresh()  # Before `before_write`, since a credential plugin can be slow.
             if method != "GET":
                 self._wait_out_rate_limit(policy)
                 _check_before_write(policy, last)
@@ -80,7 +80,7 @@ class Connection:
         def pause(error: CleanerError, number: int) -> float | None:
             nonlocal reloaded
             if last is None or error is not last:
-                return None  # The last checks have refused.
+                return None  # `before_write` refused.
             if last.code == 401 and not reloaded:
                 reloaded = True
                 self.credentials.reload()

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Target:
-    """Which cluster: the flags that kubectl has for it."""
+    """Which cluster to use, as given by --kubeconfig and --context."""
 
     kubeconfig: str | None = None
     context: str | None = None
@@ -54,7 +54,7 @@ class Credentials:
             raise BadInput(f"cannot use {source}: {error}; check --kubeconfig, --context and KUBECONFIG") from None
 
     def headers(self, *, impersonating: bool = False) -> list[tuple[str, str]]:
-        """Who we are. A request that impersonates someone itself does so in place of the kubeconfig's `as`."""
+        """Returns the authentication headers. A request's own impersonation replaces the kubeconfig's `as`."""
         return self._authorization if impersonating else self._authorization + self._impersonation
 
     def refresh(self) -> None:
@@ -63,7 +63,7 @@ class Credentials:
             self._again(refused=False)
 
     def reload(self) -> None:
-        """Due when the server no longer accepts what we have."""
+        """Call this when the server rejects the current credentials."""
         self._again(refused=True)
 
     def _again(self, *, refused: bool) -> None:
@@ -111,7 +111,7 @@ class Credentials:
             self._stale_at = min(self._stale_at, max(self._grant.renew_at, now + SOONEST_AGAIN))
 
     def _user(self, context: Context) -> Obj:
-        """With the token that its file, its issuer or its plugin gives now."""
+        """Returns the kubeconfig's user, with the current token from its token file, OIDC issuer or plugin."""
         user = {key: value for key, value in context.user.items() if key not in ("exec", "tokenFile")}
         oidc = user.get("auth-provider", {}).get("name") == "oidc" and user.pop("auth-provider")
         if "tokenFile" in context.user:

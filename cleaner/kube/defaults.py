@@ -14,7 +14,7 @@ from cleaner.api.quantity import canonical_quantity
 NAME_LABEL = "kubernetes.io/metadata.name"
 _RBAC = "rbac.authorization.k8s.io"
 
-# A path, where each list stands for its items, and what to do to each map found there: add these fields, or call this.
+# A path, and what to do to each map there: add these fields, or call this function. A path goes into every list item.
 Step = tuple[str, Obj | Callable[[Obj], None]]
 
 
@@ -32,7 +32,7 @@ def with_defaults(obj: Obj, schema: Obj | None = None) -> Obj:
 
 
 def _maps_at(parent: Obj, steps: list[str]) -> list[Obj]:
-    """Replaces what it passes through with copies, so the caller may change them: YAML aliases share their values.
+    """Returns the maps at a path. They are copied on the way, since YAML aliases share values and callers edit them.
 
     A field of the wrong type is skipped here, and left for the rule that reads it to report.
     """

@@ -1,4 +1,4 @@
-"""Asks the server which kinds it has, and remembers the answers that many runs share."""
+"""Asks the API server for its kinds and their schemas, and caches the answers for all runs to share."""
 
 import threading
 import time

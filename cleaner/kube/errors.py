@@ -1,4 +1,4 @@
-"""What goes wrong between us and the API server."""
+"""Errors from the API server, and what they tell us about whether a write took effect."""
 
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, is_secret
@@ -8,7 +8,7 @@ TRANSIENT_CODES = frozenset({429, 500, 502, 503, 504})
 
 
 class ApiError(CleanerError):
-    """The server refused, or with code 0, did not answer."""
+    """The server refused the request. Code 0 means that it did not answer."""
 
     def __init__(self, code: int, message: str, status: Obj | None = None, *, maybe_done: bool = False) -> None:
         super().__init__(plain(message))
@@ -23,7 +23,7 @@ class ApiError(CleanerError):
         return [cause for cause in causes if isinstance(cause, dict)] if isinstance(causes, list) else []
 
     def says_absent(self, name: str | None) -> bool:
-        """Any other 404 is about the API, or comes from something in front of the server."""
+        """Whether the 404 names this object. Any other 404 is about the API itself, or comes from a proxy."""
         return self.code == 404 and self._details.get("name") == name
 
     @property
@@ -36,7 +36,7 @@ class ApiError(CleanerError):
 
 
 def in_doubt(error: CleanerError) -> bool:
-    """Whether a write that ended in `error` may have taken effect, also when its gate refused the next attempt."""
+    """Whether a write that ended in `error` may have taken effect, even if `before_write` stopped its retry."""
     return any(isinstance(cause, ApiError) and cause.maybe_done for cause in (error, error.__cause__))
 
 

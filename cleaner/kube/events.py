@@ -1,4 +1,4 @@
-"""Kubernetes Events, which `kubectl describe` shows beside an object."""
+"""Builds and records Kubernetes Events, which `kubectl describe` shows with an object."""
 
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from cleaner.kube.cluster import Cluster
 
 
 def new_event(about: Ref, reason: str, message: str, now: datetime, *, warning: bool, count: int = 1) -> Obj:
-    """It has no name yet. The API server takes Events about cluster-scoped objects only in `default`."""
+    """Returns an Event without a name. The API server accepts Events on cluster-scoped objects only in `default`."""
     involved = {"apiVersion": about.api_version, "kind": about.kind, "name": about.name}
     return {
         "apiVersion": "v1",

@@ -1,7 +1,7 @@
-"""Runs a kubeconfig's credential plugin, and keeps its answer until that is about to expire.
+"""Runs a kubeconfig's credential plugin, and caches the credential until it is about to expire.
 
-The client's own runs the plugin before every request in a token's last five minutes, waits on it for ever, and goes on
-as anonymous when it fails.
+The Python client's implementation is not used. It runs the plugin before every request in a token's last five minutes,
+has no timeout, and continues anonymously when the plugin fails.
 """
 
 import base64

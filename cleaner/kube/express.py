@@ -1,7 +1,7 @@
-"""A short way for deletes, which are nearly all that a large run sends.
+"""A fast path for DELETE requests, which are nearly all that a large run sends.
 
-urllib3 and http.client spend more CPU on a request than etcd does. Here urllib3 only makes the connection; a request
-is one write, and llhttp reads the answer.
+urllib3 and http.client spend more CPU on a request than etcd does. Here urllib3 only makes the connection. A request is
+one socket write, and llhttp parses the response.
 """
 
 import time

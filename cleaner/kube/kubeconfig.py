@@ -1,6 +1,6 @@
 """Reads kubeconfig files by kubectl's rules.
 
-The client's own merge lets the last file choose the context, where kubectl takes the first: another cluster.
+The Python client lets the last file choose the context, while kubectl takes the first. That could be another cluster.
 """
 
 import os
@@ -71,7 +71,7 @@ def _named(found: dict[str, dict[str, Obj]], section: str, name: object) -> Obj:
 
 
 def _anchored(fields: Obj, folder: Path) -> Obj:
-    """Paths count from the file that holds them. A blank field is as good as none."""
+    """Resolves paths relative to the kubeconfig that holds them, and drops blank fields."""
     fields = {key: value for key, value in fields.items() if value not in (None, "")}
     fields |= {key: str(folder / fields[key]) for key in _PATHS if key in fields}
     if os.sep in fields.get("exec", {}).get("command", ""):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 
 def _machine() -> str:
-    """Equal for two processes only if they see the same process ids."""
+    """Returns an id that two processes share only if they are in the same PID namespace."""
     try:
         boot, pids = Path("/proc/sys/kernel/random/boot_id").read_text(), Path("/proc/self/ns/pid").readlink()
     except OSError:
@@ -28,7 +28,7 @@ _OPEN: set[str] = set()  # The holders in this process that may still be at work
 
 
 class Lease:
-    """One contender's side of a lease. Close it when it no longer wants the lease."""
+    """One process's view of a lease. Close it when the process no longer wants the lease."""
 
     def __init__(self, trusted_for: float) -> None:
         self.holder = f"{_MACHINE}/{os.getpid()}/{secrets.token_hex(4)}"

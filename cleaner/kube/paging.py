@@ -1,10 +1,10 @@
-"""Reads a list a page at a time, such that its pages together show the cluster at one moment.
+"""Reads a list a page at a time, so that the pages together are one consistent snapshot.
 
-The server forgets that moment after some minutes, and then answers a `continue` token with 410. The list is read again
-from its start, without the objects that the caller already has. That is the new list only if none of those has changed
-or gone. Otherwise the caller holds a mixture that never existed: `keepNewest` could count an object that is gone beside
-the one that replaced it, and `unused` could miss a reference that moved. So it gets `ListChanged`, and must drop what
-it has made of the pages.
+A `continue` token expires after some minutes, and the server then answers 410. The list is read again from the start,
+skipping the objects that the caller already has. That is consistent only if none of those has changed or been deleted.
+Otherwise the caller holds a mixture that never existed: `keepNewest` could count a deleted object beside its
+replacement, and `unused` could miss a reference that moved. So the caller gets `ListChanged`, and must discard its
+results.
 """
 
 from array import array

@@ -1,4 +1,4 @@
-"""Repeats work whose failure may pass. The callers choose the pauses, and this is the one loop that takes them."""
+"""The shared retry loop for transient errors. Each caller chooses the pauses and when to give up."""
 
 import time
 from collections.abc import Callable

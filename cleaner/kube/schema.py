@@ -1,4 +1,4 @@
-"""A walkable view of a kind's OpenAPI v3 schema."""
+"""Lets code walk a kind's OpenAPI v3 schema field by field."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""A Source that makes each list once and answers from memory, for many scans in a row.
+"""A Source that caches each list in memory, for many scans in a row.
 
-Its answers grow stale, so nothing may be deleted or changed on the strength of them.
+The cache grows stale, so it must never be the basis for deleting or changing anything.
 """
 
 import hashlib

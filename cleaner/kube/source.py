@@ -1,4 +1,4 @@
-"""The reading interface, which a cluster and a set of manifests both offer."""
+"""The interface for reading objects. A cluster and a set of manifests both implement it."""
 
 import base64
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ Selector = tuple[Requirement, ...]
 
 
 class Source(Protocol):
-    """Whatever cannot be read raises a CleanerError. It never passes for "no objects"."""
+    """A failed read raises a CleanerError, and is never reported as "no objects"."""
 
     @property
     def live(self) -> bool:

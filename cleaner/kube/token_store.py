@@ -55,7 +55,11 @@ class TokenStore:
 
 @contextmanager
 def token_store(path: Path, user: str) -> Iterator[TokenStore]:
-    """Fails before a refresh token is spent if the next could not be stored. Our other processes wait their turn."""
+    """Opens and locks the kubeconfig.
+
+    It fails early if the file is not writable, so that a refresh token is not used up when its successor cannot be
+    stored. Other cleaner processes wait for the lock.
+    """
     with ExitStack() as stack:
         try:
             file = stack.enter_context(path.open("r+b"))
@@ -72,7 +76,7 @@ def token_store(path: Path, user: str) -> Iterator[TokenStore]:
 
 @contextmanager
 def _kubectl_lock(path: Path) -> Iterator[None]:
-    """The file that kubectl creates while it writes. It outlives a process that is killed, so it is held briefly."""
+    """Holds kubectl's lock file. A killed process would leave it behind, so it is held only briefly."""
     lock, deadline = path.with_name(f"{path.name}.lock"), time.monotonic() + LOCK_PATIENCE
     while True:
         try:

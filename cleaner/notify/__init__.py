@@ -1,4 +1,4 @@
-"""Messages out."""
+"""Sends a run's notifications: chat messages, mail, webhooks and Events."""
 
 from cleaner.notify.delivery import deliver
 

@@ -1,4 +1,4 @@
-"""Any service that apprise knows, by its URL."""
+"""Sends the Apprise notification type, which reaches any service that the apprise library has a URL for."""
 
 import logging
 import os
@@ -15,13 +15,13 @@ from cleaner.notify.attempts import Deadline, Undelivered, persist_in_turn
 from cleaner.notify.markup import inert
 from cleaner.notify.message import compose
 from cleaner.notify.news import News
-from cleaner.notify.settings import Settings
+from cleaner.notify.secret import Settings
 
 KEY = "APPRISE_URL"
 MAX_URLS = 10
 MAX_CHARACTERS = 8000
 RATE_LIMIT_PAUSE = 10.0  # apprise does not pass Retry-After on.
-# Whoever can write a Secret must not thereby reach the operator's own machine: its log, devices, programs or files.
+# A user who can write a Secret must not gain access to the operator's machine: its log, devices, programs or files.
 _LOCAL_PLUGINS = {"blink1", "dbus", "deltachat", "glib", "gnome", "macosx", "syslog", "windows"}
 _FILE_OPTIONS = {"keyfile", "subfile", "pgpkey", "pgppub", "pgpprv"}
 _TEMPLATE_IS_A_FILE = {"discord", "guilded", "slack", "telegram", "workflows"}
@@ -30,7 +30,7 @@ _statuses = ContextVar[list[str] | None]("statuses", default=None)  # Set while 
 
 
 def _outside_apprise(record: logging.LogRecord) -> bool:
-    """Log lines hold URLs and credentials in any spelling, so all that is kept of them is a refusal's status code."""
+    """Drops log lines made inside apprise, since they can hold credentials. Only HTTP error codes are recorded."""
     statuses = _statuses.get()
     if statuses is not None and record.name == "apprise" and record.levelno >= logging.WARNING:
         statuses += re.findall(r"error=(\d{3})\b", record.getMessage())
@@ -39,7 +39,7 @@ def _outside_apprise(record: logging.LogRecord) -> bool:
 
 logging.getLogger("apprise").addFilter(_outside_apprise)
 logging.getLogger("apprise").setLevel(logging.WARNING)  # However quiet the process is, the filter must see refusals.
-# urllib3 also serves the Kubernetes client, so it is not hushed altogether.
+# The Kubernetes client uses urllib3 too, so its logs are filtered and not turned off.
 for _name in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
     logging.getLogger(f"urllib3.{_name}").addFilter(_outside_apprise)
 for _name in ("oauthlib", "requests_oauthlib"):

@@ -1,4 +1,4 @@
-"""Trying again, within a deadline and within each destination's rate limit."""
+"""Retries notifications, within a deadline and within each destination's rate limit."""
 
 import threading
 import time
@@ -64,7 +64,7 @@ _TURNS = _Turns()
 
 
 def persist(attempt: Callable[[], T], deadline: Deadline) -> T:
-    """Repeats the attempt while its failure may pass."""
+    """Retries the attempt after transient errors."""
 
     def pause(error: CleanerError, number: int) -> float | None:
         passes = error.transient and number <= len(PAUSES) and PAUSES[number - 1] < deadline.left
@@ -74,7 +74,7 @@ def persist(attempt: Callable[[], T], deadline: Deadline) -> T:
 
 
 def persist_in_turn(attempt: Callable[[], None], deadline: Deadline, destination: str, spacing: float = 0) -> None:
-    """The same, `spacing` seconds apart from other messages to the destination, and never before it asks."""
+    """Like `persist`, but honours Retry-After and keeps messages to one destination `spacing` seconds apart."""
     key = sha256(destination.encode()).digest()
 
     def in_turn() -> None:

@@ -1,7 +1,7 @@
-"""The chat services, each with its own payload, limits and way of saying no.
+"""Builds the requests for Slack, Webex, Discord, Teams and Telegram, and reads their errors.
 
-apprise does not fit these five. It reaches Discord by webhook only, not with a bot's token; it turns `<at>` in a Teams
-text into a mention; its hosts are fixed; and it tells neither why a service refused nor how long to wait.
+apprise is not used for these five. It reaches Discord only by webhook, not with a bot token; it turns `<at>` in a Teams
+text into a mention; its hosts are fixed; and it reports neither why a service refused nor how long to wait.
 """
 
 import html
@@ -17,7 +17,7 @@ from cleaner.notify.markup import defused
 from cleaner.notify.message import compose
 from cleaner.notify.news import News
 from cleaner.notify.post import Answer, Post, Receipt
-from cleaner.notify.settings import Settings
+from cleaner.notify.secret import Settings
 
 SLACK_CHARACTERS = 4000
 WEBEX_BYTES = 7439
@@ -25,8 +25,8 @@ DISCORD_CHARACTERS = 2000
 TELEGRAM_CHARACTERS = 4096
 TEAMS_BYTES = 13_000  # The limit is 28 KB, but Teams may count the request in UTF-16.
 _SUPPRESS_EMBEDS = 1 << 2
-_SLACK_PASSING = {"ratelimited": 429, "rate_limited": 429, "request_timeout": 408}
-_SLACK_PASSING |= dict.fromkeys(("as_cleaner_error", "fatal_error", "service_unavailable"), 503)
+_SLACK_TRANSIENT = {"ratelimited": 429, "rate_limited": 429, "request_timeout": 408}
+_SLACK_TRANSIENT |= dict.fromkeys(("as_cleaner_error", "fatal_error", "service_unavailable"), 503)
 
 
 def slack(news: News, settings: Settings) -> Post:
@@ -37,7 +37,7 @@ def slack(news: News, settings: Settings) -> Post:
         error = answer.json.get("error")
         if answer.status != 200 or answer.json.get("ok"):
             return Receipt(answer.status, error)
-        return Receipt(_SLACK_PASSING.get(str(error), 400), error or "the answer is not Slack's")
+        return Receipt(_SLACK_TRANSIENT.get(str(error), 400), error or "the answer is not Slack's")
 
     headers, channel = settings.bearer("SLACK_TOKEN"), settings.required("SLACK_CHANNEL_ID")
     text = render(compose(news, lambda text: _units(render(text)) <= SLACK_CHARACTERS))

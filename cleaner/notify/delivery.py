@@ -15,16 +15,16 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.source import secret_values
 from cleaner.notify import chats
 from cleaner.notify.attempts import Deadline, persist
-from cleaner.notify.events import record_events
 from cleaner.notify.mail import send_mail
 from cleaner.notify.news import News
+from cleaner.notify.object_events import record_events
 from cleaner.notify.post import Post
-from cleaner.notify.settings import Settings
+from cleaner.notify.secret import Settings
 from cleaner.notify.webhook import webhook
 
 SECONDS = 40.0  # For all notifications of a run, which holds its lock meanwhile.
-GRACE_SECONDS = 1.0  # For a delivery that has just run out of time to give its own reason.
-# The operator takes a failed run up again and again, and that is one piece of news.
+GRACE_SECONDS = 1.0  # Extra time for a delivery that just timed out to report its own error.
+# The operator retries a failed run many times. The same failure is reported again only after this long.
 SAME_FAILURE_AFTER = timedelta(minutes=15)
 log = logging.getLogger(__name__)
 Sender = Callable[[News, Settings, Deadline], None]
@@ -55,42 +55,42 @@ SENDERS: dict[NotificationType, Sender] = {
 def deliver(
     cleaner: Cleaner, report: Report | None, failure: str | None, cluster: Cluster, now: datetime
 ) -> list[Delivery]:
-    """One Delivery for each notification but CleanerReport. It never raises, and leaves behind whatever hangs."""
+    """Returns a Delivery for each notification except CleanerReport. It never raises, and abandons any that hang."""
     news, deadline = News(cleaner, report, failure, now), Deadline(SECONDS)
     before = {delivery.name: delivery for delivery in cleaner.status.notifications}
-    couriers = [
-        _Courier(
+    threads = [
+        _DeliveryThread(
             notification, before.get(notification.name) or Delivery(name=notification.name), news, cluster, deadline
         )
         for notification in cleaner.spec.notifications
         if notification.type != "CleanerReport"
     ]
-    for courier in couriers:
-        courier.set_off()
+    for thread in threads:
+        thread.start()
     patience = Deadline(deadline.left + GRACE_SECONDS)
-    return [courier.result(patience) for courier in couriers]
+    return [thread.result(patience) for thread in threads]
 
 
-class _Courier:
-    """One notification, in a thread that cannot keep the process alive."""
+class _DeliveryThread:
+    """Sends one notification in a daemon thread, which cannot keep the process alive."""
 
     def __init__(
         self, notification: Notification, before: Delivery, news: News, cluster: Cluster, deadline: Deadline
     ) -> None:
         self._notification, self._before, self._news = notification, before, news
         self._cluster, self._deadline = cluster, deadline
-        self._back = threading.Event()
+        self._finished = threading.Event()
         self._delivery = self._failed(f"not delivered within {SECONDS:g}s")
 
-    def set_off(self) -> None:
+    def start(self) -> None:
         try:
             threading.Thread(target=self._run, name="notify", daemon=True).start()
         except RuntimeError:
             self._delivery = self._failed("the process could not start another thread")
-            self._back.set()
+            self._finished.set()
 
     def result(self, patience: Deadline) -> Delivery:
-        self._back.wait(patience.left)
+        self._finished.wait(patience.left)
         delivery = self._delivery
         if problem := delivery.failure_message:
             log.info("Cleaner %s: notification %s failed: %s", self._news.cleaner.name, plain(delivery.name), problem)
@@ -107,7 +107,7 @@ class _Courier:
             log.error("a %s notification broke with %s\n%s", self._notification.type, type(error).__name__, place)
             self._delivery = self._failed(f"internal error ({type(error).__name__}); the log has the details")
         finally:
-            self._back.set()
+            self._finished.set()
 
     def _deliver(self) -> Delivery:
         news, before = self._news, self._before

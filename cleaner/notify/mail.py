@@ -1,7 +1,7 @@
-"""Plain-text mail by SMTP.
+"""Sends plain-text mail by SMTP.
 
-apprise does not fit: it wants to be told whether the server has TLS, which k8s-cleaner's keys do not say, and it does
-not tell a refusal that will pass from one that will not.
+apprise is not used. It must be told whether the server has TLS, which k8s-cleaner's Secret keys do not say, and it does
+not distinguish temporary failures from permanent ones.
 """
 
 import re
@@ -20,7 +20,7 @@ from cleaner.notify.attempts import Deadline, Undelivered, persist
 from cleaner.notify.message import compose, headline
 from cleaner.notify.news import News
 from cleaner.notify.post import unreachable
-from cleaner.notify.settings import Settings
+from cleaner.notify.secret import Settings
 
 MAX_BYTES = 100_000
 TLS_PORT = 465
@@ -80,7 +80,7 @@ class _Mail:
     def _session(self, deadline: Deadline) -> dict[str, tuple[int, bytes]]:
         context, implicit = ssl.create_default_context(), self._port == TLS_PORT
         if not (self._password or implicit):
-            # k8s-cleaner sends such mail in the clear, so a relay's home-made certificate must not stop it.
+            # k8s-cleaner sends such mail unencrypted, so a relay's self-signed certificate must not stop it.
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         place = self._host, self._port, socket.gethostname()
         smtp = (

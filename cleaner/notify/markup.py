@@ -12,10 +12,10 @@ _LOOKALIKES = {"*": "\u2217", "`": "'", "~": "\u223c", "|": "\u2223", "_": "\uff
 
 
 def defused(text: str) -> str:
-    """Reads the same, with a zero-width space inside whatever a chat would act on."""
+    """Inserts a zero-width space into anything that a chat would turn into a mention or a link."""
     return _TRIGGERS.sub("\\g<0>\u200b", text)
 
 
 def inert(text: str) -> str:
-    """For a reader whose markup is not known, so that no way of escaping can be trusted."""
+    """Also replaces markup characters with lookalikes, for a service whose escaping rules are unknown."""
     return _EMPHASIS.sub(lambda found: _LOOKALIKES[found[0]], defused(text))

@@ -1,4 +1,4 @@
-"""The news in words. One run makes one message, which names as many objects as the service has room for."""
+"""Writes the text of a notification. A run sends one message, which lists as many objects as the service allows."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -40,7 +40,7 @@ def how_to_keep(news: News) -> str:
 
 
 def compose(news: News, fits: Callable[[str], bool]) -> str:
-    """The fullest message that `fits`. The list of objects gives way first; the counts and the advice stay."""
+    """Returns the longest message that `fits`. The list of objects is cut first; the counts and the advice stay."""
     longest = max((min(MAX_LISTED, len(entries)) for entries in news.topics.values()), default=0)
     rooms = range(longest * len(news.topics) + 1)
     if fitting := bisect_left(rooms, True, key=lambda room: not fits(_text(news, room))):

@@ -1,4 +1,4 @@
-"""What one run has to tell, sorted by what a reader must do about it."""
+"""Groups a run's entries for notifications, by what the reader needs to do about them."""
 
 import re
 from dataclasses import dataclass
@@ -70,13 +70,13 @@ class News:
         return {topic: entries for topic, entries in topics.items() if entries}
 
     def digest(self, notification: Notification) -> str:
-        """The same for two runs that leave things standing the same, and tell the same destination."""
+        """Returns a hash that is equal for two runs with the same entries, states and destination."""
         return sha256(f"{self._standing} {notification.type} {notification.notification_ref}".encode()).hexdigest()[:16]
 
     @cached_property
     def _standing(self) -> str:
-        # What was done is left out, or its leaving the next Report would pass for a change. So are counters and
-        # forecasts, which move with every run; the settings that decide the forecasts stand in for them.
+        # Objects that were acted on are left out, or their absence from the next Report would count as a change. So are
+        # counters and forecasts, which change with every run; the settings behind the forecasts are hashed instead.
         spec = self.cleaner.spec
         settings = (spec.action, spec.suspend, spec.schedule, spec.conditions.dump(), spec.occurrence_threshold)
         states = sorted(

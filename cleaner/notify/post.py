@@ -1,4 +1,4 @@
-"""One JSON request to a service.
+"""Posts one JSON request to a notification service.
 
 It uses urllib, which honours the proxy variables and SSL_CERT_FILE and logs nothing. urllib3 logs each path, and a
 webhook's path is its credential.
@@ -21,7 +21,7 @@ import orjson
 from cleaner.api.objects import Obj
 from cleaner.kube.proxies import is_exempt
 from cleaner.notify.attempts import Deadline, Undelivered, persist_in_turn
-from cleaner.notify.settings import Settings
+from cleaner.notify.secret import Settings
 
 MAX_ANSWER_BYTES = 1 << 16
 
@@ -42,7 +42,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Receipt:
-    """An answer as HTTP would have put it. Some services report failures and delays in the body of a 200."""
+    """A response translated to an HTTP status. Some services report failures and delays in the body of a 200."""
 
     status: int
     words: object = None

@@ -1,4 +1,4 @@
-"""The Webhook's JSON. It is a public format: within a version, fields are only ever added."""
+"""Builds the Webhook notification's JSON. It is a public format: within a version, fields are only ever added."""
 
 import secrets
 from itertools import chain
@@ -13,7 +13,7 @@ from cleaner.notify.markup import inert
 from cleaner.notify.message import compose, how_to_keep
 from cleaner.notify.news import News
 from cleaner.notify.post import Post
-from cleaner.notify.settings import Settings
+from cleaner.notify.secret import Settings
 
 VERSION = 1
 MAX_BYTES = 1_000_000  # Just under what nginx and many others take by default.
@@ -52,7 +52,7 @@ def _document(news: News) -> Obj:
 
 
 def _entry(entry: Entry) -> Obj:
-    """Field by field, so that a copy of the object, or whatever an Entry gains later, cannot slip out."""
+    """Copies fields one by one, so that a backup of the object, or a field added to Entry later, is never sent."""
     ref = entry.resource
     resource = {"apiVersion": ref.api_version, "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
     return _present(

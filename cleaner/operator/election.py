@@ -22,13 +22,13 @@ LOOK_EVERY = 1.0
 RENEW_EVERY = 2.0
 PATIENCE = 4.0
 TRUSTED_FOR = 9.0
-# With a dead leader's run lock, which takes 10 s more, this must stay under the 30 s that a takeover may take.
+# Taking over a dead leader's run lock needs 10 s more, and the whole failover must stay under 30 s.
 TAKEN_AFTER = 12
 log = logging.getLogger(__name__)
 
 
 def spelling(selector: Iterable[Requirement]) -> str:
-    """One text for the ways to write a selector: any order, `=` or `in`, one term or several."""
+    """Returns a canonical form of a selector, whatever its order, its use of `=` or `in`, and its repeated terms."""
     merged: dict[tuple[str, str], set[str]] = {}
     others: set[Requirement] = set()
     for term in selector:
@@ -62,7 +62,7 @@ class Election:
         return self._lease.trusted
 
     def serve(self, stopping: threading.Event, elected: Callable[[], None]) -> None:
-        """Hands the Lease back as soon as `stopping` is set: by then no delete may start here."""
+        """Releases the Lease as soon as `stopping` is set, since this replica starts no delete after that."""
         while not stopping.is_set():
             led, renewed = self.leading, False
             try:
@@ -85,7 +85,7 @@ class Election:
         except ApiError as error:
             if error.code not in (403, 404) or self._cluster.get(NAMESPACE, None, self._namespace):
                 raise
-        if self._seen is None:  # Else someone has removed it, and means it to be gone.
+        if self._seen is None:  # Otherwise someone deleted the namespace on purpose.
             with suppress(ApiError):
                 namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self._namespace}}
                 self._cluster.create(NAMESPACE, namespace)
@@ -97,7 +97,7 @@ class Election:
 
     def _acquire(self) -> bool:
         lease = self._cluster.get(LEASE, self._namespace, self.name)
-        self._seen = lease or self._seen  # A deleted Lease must run out too, since its holder may not know yet.
+        self._seen = lease or self._seen  # A deleted Lease must expire too, since its holder may not know yet.
         spec, holder = (self._seen or {}).get("spec") or {}, _holder(self._seen)
         promised = float(spec.get("leaseDurationSeconds") or TAKEN_AFTER)
         if not self._lease.may_take(holder.rpartition("_")[2] or holder, spec, promised):

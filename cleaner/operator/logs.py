@@ -1,4 +1,4 @@
-"""One JSON object a line, on standard error. Text from the cluster cannot forge a line there."""
+"""Logs one JSON object per line on standard error, so that text from the cluster cannot forge a line."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""Puts the operator together."""
+"""Starts the operator's scheduler, leader election and watch, and shuts them down on a signal."""
 
 import logging
 import signal
@@ -69,7 +69,7 @@ class Operator:
             time.sleep(0.1)
         self._stopping.set()
         if not self.scheduler.stop(SHUTDOWN_PATIENCE):
-            log.warning("a run did not end in time; the next leader takes it up again")
+            log.warning("a run did not end in time; the next leader resumes it")
         threads["election"].join(PATIENCE)
         if not self._signalled:
             raise CleanerError("the operator stops after an internal error; the log has the details")
@@ -77,7 +77,7 @@ class Operator:
 
     def unhealthy(self) -> str | None:
         idle = time.monotonic() - self.scheduler.last_turn
-        return f"the scheduler has stood still for {idle:.0f}s" if idle > STUCK_AFTER else None
+        return f"the scheduler has been stuck for {idle:.0f}s" if idle > STUCK_AFTER else None
 
     def unready(self) -> str | None:
         """A standby is ready: a rollout must not wait for it to lead."""
@@ -99,4 +99,4 @@ class Operator:
             cause = "the Cleaner's labels now give it to another operator"
         else:
             return
-        raise Stopped("Interrupted", f"{cause}; the run is taken up again", transient=True)
+        raise Stopped("Interrupted", f"{cause}; the run will be resumed", transient=True)

@@ -1,4 +1,4 @@
-"""What /metrics says. A Cleaner's series are kept together, so that they go when it does.
+"""The operator's Prometheus metrics. A Cleaner's series are stored together, so that they are removed with it.
 
 Gauges come from the Cleaners' status, so a new leader has them at once. A standby leaves them out, so that sums over
 replicas are right.

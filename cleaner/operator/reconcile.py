@@ -61,7 +61,7 @@ class Reconciler:
         try:
             cleaner = self.runner.load(manifest)
         except BadInput as error:
-            # A request is used up here, or mending the Cleaner would start a run that nobody expects any more.
+            # Consume any run-now request here. Otherwise fixing the Cleaner later would start an unexpected run.
             refusal = readiness(manifest, False, "InvalidSpec", str(error), now)
             if self._write(manifest, refusal | {"nextScheduleTime": None, "lastRunNow": request}):
                 self._event(manifest, "InvalidSpec", str(error), warning=True)
@@ -111,7 +111,7 @@ class Reconciler:
                 raise TryAgain(outcome.error or outcome.stopped)
 
     def _announce(self, manifest: Obj, outcome: Outcome) -> None:
-        """A run that is like the last one gets no Event."""
+        """Logs the run, and records an Event unless the result is the same as last time."""
         before, key = parse_status(manifest), CleanerKey.of(manifest)
         if failure := outcome.failure:
             log.warning("Cleaner %s: %s", key, failure[1], extra={"facts": {"cleaner": str(key), "reason": failure[0]}})

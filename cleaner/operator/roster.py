@@ -1,4 +1,4 @@
-"""The Cleaners that the watch has seen, and which of them are this operator's."""
+"""Tracks the Cleaners that the watch has seen, and wakes the scheduler for those that this operator runs."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -11,7 +11,7 @@ from cleaner.operator.metrics import Metrics
 from cleaner.operator.scheduler import Scheduler
 from cleaner.policy.key import CleanerKey
 
-# The status is not among them, so our own writes wake nothing.
+# Changes to these fields wake the scheduler. The status is not among them, so our own writes do not.
 _WAKING = ("generation", "labels", "finalizers", "deletionTimestamp")
 
 

@@ -1,4 +1,4 @@
-"""Wakes each Cleaner when it is due, in a thread of its own, and never twice at once."""
+"""Runs each Cleaner when it is due, in its own thread, and never twice at the same time."""
 
 import logging
 import threading
@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from cleaner.policy.key import CleanerKey
 
-# So many run together. One that takes longer than SLOW stops counting, so that it cannot hold up the rest. While
-# others keep ending it counts until VERY_SLOW: then all are slow, and more at once would only swamp the API server.
+# At most AT_ONCE runs count as running. A run that takes longer than SLOW stops counting, so that it cannot hold up the
+# rest. While other runs keep finishing, it counts until VERY_SLOW: then all runs are slow, and starting more would only
+# overload the API server.
 AT_ONCE = 6
 SLOW = 2.0
 VERY_SLOW = 15.0
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class TryAgain(Exception):
-    """The work failed in a way that may pass."""
+    """The work failed with a transient error."""
 
 
 class Scheduler:
@@ -61,7 +62,7 @@ class Scheduler:
             return self._changed.wait_for(lambda: not self._started, patience)
 
     def _start_due(self) -> float:
-        """Gives how long to sleep: briefly, since the wall clock may jump."""
+        """Starts the work that is due, and returns how long to sleep. That is short, since the wall clock may jump."""
         now = time.time()
         idle = {key: at for key, at in self._wake_at.items() if key not in self._started}
         clock = time.monotonic()

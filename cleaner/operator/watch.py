@@ -1,8 +1,8 @@
-"""kopf watches the Cleaners. Only its event handler is used: its timers add finalizers, and its change handlers copy
-the spec into an annotation.
+"""Watches the Cleaners with kopf.
 
-It ends when the CRD goes, and never looks again for one that was missing at its start. So it runs only while Cleaners
-can be listed, and is started afresh after every outage.
+Only kopf's event handler is used: its timers add finalizers, and its change handlers copy the spec into an annotation.
+kopf stops watching when the CRD is deleted, and never looks again for a CRD that was missing at its start. So it runs
+only while Cleaners can be listed, and is restarted after every outage.
 """
 
 import asyncio
@@ -49,7 +49,7 @@ class Watch:
 
     async def _supervise(self, stopping: threading.Event) -> None:
         self._watching, started, pruned = False, time.monotonic(), -PRUNE_EVERY
-        self._roster.wake_all()  # Those that wait to be tried again need wait no longer.
+        self._roster.wake_all()  # Cleaners that are backing off can be retried now.
         stop = asyncio.Event()
         task = asyncio.create_task(self._kopf(stop))
         while not (stopping.is_set() or task.done()):
@@ -73,7 +73,7 @@ class Watch:
         try:
             self._cluster.connection.request("GET", _PATH, self._cluster.request_policy, query={"limit": 1})
         except ApiError as error:
-            if error.code != 429:  # Busy, so within reach.
+            if error.code != 429:  # A 429 means that the server is reachable.
                 self._report(error.code, NO_CRDS if error.code == 404 else f"cannot list Cleaners: {error}")
                 return False
         return True
@@ -130,7 +130,7 @@ class Watch:
                 await session.close()
 
     def _session(self) -> aiohttp.ClientSession:
-        """kopf's own would know nothing of tls-server-name, or of a token that has rotated."""
+        """Builds the session, since kopf's own supports neither tls-server-name nor a rotated token."""
         credentials = self._cluster.connection.credentials
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=credentials.tls),

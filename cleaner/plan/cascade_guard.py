@@ -1,4 +1,4 @@
-"""Finds out what would go with an object that is due. `policy/cascade.py` judges what this module has read."""
+"""Finds out what else would be deleted with an object that is due. This module reads; `policy/cascade.py` judges."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 
-# A namespaced owner has dependents only in its own namespace. Up to this many are surveyed without the rest.
+# A namespaced owner has dependents only in its own namespace. Beyond this many namespaces, read the whole cluster.
 SURVEYED_APART = 3
 _TIED_BY_SPEC = (CLAIM.group_kind, STATEFUL_SET.group_kind)
 
@@ -47,7 +47,7 @@ class CascadeGuard:
         return self._cascade.survey.unchecked if self._cascade else []
 
     def fallout(self, match: Match, *, changed: bool = False) -> Fallout:
-        """What deleting the object would bring about. The cluster is surveyed when this is first asked."""
+        """Returns what deleting the object would also delete, or why it is kept. The first call reads the cluster."""
         with self._lock:
             cascade = self._cascade
             if cascade and changed and self._ties_may_differ(cascade, match.meta):
@@ -63,7 +63,7 @@ class CascadeGuard:
         return fallout
 
     def lost_owner(self, fallout: Fallout) -> Reason | None:
-        """Reads again the other owners on which a dependent's survival rests."""
+        """Re-reads the other owners that keep dependents alive, and returns a Reason if a dependent has none left."""
         for child, owners in fallout.spared:
             if not any(map(self._lives, owners)):
                 text = f"deleting it would now take {child} with it, whose other owner {owners[0]} is going too"

@@ -1,4 +1,4 @@
-"""All that one run, scan or explanation works with: the Cleaner, the time, the clients and the guards' readers."""
+"""The context of one run, scan or explanation: the Cleaner, the time, the clients and the safety checks' readers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ S = TypeVar("S", bound=Source, covariant=True)
 
 
 def operator_namespaces(cleaner: Cleaner, given: str | None) -> set[str]:
-    """These are protected, and a pause on any of them holds."""
+    """Returns the operator's namespaces. They are protected, and a pause annotation on any of them applies."""
     return {name for name in (given, cleaner.status.operator_namespace) if name} or {OPERATOR_NAMESPACE}
 
 
@@ -35,7 +35,7 @@ class RunContext(Generic[S]):
 
     cleaner: Cleaner
     intent: Intent
-    operator_client: S  # With the operator's own rights. Reports are stored and guards read through it.
+    operator_client: S  # Has the operator's own rights. Used for Reports and safety checks.
     now: datetime
     trigger: Trigger = field(default_factory=Trigger)
     operator_namespace: str | None = None
@@ -51,7 +51,7 @@ class RunContext(Generic[S]):
         self.reading.cleanup.close()
 
     def checkpoint(self, text: str) -> None:
-        """Progress while nothing has been written yet, so that the run can simply end there."""
+        """Reports progress, and ends the run if the process may no longer act. Call it only before any write."""
         self.ensure_active()
         self.progress(text)
 

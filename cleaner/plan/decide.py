@@ -1,7 +1,7 @@
-"""The one judgement: whether an object goes, when, and if not, why.
+"""Decides for each object whether it is acted on, when, and if not, why.
 
 Each object is first judged by itself. Only then is it known what is due, and that decides which dependents would lose
-their last owner. So what goes with an object is judged in a second pass.
+their last owner. So cascading deletions are judged in a second pass.
 """
 
 from dataclasses import replace

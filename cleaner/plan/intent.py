@@ -1,4 +1,4 @@
-"""What planning must know about an action. `actions/protocol.py` adds how the action is carried out."""
+"""The part of an action's interface that planning needs. `actions/protocol.py` adds how it is carried out."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -13,12 +13,12 @@ class Foresight(NamedTuple):
     """What acting on one object would bring about."""
 
     fallout: Fallout = NO_FALLOUT
-    remark: str | None = None  # The reason of an entry that is due, if there is more to say than that.
+    remark: str | None = None  # Replaces the default reason of an entry that is due.
 
 
 class Intent(Protocol):
     done: str  # The word for reasons and messages, such as "deleted".
-    removes: bool  # Whether the object goes. If it stays, only an ignore marker holds it.
+    removes: bool  # Whether the object is deleted. If not, only an ignore marker protects it.
     needs_objects: bool  # Whether it needs whole objects, and not only their metadata.
 
     def prepare(self, matches: Sequence[Match], reading: Reading) -> Sequence[Match]:

@@ -1,4 +1,4 @@
-"""Reads Namespaces for their markers and labels, which hold for all that is in them."""
+"""Reads Namespaces for their markers and labels, which apply to every object in them."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""A run's decisions as one value. Later stages return Results, and `Plan.after` is the one place that applies them."""
+"""Holds all of a run's decisions. Later stages return Results, and only `Plan.after` applies them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -57,7 +57,7 @@ class Plan:
         return replace(self, decisions=[final.get(decision.match.key, decision) for decision in self.decisions])
 
     def held(self, reason: Reason) -> Self:
-        """The plan with nothing due."""
+        """Returns the plan with every due object held back for `reason`."""
         return self.after(Result(decision, reason) for decision in self.due)
 
     def within_blast_radius(self, done: int = 0, gone: int = 0) -> Self:

@@ -1,4 +1,4 @@
-"""Reads what the cascade guard needs: every object's metadata, and the few specs that tie objects together."""
+"""Reads what the cascade guard needs: every object's metadata, and the specs that link PVCs to other objects."""
 
 import re
 from collections import defaultdict
@@ -25,7 +25,7 @@ class Surveyor:
         self._witnessed: dict[tuple[GroupKind, str | None], list[Meta]] = {}
 
     def witness(self, kind: Kind, namespace: str | None, page: list[Obj]) -> None:
-        """Takes each page of an unfiltered list that the selection reads, so that it need not be read again."""
+        """Records a page of an unfiltered list that selection has read, so that it need not be read again."""
         if kind.group_kind not in _READ_WHOLE:
             self._witnessed.setdefault((kind.group_kind, namespace), []).extend(map(self._slim, page))
 
@@ -33,7 +33,7 @@ class Surveyor:
         self._witnessed = {}
 
     def survey(self, namespaces: Sequence[str] | None) -> Survey:
-        """Of cluster-scoped objects and those in `namespaces`; None is all of them."""
+        """Reads cluster-scoped objects and those in `namespaces`. None means all namespaces."""
         catalog = self._source.catalog()
         kinds = catalog.stored("delete")
         found = Survey(unchecked=list(catalog.unavailable))
@@ -54,7 +54,10 @@ class Surveyor:
         return found
 
     def _lasts(self, group: str, name: str) -> bool:
-        """An add-on's API can stay broken for months, and must not stop all cleaning. Kubernetes' own never count."""
+        """Whether an add-on's API also failed in the last run.
+
+        Such an API can stay broken for months, and must not stop all cleaning. Built-in APIs never get this exception.
+        """
         return name in self._failed_before and all(kind.group != group for kind in built_in().preferred())
 
     def _tie(self, found: Survey, whole: list[Obj]) -> None:
@@ -69,7 +72,7 @@ class Surveyor:
             (_tie_volume if obj["kind"] == VOLUME.kind else _tie_claims)(found, obj, claims)
 
     def _read(self, namespaces: Sequence[str] | None, kind: Kind) -> _Listed | CleanerError:
-        """The error if this one kind cannot be listed. Trouble with the whole server fails the run."""
+        """Returns the error if this one kind cannot be listed. Raises if the whole server is in trouble."""
         metas, whole = list[Meta](), list[Obj]()
         everywhere = not kind.namespaced or namespaces is None or (kind.group_kind, None) in self._witnessed
         try:
@@ -95,7 +98,7 @@ class Surveyor:
 
     def _slim(self, obj: Obj) -> Meta:
         """Labels and annotations are most of an object's metadata, and matter only if they hold a marker."""
-        # A Namespace's labels are held to namespaceSelector before each write.
+        # A Namespace keeps its labels, since they are checked against namespaceSelector before each write.
         return meta_of(obj, marks=None if obj["kind"] == NAMESPACE.kind else self._marker_keys)
 
 

@@ -1,1 +1,1 @@
-"""What may happen to an object, and when. Pure: no I/O, and `now` is an argument."""
+"""Decides what may happen to an object, and when. This package does no I/O, and takes `now` as an argument."""

@@ -1,7 +1,7 @@
-"""What a backup must hold, and what `rollback` cannot.
+"""Decides which objects a backup must hold, and which ones `rollback` cannot hold.
 
-Some of what a cascade takes is made again by a controller, and needs no copy. Having an owner is not enough for that:
-in doubt, the object is copied.
+Some dependents are recreated by a controller, and need no copy. Having an owner does not prove that, so in doubt the
+object is copied.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ _POD_MAKERS |= {("", "ReplicationController")}
 
 
 def _is_current(replica_set: Obj) -> bool:
-    """Those that are scaled to 0 are the history that `kubectl rollout undo` needs."""
+    """ReplicaSets scaled to 0 are not recreated: they are the history that `kubectl rollout undo` needs."""
     return bool((replica_set.get("spec") or {}).get("replicas"))
 
 
@@ -33,7 +33,7 @@ def _is_generated(endpoints: Obj) -> bool:
     return manager == "endpointslice-controller.k8s.io"
 
 
-# A kind: the kinds of controller that make it again, and which objects of it they do.
+# For each kind: the kinds of owner that recreate it, and a test for which of its objects they recreate.
 _MAKERS: dict[GroupKind, tuple[set[GroupKind], Callable[[Obj], bool]]] = {
     ("", "Pod"): (_POD_MAKERS, lambda pod: True),
     _REPLICA_SET: ({("apps", "Deployment")}, _is_current),
@@ -62,14 +62,14 @@ def unfit(obj: Obj) -> str | None:
 
 
 def worth_reading(meta: Meta) -> bool:
-    """Not an Event, what every Namespace is given, or what someone else has deleted already."""
+    """False for Events, the kube-root-ca.crt that every Namespace gets, and objects that are already terminating."""
     ref = meta.ref
     given = ref.group_kind == ("", "ConfigMap") and ref.name == "kube-root-ca.crt"
     return not (given or meta.terminating or ref.group_kind in _EVENTS)
 
 
 def usually_remade(meta: Meta) -> bool:
-    """As far as metadata tells, for an object that the Cleaner has no right to read."""
+    """Whether a controller probably recreates it, judged by metadata alone, for an object that we may not read."""
     makers = _MAKERS.get(meta.ref.group_kind)
     return makers is not None and any(owner.group_kind in makers[0] for owner in meta.owners)
 

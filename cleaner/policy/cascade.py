@@ -1,4 +1,4 @@
-"""What would go with an object, and whether any of that is kept."""
+"""Works out what else would be deleted with an object, and whether any of that must be kept."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ class Fault:
 
 @dataclass
 class Survey:
-    """Every object in the cluster, and the ties that ownerReferences do not show. Keys are `Ref.key`."""
+    """The cluster's objects, and the links between them that ownerReferences do not show. Keys are `Ref.key`."""
 
     objects: dict[str, Meta] = field(default_factory=dict)
     claims: dict[str, list[str]] = field(default_factory=dict)  # StatefulSet: the PVCs that its policy deletes.
@@ -32,12 +32,12 @@ class Survey:
     defines: dict[str, GroupKind] = field(default_factory=dict)  # A CRD's name: its kind.
     unserved: set[str] = field(default_factory=set)  # CRDs whose objects no version serves.
     unchecked: list[str] = field(default_factory=list)  # All that could not be listed.
-    faults: list[Fault] = field(default_factory=list)  # Those of them that may pass.
+    faults: list[Fault] = field(default_factory=list)  # Those failures that may be temporary.
 
 
 @dataclass(frozen=True, slots=True)
 class Fallout:
-    """What deleting one object brings about."""
+    """The effect of deleting one object: `taken` is deleted with it, and `hold` is a reason not to delete it."""
 
     hold: Reason | None = None
     taken: tuple[Meta, ...] = ()
@@ -130,7 +130,7 @@ class Cascade:
             yield from (owner for owner in meta.owners if self._key(owner) not in self.survey.objects)
 
     def _spread(self, queue: list[Ref]) -> None:
-        """Marks all that goes when these go. An Orphan delete counts too: it leaves its dependents one owner fewer."""
+        """Marks everything that is deleted when these are. An Orphan delete counts too, since it removes an owner."""
         for ref in queue:
             if ref.key not in self._going:
                 self._going.add(ref.key)
@@ -145,12 +145,12 @@ class Cascade:
         )
 
     def _dependents(self, parent: Ref) -> Iterator[Meta]:
-        """What the garbage collector takes, once no other owner lives."""
+        """Yields what the garbage collector deletes once no other owner is left."""
         yield from self._owned.get(parent.key, ())
         yield from (self.survey.objects[key] for key in self.survey.claims.get(parent.key, ()))
 
     def _contents(self, parent: Ref) -> Iterable[Meta]:
-        """What goes whatever the propagation policy and the owners."""
+        """Returns what is deleted with `parent` regardless of propagation policy and other owners."""
         if parent.group_kind in NAMESPACE_KINDS:
             namespaces = self._of_kind.get(NAMESPACE.group_kind, ()) if parent.kind == PROJECT.kind else ()
             itself = [meta for meta in namespaces if meta.ref.name == parent.name]

@@ -1,4 +1,4 @@
-"""Whether an entry passes the Cleaner's conditions, what is missing if not, and when it will."""
+"""Checks an entry against the Cleaner's conditions, says what is missing, and forecasts when all will pass."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -24,8 +24,8 @@ class Check(NamedTuple):
     passes: bool
     words: str
     progress: float  # From 0 to 1.
-    runs: int = 0  # How many more runs it needs,
-    time: datetime | None = None  # or until when it must wait. If it needs neither, waiting does not help.
+    runs: int = 0  # How many more runs it needs.
+    time: datetime | None = None  # When it will pass. With neither this nor `runs`, waiting does not help.
 
 
 class ConditionChecker:

@@ -19,7 +19,7 @@ class Candidate:
 
 
 def run_time(now: datetime, *earlier: datetime | None) -> datetime:
-    """Later than every earlier run even if the clock stepped back, so that no newcomer passes for reviewed."""
+    """Returns a time after every earlier run, even if the clock went back, so no new match counts as reviewed."""
     return max([now, *(time + timedelta(seconds=1) for time in earlier if time)])
 
 

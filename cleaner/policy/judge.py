@@ -1,4 +1,4 @@
-"""Judges one object by itself. What would go with it needs the cluster, so `plan/decide.py` adds that."""
+"""Judges one object by itself. Judging its dependents needs the cluster, so `plan/decide.py` does that."""
 
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.decision import Decision

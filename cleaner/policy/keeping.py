@@ -1,4 +1,4 @@
-"""What keeps an object, whatever the conditions say: markers, and protections that need none."""
+"""Decides whether an object is kept whatever the conditions say: by a marker, or by a built-in protection."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What identifies a Cleaner to the scheduler, the lock, its Report, its backups and the metrics."""
+"""The key that identifies a Cleaner in the scheduler, the lock, its Report, its backups and the metrics."""
 
 from typing import NamedTuple, Self
 

@@ -1,4 +1,4 @@
-"""The blast radius: a run that would act on too much acts on nothing."""
+"""Applies blastRadiusLimit: a run that would act on too many objects acts on none."""
 
 from cleaner.api.cleaner import BlastRadiusLimit
 from cleaner.api.text import counted

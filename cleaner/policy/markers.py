@@ -1,6 +1,6 @@
-"""The annotations and labels by which people and tools say "leave this alone".
+"""Markers are the annotations and labels by which people and tools say "leave this alone".
 
-A marker counts as an annotation and as a label, whichever its own tool reads: in doubt, keep.
+To be safe, each marker counts both as an annotation and as a label, whichever of the two its own tool reads.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ class Marker:
     key: str
     holds: Test  # Gets the value in lower case, without surrounding spaces.
     ignore: bool = False  # Blocks Transform too.
-    inherited: bool = False  # On a Namespace, it holds everything in it.
+    inherited: bool = False  # On a Namespace, it applies to everything in it.
 
 
 def _is(*values: str) -> Test:

@@ -1,4 +1,4 @@
-"""What selection hands to policy."""
+"""A Match is what selection passes to policy for each object."""
 
 from dataclasses import dataclass
 

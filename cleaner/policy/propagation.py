@@ -1,4 +1,4 @@
-"""What a delete says about the object's dependents."""
+"""Chooses a delete's propagation policy, from the object's annotations or the Cleaner's deleteOptions."""
 
 from typing import get_args
 

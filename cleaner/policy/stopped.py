@@ -1,4 +1,4 @@
-"""The error that ends a run's acting: a pause, an edit, a lost lock or a shutdown."""
+"""The error that stops a run from acting, after a pause, an edit, a lost lock or a shutdown."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Which scheduled time is due. The status' nextScheduleTime is the memory that survives a restart."""
+"""Works out which scheduled run is due. It relies on status.nextScheduleTime, which survives a restart."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta

@@ -1,4 +1,4 @@
-"""Which copies a restore is about."""
+"""Chooses which backed-up objects to restore, from the run, names and namespace that the user gave."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -57,7 +57,7 @@ def choose(
         if text and len(places := {copy.resource.place for copy in copies}) > 1:
             found = ", ".join(sorted({place[2] or place[0] for place in places}))
             raise BadInput(f"{text} is backed up in {found}; choose with -n, or write KIND.GROUP/NAME")
-        for copy in _with_companions(run, copies):
+        for copy in _with_related(run, copies):
             chosen.setdefault(copy.resource.place, Chosen(run, copy))
         chosen |= {copy.resource.place: Chosen(run, copy, named=bool(text)) for copy in copies}
     return list(chosen.values())
@@ -74,7 +74,7 @@ def _definition_name(run: BackedUpRun, ref: Ref) -> str | None:
 
 
 class _Target:
-    """KIND/NAME as kubectl takes it. The kind may have gone with its CRD, and then only its own name is known."""
+    """Matches KIND/NAME as kubectl does. If the kind's CRD was deleted, the kind is matched by its name alone."""
 
     def __init__(self, cluster: Cluster, text: str | None, namespace: str | None) -> None:
         word, self._name = ("", "") if text is None else split_target(text)
@@ -95,7 +95,7 @@ class _Target:
 
 
 def _acted_on(cluster: Cluster, run: BackedUpRun, copy: Copy) -> bool:
-    """A run that was killed does not say, so the object does."""
+    """Whether the run acted on the object. A killed run did not record that, so the live object is checked."""
     if copy.state != "Due":
         return True
     live = read_live(cluster, [copy.resource])[copy.key]
@@ -106,8 +106,8 @@ def _acted_on(cluster: Cluster, run: BackedUpRun, copy: Copy) -> bool:
     return not copy.untouched(live)
 
 
-def _with_companions(run: BackedUpRun, copies: list[Copy]) -> list[Copy]:
-    """Adds what went with them, and the Namespaces and CRDs that they need."""
+def _with_related(run: BackedUpRun, copies: list[Copy]) -> list[Copy]:
+    """Adds the objects that were deleted with them, and the Namespaces and CRDs that they need."""
     keys = {copy.key for copy in copies}
     wanted = [copy for copy in run.copies if copy.key in keys or not keys.isdisjoint(copy.goes_with)]
     kinds = {copy.resource.group_kind: copy.resource for copy in wanted}

@@ -1,4 +1,4 @@
-"""The order in which objects come back."""
+"""Orders the objects of a restore, so that each is created after what it depends on."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, SE
 from cleaner.api.objects import GroupKind, Obj, meta_of, ref_of
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
-# First what others live in or refer to, and last what could refuse them. Every other kind has rank 0.
+# Objects that others are in or refer to come first, and those that could reject others last. Other kinds have rank 0.
 _RANKS: dict[GroupKind, int] = {
     **dict.fromkeys(CONTAINER_KINDS, -5),
     ("storage.k8s.io", "StorageClass"): -4,
@@ -34,7 +34,7 @@ def defined_kind(crd: Obj) -> GroupKind:
 
 
 def provides(obj: Obj) -> set[object]:
-    """What other objects' `needs` can name."""
+    """Returns the keys by which other objects can depend on this one."""
     ref = ref_of(obj)
     if ref.group_kind in NAMESPACE_KINDS:
         return {ref.key, ref.name}

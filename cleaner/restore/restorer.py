@@ -20,10 +20,10 @@ from cleaner.policy.backups import controller_of
 from cleaner.policy.markers import Markers
 from cleaner.restore.choice import Chosen
 from cleaner.restore.order import containers, defined_kind, provides
-from cleaner.restore.ties import mend_owners, mend_volume, stands_for
-from cleaner.store.backup.changes import undone
+from cleaner.restore.references import fix_owners, rebind_volume, stands_for
+from cleaner.store.backup.changed_fields import undone
 
-# Seconds from the start of the restore, for what the run deleted to finish going.
+# How long to wait for deleted objects to finish terminating, in seconds from the start of the restore.
 CONTAINER_PATIENCE = 60.0
 PATIENCE = 10.0
 ATTEMPTS = 4
@@ -37,11 +37,11 @@ class Restorer:
         """`keep` are the Cleaner's keepAnnotations."""
         self._cluster, self._until, self._dry_run = cluster, until, dry_run
         self._markers, self._began = Markers(keep, now), time.monotonic()
-        self._successors: dict[str, str] = {}  # An old UID: that of the object that now stands for it.
+        self._successors: dict[str, str] = {}  # Maps an old UID to the UID of the object that replaces it.
         self._created: set[object] = set()  # As `order.provides` names them.
 
     def put_back(self, chosen: Chosen, obj: Obj) -> str:
-        """Says what was done. Raises a CleanerError if the object is not as it was."""
+        """Returns a description of what was done. Raises a CleanerError if the object could not be restored."""
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return self._attempt(chosen, obj)
@@ -64,20 +64,20 @@ class Restorer:
                 raise CleanerError("it was deleted after the run changed it; name it as KIND/NAME to have it created")
             return self._create(kind, self._with_values(chosen, obj))
         if not stands_for(live, ref.uid):
-            return self._meet_stranger(chosen, kind, obj, live)
+            return self._handle_name_taken(chosen, kind, obj, live)
         self._successors[ref.key] = live["metadata"]["uid"]
         if chosen.transformed:
             return self._revert(chosen, kind, self._with_values(chosen, obj), live)
         if live["metadata"]["uid"] != ref.uid:
             return "restored already"
         if self._orphaned(live) and not self._dry_run:
-            mend_owners(self._cluster, live, self._successors)
+            fix_owners(self._cluster, live, self._successors)
             self._cluster.update(kind, self._marked(live))
             return "still there, and tied to its restored owner"
         return "still there"
 
     def _settled(self, kind: Kind, obj: Obj) -> Obj | None:
-        """What has the object's name, once the deletion has run its course."""
+        """Waits for a pending deletion to finish, and returns the object that has this name then, if any."""
         ref, seen = ref_of(obj), list[Obj | None]()
 
         def settled() -> bool:
@@ -102,9 +102,9 @@ class Restorer:
     def _create(self, kind: Kind, obj: Obj) -> str:
         ref, (new, remark) = ref_of(obj), revived(obj)
         notes = [remark] if remark else []
-        notes += mend_owners(self._cluster, new, self._successors)
+        notes += fix_owners(self._cluster, new, self._successors)
         if ref.group_kind == CLAIM.group_kind:
-            notes += mend_volume(self._cluster, new, ref.uid, dry_run=self._dry_run)
+            notes += rebind_volume(self._cluster, new, ref.uid, dry_run=self._dry_run)
         new = self._marked(annotated(new, {RESTORED_FROM: ref.uid} if ref.uid else {}))
         created = swap.create(self._cluster, kind, variants(new, obj), dry_run=self._dry_run)
         if len(variants(created, obj)) < len(variants(new, obj)):
@@ -123,7 +123,7 @@ class Restorer:
         conditions = {item["type"]: item["status"] for item in live.get("status", {}).get("conditions") or ()}
         return conditions.get("Established") == "True" and bool(self._cluster.catalog().get(*defined_kind(crd)))
 
-    def _meet_stranger(self, chosen: Chosen, kind: Kind, obj: Obj, live: Obj) -> str:
+    def _handle_name_taken(self, chosen: Chosen, kind: Kind, obj: Obj, live: Obj) -> str:
         ref = chosen.ref
         given = (ref.group_kind, ref.name) == (("", "ServiceAccount"), "default")
         if given and ref.namespace in self._created and not any(key in live for key in _ACCOUNT_FIELDS):
@@ -206,10 +206,10 @@ def _whole(live: Obj, obj: Obj) -> Obj:
 
 
 def _left_out(obj: Obj) -> str | None:
-    """Of what only went with something else. Naming it brings it back all the same."""
+    """Returns why a dependent is not restored with its owner, or None. It is still restored if the user names it."""
     group_kind = ref_of(obj).group_kind
     if group_kind == ("batch", "Job") and controller_of(obj) == ("batch", "CronJob"):
         return "its CronJob starts Jobs of its own"
     if group_kind == VOLUME.group_kind and annotation(obj, "pv.kubernetes.io/provisioned-by"):
-        return "its storage was reclaimed with its claim"
+        return "its storage was reclaimed with its PVC"
     return None

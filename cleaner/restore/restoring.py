@@ -1,4 +1,4 @@
-"""A whole restore: choose the copies, order them, and put each back. One failure does not stop the others."""
+"""Runs a restore: chooses the copies, orders them, and restores each. One failure does not stop the others."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor

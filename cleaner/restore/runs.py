@@ -22,7 +22,7 @@ from cleaner.store.reports import load_report
 
 @dataclass
 class BackedUpRun:
-    """Its index is read when it is first needed."""
+    """One run that has a backup. Its index is read when it is first needed."""
 
     time: datetime
     _stores: list[Stored]
@@ -66,7 +66,7 @@ class BackedUpRun:
 
 
 class History:
-    """`runs` are newest first. The Cleaner is not validated: a broken one must not stand in the way of a restore."""
+    """A Cleaner's backed-up runs, newest first. The Cleaner is not validated, so a broken one can be restored too."""
 
     def __init__(self, cluster: Cluster, key: CleanerKey, source: str | None = None) -> None:
         """`source` stands in for storeResourcePath."""
@@ -80,7 +80,7 @@ class History:
             try:
                 stores += Files(place_at(path), key).runs()
             except CleanerError as error:
-                # Without the newest runs, an older one would pass for the last.
+                # Without the newest runs, an older one would be mistaken for the last.
                 if not (self.spec.get("rollback") is not None and stores):
                     raise CleanerError(f"{error}; if the backups are elsewhere from here, say so with --from") from None
         by_time: dict[datetime, list[Stored]] = defaultdict(list)
@@ -109,7 +109,7 @@ def _given(source: str, key: CleanerKey) -> list[Stored]:
 
 
 def _in_the_report(cluster: Cluster, key: CleanerKey) -> Stored | None:
-    """The `fullResource`s of the Report itself, which is all that k8s-cleaner keeps. It records no states or time."""
+    """Reads the Report's own `fullResource` fields. They are k8s-cleaner's only backup, with no states or run time."""
     report = load_report(cluster, key)
     if report is None or report.spec.action == "Scan":
         return None

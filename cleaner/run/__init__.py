@@ -1,1 +1,1 @@
-"""One run that may act: its lock, its stages, its workers, and the status that says how it went."""
+"""Carries out a run: takes the lock, goes through the stages, acts on objects, and writes the Cleaner's status."""

@@ -1,4 +1,4 @@
-"""Keeps two runs of one Cleaner apart, across processes.
+"""Prevents two runs of one Cleaner from overlapping, even in different processes.
 
 The lock is a lease (`kube/lease.py`) whose record is in the Cleaner's status, so it needs no namespace and no further
 rights.

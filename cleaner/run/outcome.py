@@ -1,4 +1,4 @@
-"""How a run went, and the status that says so."""
+"""Describes how a run ended, and turns that into the Cleaner's status."""
 
 import logging
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def as_cleaner_error(error: Exception, work: str) -> CleanerError:
-    """Our own errors pass. Any other goes to the log alone, since its text could quote a Secret."""
+    """Returns a CleanerError unchanged. The text of any other error is only logged, since it could quote a Secret."""
     if isinstance(error, CleanerError):
         return error
     log.error("%s broke", work, exc_info=error)
@@ -48,7 +48,7 @@ class Outcome:
 
     @property
     def unfinished(self) -> bool:
-        """Whether the same trigger deserves another try."""
+        """Whether the run should be retried for the same trigger."""
         return any(cause and cause.transient for cause in (self.error, self.stopped))
 
     @property

@@ -17,7 +17,7 @@ from cleaner.policy.stopped import Stopped
 from cleaner.run.lock import RunLock
 from cleaner.store.reports import ReportStore
 
-# What was read this recently is not read again. While one thread reads, others go on until it is too old.
+# A read is reused for FRESH_FOR seconds. While one thread refreshes it, the others may use it until USABLE_FOR.
 FRESH_FOR = 0.2
 USABLE_FOR = 1.0
 
@@ -58,7 +58,7 @@ class WritePermit:
         return self.stopped
 
     def refresh_namespace(self, name: str) -> None:
-        """A marker on a Namespace does not change the resourceVersion of what is in it."""
+        """Re-reads a Namespace, since a new marker on it does not change the resourceVersion of the objects in it."""
         self._refresh(name, lambda: self._context.namespaces.read(name))
 
     def forget(self) -> None:

@@ -1,4 +1,4 @@
-"""The stages of one run. Each takes a value and returns one, and nothing is acted on before the Report says so."""
+"""The stages of one run. Each takes a value and returns one. The Report is stored before anything is acted on."""
 
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.retry import retry_for
@@ -15,7 +15,7 @@ from cleaner.store.backup import Backups
 from cleaner.store.reports import ReportStore
 from cleaner.validation import check_before_run
 
-# What a run did is written down even if the API server is away for this long, as it is in a restart.
+# Seconds to keep retrying the final Report, so that an API server restart does not lose the record of the run.
 RECORDING_PATIENCE = 20.0
 
 

@@ -1,4 +1,4 @@
-"""A run that is resumed after an interruption is still one run. It keeps what was recorded, and repeats nothing."""
+"""Resumes an interrupted run. It keeps what the earlier attempt recorded, and repeats none of its actions."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -28,7 +28,8 @@ def resume(context: RunContext[Source], plan: Plan, attempt: Report | None) -> P
     if not context.acts or attempt.spec.action != plan.header.action:
         return plan
     if attempt.spec.run_time and not _ended(attempt, context.cleaner.status):
-        # So that one restore covers both attempts. Newcomers keep the later time, and so do not pass for reviewed.
+        # Reuse the run time, so that one restore covers both attempts. New matches keep the later time, and so do not
+        # count as reviewed.
         plan = replace(plan, header=plan.header.model_copy(update={"run_time": attempt.spec.run_time}))
     action, matched = action_of(context.cleaner.spec), {decision.match.key for decision in plan.decisions}
     missing = [entry for key, entry in _by_key(attempt).items() if key not in matched]

@@ -1,4 +1,4 @@
-"""What surrounds the stages of a run, for the operator and `cleaner run` alike: the lock, the messages, the status."""
+"""Wraps the stages of a run with the lock, notifications and status. The operator and `cleaner run` both use it."""
 
 import time
 from collections.abc import Callable
@@ -32,7 +32,7 @@ class Runner:
     progress: Progress = quietly
 
     def run(self, key: CleanerKey, trigger: Trigger | None = None) -> Outcome | None:
-        """None if another process has dealt with the trigger. Raises only if there is no Outcome to tell of it."""
+        """Returns None if another process has handled the trigger. Raises only if there is no Outcome to return."""
         trigger, lock = trigger or Trigger(), RunLock(self.cluster, key)
         manifest, status, outcome = lock.acquire(self._waiting), {}, None
         try:

@@ -28,7 +28,7 @@ from cleaner.store.backup import Backups
 AT_ONCE = 32
 RETRIES = 3
 log = logging.getLogger(__name__)
-# Two Cleaners in this process must not each delete one of a kept object's two owners, each trusting the other's.
+# Stops two Cleaners in this process from each deleting one of a kept object's two owners, assuming the other stays.
 _SHARED_OWNERS = threading.Lock()
 
 
@@ -91,7 +91,7 @@ class _Worker:
             yield self.context.acting_client.before_each_write(last_checks)
 
     def _hold(self, decision: Decision, deleting: bool) -> Reason | None:
-        """What can keep an object without changing its resourceVersion: its Namespace, or another owner's going."""
+        """Re-checks what can change without changing the object's resourceVersion: its Namespace and other owners."""
         context, match = self.context, decision.match
         if namespace := governing_namespace(match.meta.ref):
             self._permit.refresh_namespace(namespace)

@@ -1,1 +1,1 @@
-"""What a run keeps between runs: Reports and backups."""
+"""Stores what lasts between runs: Reports and backups."""

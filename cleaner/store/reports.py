@@ -1,7 +1,8 @@
 """Stores a Report of any size, so that a reader always sees one whole run.
 
-Entries that do not fit the object named as the Cleaner, the head, go into parts. Parts are written first, under new
-names, and never changed. Writing the head is the one step that makes a run count; spare parts go afterwards.
+The head is the Report object with the Cleaner's name. Entries that do not fit in it go into further objects, the parts.
+Parts are written first, under new names, and never changed. Writing the head commits the run, and unused parts are
+deleted afterwards.
 """
 
 import logging
@@ -31,7 +32,7 @@ from cleaner.policy.key import CleanerKey
 
 PART_BYTES = 1_000_000  # etcd takes 1.5 MiB.
 WRITES_AT_ONCE = 3
-_MAX_OCCURRENCES = 1 << 40  # Beyond this, a count is nonsense, and the largest cannot be added to.
+_MAX_OCCURRENCES = 1 << 40  # A larger count is treated as corrupt, and adding to the largest would overflow.
 _HISTORY = ("resource", "firstOccurrence", "occurrences")
 _STATES = get_args(State)
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def load_report(cluster: Cluster, key: CleanerKey) -> Report | None:
 
 
 def report_of(cluster: Cluster, cleaner: Cleaner) -> Report | None:
-    """The same, unless it is left over from an earlier Cleaner of that name."""
+    """Like `load_report`, but None if the Report is left over from an earlier Cleaner of that name."""
     return ReportStore(cluster, cleaner).load()
 
 
@@ -128,7 +129,7 @@ class ReportStore:
             self._write_head(spec | {"resourceInfo": first} | ({"parts": names} if names else {}))
         except ApiError as error:
             if names and not self._may_be_named:
-                # Or a run that fails again and again would fill etcd.
+                # Otherwise a run that keeps failing would fill etcd with parts.
                 self._remove_parts(set(names).__contains__, just_written=True)
             raise error.during("cannot store the Report") from None
         self._parts, self._saved = names, True
@@ -149,7 +150,7 @@ class ReportStore:
         return not same(self._cluster.get(REPORT, *self._key))
 
     def remove_spare_parts(self) -> None:
-        """Those of earlier runs, and those that a crash left."""
+        """Deletes the parts of earlier runs, and those that a crash left behind."""
         self._remove_parts(lambda name: name not in self._parts)
 
     def _remove_parts(self, unwanted: Callable[[str], bool], *, just_written: bool = False) -> None:

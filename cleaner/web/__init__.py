@@ -1,1 +1,4 @@
-"""The dashboard: pages rendered on the server from what the commands use, with no script and no outside asset."""
+"""The dashboard.
+
+Pages are rendered on the server by the code that the commands use, with no script or outside asset.
+"""

@@ -11,8 +11,8 @@ from cleaner.api.times import format_time, utc_now
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.web import words
+from cleaner.web.access import Guard
 from cleaner.web.changes import changes
-from cleaner.web.guard import Guard
 from cleaner.web.health import health
 from cleaner.web.pages import pages
 from cleaner.web.settings import Settings

@@ -1,4 +1,7 @@
-"""Keep, run now, approve and restore. A GET shows the confirmation, and only its POST changes anything."""
+"""The dashboard's keep, run now, approve and restore.
+
+A GET shows a confirmation, and only its POST changes anything.
+"""
 
 import logging
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""When entries are due, and the chart of deletions by day. Days are UTC, like every time on the pages."""
+"""Computes when entries are due, and the chart of deletions by day. Days are UTC, like every time on the pages."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A Cleaner's health in a word and a sentence."""
+"""Sums up a Cleaner's health in a word and a sentence."""
 
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""One page of entries. All that decides the page is in its address, so that it can be shared."""
+"""Filters and pages the list of entries. Every filter is in the URL, so that a page can be shared."""
 
 from collections import Counter
 from collections.abc import Mapping

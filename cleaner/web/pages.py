@@ -1,4 +1,4 @@
-"""The pages that only read."""
+"""The dashboard's read-only pages."""
 
 from flask import Blueprint, g, render_template, request
 

@@ -7,8 +7,8 @@ from waitress.server import create_server
 
 from cleaner.api.errors import CleanerError
 from cleaner.kube.cluster import Cluster
+from cleaner.web.access import MOST_REQUEST_BYTES
 from cleaner.web.app import create_app
-from cleaner.web.guard import MOST_REQUEST_BYTES
 from cleaner.web.settings import Settings
 
 THREADS = 8

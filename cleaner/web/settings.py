@@ -1,4 +1,4 @@
-"""How the dashboard is reached, and what it may do."""
+"""The dashboard's settings: how it is reached, and whether it may make changes."""
 
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -30,7 +30,7 @@ class Settings:
                 raise BadInput(f"--allow-host: {name!r} is not a host name; give one such as cleaner.example.com")
 
     def answers_to(self, host_header: str) -> bool:
-        """Another site can point a name of its own at this address, so names must be known. An IP is no such name."""
+        """Accepts only known host names, to prevent DNS rebinding. An IP address cannot be rebound."""
         name = _host_name(host_header)
         if not name:
             return False

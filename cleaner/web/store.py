@@ -1,4 +1,4 @@
-"""What the pages read. A Report is loaded once for each resourceVersion of its head, so that large ones stay quick."""
+"""Reads and caches what the pages show. A Report is loaded once for each resourceVersion, so large ones stay quick."""
 
 import threading
 from collections import Counter, defaultdict
@@ -98,7 +98,7 @@ class Store:
         return loaded.report if loaded else None
 
     def creation_times(self, refs: list[Ref]) -> dict[Ref, datetime | None]:
-        """An entry does not store its object's. None if the object is gone or may not be read."""
+        """Reads creation times, which entries do not store. None if the object is gone or may not be read."""
 
         def created(ref: Ref) -> datetime | None:
             with suppress(CleanerError):

@@ -1,4 +1,4 @@
-"""How values are written on the pages."""
+"""Formats values for the pages."""
 
 import re
 from datetime import UTC, datetime

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from cleaner.notify import chats
-from cleaner.notify.settings import Settings
+from cleaner.notify.secret import Settings
 from tests.notify.samples import HOSTILE, crowd, entry, news
 
 TOKEN = "123456:s3cr3t-t0ken"

@@ -82,4 +82,4 @@ def test_a_scheduler_that_stands_still_is_unhealthy(world):
     operator = Operator(world.cluster, Settings(world.name))
     assert operator.unhealthy() is None
     operator.scheduler.last_turn = time.monotonic() - STUCK_AFTER - 1
-    assert "stood still" in operator.unhealthy()
+    assert "stuck" in operator.unhealthy()

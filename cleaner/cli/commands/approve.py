@@ -18,7 +18,7 @@ def command(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
 ) -> None:
-    """Show a Report, then let the Cleaner act on its objects and on no newcomer."""
+    """Show a Report, then let the Cleaner act on the objects in it and on no others."""
     from cleaner.api.names import API_VERSION
     from cleaner.cli.show import print_data, print_reports
     from cleaner.policy.key import CleanerKey

@@ -23,7 +23,7 @@ def command(
     interrupted = threading.Event()
 
     def interrupt(number: int, _: object) -> None:
-        """The first signal stops the acting and lets the Report record it; a second ends the process."""
+        """The first signal stops further writes and lets the run store its Report. A second ends the process."""
         interrupted.set()
         signal.signal(number, signal.SIG_DFL)
 

@@ -19,8 +19,8 @@ def command(files: Files) -> None:
         try:
             cleaner = load_document(document)
             doubts = list(doubtful_kinds(cleaner))
-            if slips := [problem for problem, sure in doubts if sure]:
-                raise InvalidCleaner(slips)
+            if typos := [problem for problem, sure in doubts if sure]:
+                raise InvalidCleaner(typos)
         except InvalidCleaner as error:
             valid = False
             for line in located(document, error.problems):

@@ -1,4 +1,4 @@
-"""One run's backup: stored before the run acts, and corrected afterwards to what it really did."""
+"""Backs up one run. The backup is stored before the run acts, and corrected afterwards to what the run really did."""
 
 import logging
 import threading
@@ -20,7 +20,7 @@ from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.stopped import Stopped
 from cleaner.progress import Progress, quietly
-from cleaner.store.backup.changes import changed_paths
+from cleaner.store.backup.changed_fields import changed_paths
 from cleaner.store.backup.copies import Copy, RunId
 from cleaner.store.backup.in_files import Files, FileWriter
 from cleaner.store.backup.in_reports import Reports, ReportWriter, encoded
@@ -85,7 +85,11 @@ class Backups:
         return next((result.final for result in self.store([decision])), decision)
 
     def finish(self, decisions: Sequence[Decision], now: datetime) -> list[str]:
-        """Gives warnings and never raises: the run is recorded, and a backup that is left as it is can be restored."""
+        """Finalises the backup and expires old ones.
+
+        It returns warnings and never raises, since the run is already recorded and an unfinished backup can be
+        restored.
+        """
         steps = {
             "the backup does not say how the run ended": partial(self._close, decisions),
             "old backups stay in the cluster": partial(self._expire_reports, now),
@@ -120,7 +124,7 @@ class Backups:
         return objects
 
     def _store(self, due: list[Decision], needs: dict[str, list[Obj]]) -> list[Result]:
-        # A match that another match takes is copied as it was judged.
+        # An object that is both a match and another match's dependent is copied in the version that was judged.
         objects = {ref_of(obj).key: obj for group in needs.values() for obj in group[1:]}
         objects |= {key: group[0] for key, group in needs.items()}
         failed = self._file_writer.write_objects(list(objects.values())) if self._file_writer else {}
@@ -159,7 +163,7 @@ class Backups:
             try:
                 writer.close(copies)
             except CleanerError:
-                if copies:  # Else the entries already say that the place does not work.
+                if copies:  # Otherwise the entries already report that the backup location is failing.
                     raise
 
     def _acted_on(self, decisions: Sequence[Decision]) -> Iterator[Copy]:
@@ -169,7 +173,8 @@ class Backups:
             state, copy = decision.state, self._copies[decision.match.key]
             if state == "Deleted" or state == "Transformed":
                 yield replace(copy, state=state)
-            elif state != "Pending" or decision.match.wanted:  # A delete is judged again only after a sure refusal.
+            # A delete goes back to Pending only after a definite refusal.
+            elif state != "Pending" or decision.match.wanted:
                 doubtful.append(copy)
         live = read_live(self._acting_client, (copy.resource for copy in doubtful))
         for copy in doubtful:
@@ -186,7 +191,7 @@ class Backups:
             self._files.expire(now - parse_duration(retention), self._run)
 
     def _write_matches(self, decisions: Sequence[Decision]) -> None:
-        """k8s-cleaner writes a Scan's matches too. They are no run's backup, since nothing was done."""
+        """Writes a Scan's matches, as k8s-cleaner does. They are not a backup of a run, since nothing was done."""
         if self._files and self._spec.action == "Scan":
             matches = (decision.match for decision in decisions)
             if failed := self._files.write([match.obj for match in matches if match.obj and not match.error]):

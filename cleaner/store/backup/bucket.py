@@ -1,4 +1,4 @@
-"""An S3 bucket. Its endpoint, region and credentials come from the standard AWS_* variables."""
+"""Stores backup files in an S3 bucket. The endpoint, region and credentials come from the standard AWS_* variables."""
 
 import os
 import re

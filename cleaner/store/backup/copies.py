@@ -1,4 +1,4 @@
-"""What a backup consists of, wherever it is stored."""
+"""The values that make up a backup, wherever it is stored."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from cleaner.api.cleaner import Action
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, Ref
 from cleaner.api.text import plain
-from cleaner.store.backup.changes import Path, undone
+from cleaner.store.backup.changed_fields import Path, undone
 
 FORMAT = 1
 
@@ -54,7 +54,7 @@ class Copy:
 
 @dataclass(frozen=True)
 class RunId:
-    """A run that is killed before it writes its Report can share its time with the next, but not its batch."""
+    """Identifies a run's backup. A run that was killed early can have the same time as the next, but not its batch."""
 
     time: datetime
     batch: str

@@ -1,4 +1,4 @@
-"""A folder whose files are private to their owner, and on the disk before anything is deleted."""
+"""Stores backup files in a folder. They are readable only by their owner, and synced before anything is deleted."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ class Folder:
         return str(self._root)
 
     def check(self) -> None:
-        # It is never created: a volume that failed to mount must not pass for an empty one.
+        # The folder is never created, so that a volume that failed to mount is not mistaken for an empty one.
         with self._explained():
             if not self._root.is_dir():
                 raise CleanerError(f"the folder {self} does not exist")

@@ -1,4 +1,4 @@
-"""Backups under storeResourcePath: each object as plain YAML, and an index that says what the run did with it."""
+"""Stores backups under storeResourcePath: each object as plain YAML, and an index of what the run did with it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +40,7 @@ class Files:
         return [Stored(run, partial(self._index, run), partial(self._fetch, run)) for run in self._ids()]
 
     def write(self, objects: Sequence[Obj], run: RunId | None = None) -> dict[str, CleanerError]:
-        """Each as the latest copy, and in the run's folder. Gives those that failed, by `Ref.key`."""
+        """Writes each object as the latest copy and into the run's folder. Returns the failures, by `Ref.key`."""
         failed: dict[str, CleanerError] = {}
         errors: list[CleanerError] = []
 
@@ -49,7 +49,7 @@ class Files:
             if len(errors) >= GIVE_UP_AFTER:
                 failed[ref.key] = errors[0]
                 return
-            # Without it, `kubectl create -f` takes the file.
+            # Drop the resourceVersion, so that `kubectl create -f` accepts the file.
             metadata = {key: value for key, value in obj["metadata"].items() if key != "resourceVersion"}
             data = to_yaml([obj | {"metadata": metadata}]).encode()
             try:
@@ -72,7 +72,7 @@ class Files:
                 self.place.remove_all(layout.run_folder(self.cleaner, run))
 
     def _remove_latest(self, run: RunId, ref: Ref) -> None:
-        """Unless something newer has taken its place."""
+        """Removes the object's latest copy, unless a newer one has replaced it."""
         latest = layout.latest_file(self.cleaner, ref)
         if self.place.get(latest) == self.place.get(layout.run_file(self.cleaner, run, ref)):
             self.place.remove([latest])
@@ -111,7 +111,7 @@ class Files:
 
 
 class FileWriter:
-    """One run's backup. The index follows the objects, so all that it lists is there."""
+    """Writes one run's backup. The index is written after the objects, so everything that it lists exists."""
 
     def __init__(self, files: Files, run: RunId, action: Action) -> None:
         self._files, self._run, self._action = files, run, action
@@ -130,7 +130,7 @@ class FileWriter:
         files.place.flush()
 
     def close(self, copies: list[Copy]) -> None:
-        """Leaves only these, in one index."""
+        """Reduces the backup to these copies, with one index."""
         place, cleaner = self._files.place, self._files.cleaner
         if copies:
             self.add(copies)

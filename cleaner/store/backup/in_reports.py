@@ -1,4 +1,4 @@
-"""Backups in further Report objects. Their label is not the Report's, so later runs leave them alone."""
+"""Stores backups in extra Report objects, for `rollback`. They have their own label, so later runs leave them alone."""
 
 import base64
 import re
@@ -112,7 +112,7 @@ class ReportWriter:
                     raise
 
     def close(self, copies: list[Copy]) -> None:
-        """Leaves only these. The new parts are whole before the old ones go."""
+        """Reduces the backup to these copies. The new parts are written before the old ones are deleted."""
         earlier = list(self._names)
         if copies:
             self.add(copies)

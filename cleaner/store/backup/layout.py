@@ -1,4 +1,4 @@
-"""The names of a backup's files. Whatever an object is called, its file is inside the Cleaner's folder."""
+"""Names a backup's files. Names are escaped, so that every file is inside the Cleaner's folder."""
 
 import re
 from datetime import UTC, datetime

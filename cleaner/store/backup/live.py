@@ -1,4 +1,4 @@
-"""Reads many named objects whole, with few requests."""
+"""Reads many objects by name, with as few requests as possible."""
 
 from collections import defaultdict
 from collections.abc import Iterable

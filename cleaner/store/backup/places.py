@@ -1,4 +1,4 @@
-"""Where storeResourcePath points: files under keys such as `a/b/c.yaml`."""
+"""The interface to the folder or bucket that storeResourcePath names. Files have keys such as `a/b/c.yaml`."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -10,7 +10,7 @@ class Place(Protocol):
     """Every method raises a CleanerError when it fails. `str` gives the address."""
 
     def check(self) -> None:
-        """That the folder or bucket is there."""
+        """Checks that the folder or bucket exists."""
 
     def put(self, key: str, data: bytes) -> None:
         """Writes all of it or nothing."""

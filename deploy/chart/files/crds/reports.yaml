@@ -118,7 +118,7 @@ spec:
                     description: Entries that pass every condition and are not kept.
                   kept:
                     type: integer
-                    description: Entries that a marker or a protection holds.
+                    description: Entries that are kept by a marker or a protection.
                   deleted:
                     type: integer
                     description: Objects deleted in the run.

@@ -1,4 +1,4 @@
-"""What every request must pass: its Host, its Origin, the token, and for a change, proof that our page sent it."""
+"""Checks every request's Host, Origin and access token, and the CSRF token of every change."""
 
 import hmac
 import secrets

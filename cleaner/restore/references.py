@@ -1,4 +1,4 @@
-"""Mends what ties a restored object to others by UID: its owners, and a claim's volume."""
+"""Fixes the references by UID that a restore breaks: an object's ownerReferences, and a volume's claimRef."""
 
 from collections.abc import Mapping
 
@@ -16,8 +16,11 @@ def stands_for(live: Obj, uid: str | None) -> bool:
     )
 
 
-def mend_owners(cluster: Cluster, obj: Obj, successors: Mapping[str, str]) -> list[str]:
-    """Drops a reference to an owner that is gone, or the garbage collector would take the object at once."""
+def fix_owners(cluster: Cluster, obj: Obj, successors: Mapping[str, str]) -> list[str]:
+    """Points ownerReferences at restored owners.
+
+    A reference to an owner that is gone is dropped, or the garbage collector would delete the object at once.
+    """
     references, notes = [], []
     for reference, owner in zip(obj["metadata"].get("ownerReferences") or (), meta_of(obj).owners, strict=True):
         if uid := successors.get(owner.key) or _living(cluster, owner):
@@ -30,8 +33,8 @@ def mend_owners(cluster: Cluster, obj: Obj, successors: Mapping[str, str]) -> li
     return notes
 
 
-def mend_volume(cluster: Cluster, claim: Obj, old_uid: str | None, *, dry_run: bool) -> list[str]:
-    """A volume that outlived its claim is Released, and binds again once it forgets the claim's UID."""
+def rebind_volume(cluster: Cluster, claim: Obj, old_uid: str | None, *, dry_run: bool) -> list[str]:
+    """A volume that outlived its PVC is Released. It binds again once the old UID is removed from its claimRef."""
     name = (claim.get("spec") or {}).get("volumeName")
     if not name:
         return []

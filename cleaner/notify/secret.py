@@ -1,4 +1,4 @@
-"""A notification's Secret. Errors name its keys, and never its values."""
+"""Reads a notification's settings from its Secret. Errors name the keys, and never the values."""
 
 import re
 from urllib.parse import quote, unquote, urlsplit
@@ -53,7 +53,7 @@ class Settings:
         return CleanerError(f"{key} in the Secret {self._secret} {problem}")
 
     def quote(self, foreign: object) -> str:
-        """What a server or a library said. It may repeat a value, or any part of a URL."""
+        """Redacts text from a server or a library, which may repeat a value or any part of a URL."""
         hidden = set[str]()
         for value in filter(None, map(str.strip, self._values.values())):
             bare = re.sub("^https?://", "", value)

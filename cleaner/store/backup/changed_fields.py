@@ -1,4 +1,4 @@
-"""Which fields a Transform changes, so that a restore undoes those and leaves later edits alone."""
+"""Records which fields a Transform changes, so that a restore undoes those and leaves later edits alone."""
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy

@@ -5,7 +5,7 @@ from cleaner.api.catalog import EVENT
 from cleaner.api.names import KEEP
 from cleaner.api.times import format_time
 from cleaner.kube.source import objects
-from cleaner.notify import deliver, events
+from cleaner.notify import deliver, object_events
 from cleaner.sandbox.processes import wait_for
 from tests.notify.samples import entry, news
 from tests.support.build import NOW, manifest
@@ -106,7 +106,7 @@ def test_failed_run_is_an_event_on_the_cleaner(world):
 
 
 def test_events_are_bounded_with_the_soonest_of_each_namespace_first(world, monkeypatch):
-    monkeypatch.setattr(events, "MAX_EVENTS", 3)
+    monkeypatch.setattr(object_events, "MAX_EVENTS", 3)
     quiet = world.create(manifest("Namespace", f"{world.name}-quiet"))["metadata"]["name"]
     loud = [entry(f"day-{day}", days=day, namespace=world.name) for day in range(9, 0, -1)]
     assert tell(world, *loud, entry("far", days=99, namespace=quiet)) is None

@@ -1,7 +1,7 @@
-"""Events on the objects themselves, for teams who cannot read Reports.
+"""Sends the Event notification type: Events on the matched objects, for teams who cannot read Reports.
 
-A Cleaner has one Event on each object, which later runs bring up to date. So Events do not pile up, and the warning
-goes once the object is kept.
+A Cleaner has one Event on each object, which later runs update. So Events do not pile up, and the warning goes away
+once the object is kept.
 """
 
 import shlex
@@ -61,7 +61,7 @@ def record_events(news: News, cluster: Cluster, deadline: Deadline) -> None:
         remarks.insert(0, f"{counted(left_out, 'object')} got no Event, since a run writes at most {MAX_EVENTS:,}.")
     if remarks:
         about = Ref(api_version=API_VERSION, kind="Cleaner", name=news.cleaner.name, uid=news.cleaner.metadata.uid)
-        # It goes to `default`, where a team's ServiceAccount has no rights. The Cleaner's status tells the failure.
+        # This Event goes to `default`, where a team's ServiceAccount has no rights. The status shows the failure too.
         with suppress(CleanerError):
             _record(news, _Note(about, " ".join(remarks), warning=True), cluster.impatient(deadline.timeout()))
 
@@ -119,7 +119,7 @@ def _record(news: News, note: _Note, cluster: Cluster) -> None:
     except ApiError as error:
         if error.code not in (403, 404):
             raise
-        if error.code == 403:  # Rights to create only: then each different message gets an Event of its own.
+        if error.code == 403:  # We may create Events but not patch them, so each new message gets its own.
             metadata["name"] = _name(news.cleaner.name, note.about.key, event["message"])
         _create(cluster, event)
 
