@@ -1,1 +1,1 @@
-"""What contributors run: generated files and benchmarks."""
+"""Tools for contributors: they generate files, build the image and run benchmarks."""

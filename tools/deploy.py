@@ -1,4 +1,4 @@
-"""The generated files of deploy/. The kustomize base is the chart's defaults, so the two cannot drift apart."""
+"""Generates files in deploy/. The kustomize base is rendered from the chart's defaults, so the two cannot drift."""
 
 import json
 import subprocess
@@ -75,7 +75,7 @@ def _base() -> list[Obj]:
     for obj in objects:
         del obj["metadata"]["labels"]["app.kubernetes.io/managed-by"]
         if obj["kind"] == "Deployment":
-            # The Pod's own is the default, and follows an overlay that changes the namespace.
+            # The default is the Pod's own namespace, which follows an overlay that changes it.
             obj["spec"]["template"]["spec"]["containers"][0]["args"].remove(f"--namespace={OPERATOR_NAMESPACE}")
     return sorted(objects, key=lambda obj: (obj["kind"], obj["metadata"]["name"]))
 

@@ -20,7 +20,7 @@ def files() -> dict[str, str]:
     base = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": list(definitions)}
     return {
         **{f"crds/{name}": f"# {NOTICE}\n{to_yaml([crd])}" for name, crd in definitions.items()},
-        # With no suffix, so that `kubectl apply -f crds` passes it over.
+        # It has no suffix, so that `kubectl apply -f crds` skips it.
         "crds/Kustomization": f"# {NOTICE}\n{to_yaml([base])}",
         "docs/cleaner.schema.json": json.dumps(editor_schema(), indent=1) + "\n",
         "docs/reference.md": f"<!-- {NOTICE} -->\n{field_reference()}",

@@ -1,4 +1,4 @@
-"""The Grafana dashboard, as a table of panels."""
+"""Generates the Grafana dashboard from a table of panels."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The reference pages, from the models and from the commands."""
+"""Generates the reference pages from the models and the commands."""
 
 import inspect
 from collections.abc import Iterator

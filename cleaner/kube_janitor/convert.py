@@ -21,7 +21,7 @@ from cleaner.validation import load_cleaner
 
 SCHEDULE = "*/10 * * * *"
 _NO_OVERRIDE = '!(metadata.annotations."janitor/ttl")'
-# `expired` alone would also follow other tools' markers, and spellings that kube-janitor passes over.
+# `expired` alone would also follow other tools' markers, and spellings that kube-janitor ignores.
 _ANNOTATED = (
     """regex_match('^[0-9]+[smhdw]$', metadata.annotations."janitor/ttl" || '')\n"""
     """|| regex_match('^[-0-9]+(T[0-9]+:[0-9]+(:[0-9]+Z)?)?$', metadata.annotations."janitor/expires" || '')"""
@@ -146,7 +146,7 @@ class _Conversion:
             )
 
     def _taken_by(self, earlier: Rule, target: Target) -> Iterator[str]:
-        """Tests that are true of every object that the earlier rule takes, and that this rule must therefore skip."""
+        """Yields tests that are true of every object that the earlier rule matches, which this rule must skip."""
         longer = earlier.lifetime > self._rule.lifetime
         scopes = []
         if "*" in earlier.resources or (target and target.plural in earlier.resources):
@@ -167,8 +167,8 @@ class _Conversion:
             test = self._test(earlier, target)
             if longer and target in (None, *self._kinds.named(CLAIM.plural)) and terms.reads_context(test):
                 self._notes.append(
-                    f"more claims count as in use here, such as a DaemonSet's, so some that the earlier rule "
-                    f"{earlier.id} took may reach this one; check the claims in its Report"
+                    f"more PVCs count as in use here, such as a DaemonSet's, so some that the earlier rule "
+                    f"{earlier.id} took may reach this one; check the PVCs in its Report"
                 )
         elif longer:
             test = terms.TRUE if earlier.lifetime == FOREVER else terms.younger_than(earlier.ttl, self._deployment_time)
@@ -198,7 +198,7 @@ def _selector(target: Target, tests: list[str]) -> Obj:
 def _manifest(name: str, selectors: list[Obj], conditions: Obj) -> Obj:
     spec = {"schedule": SCHEDULE, "action": "Scan", "resourcePolicySet": {"resourceSelectors": selectors}} | conditions
     spec["deleteOptions"] = {"propagationPolicy": "Background"}
-    # kube-janitor deletes a Namespace with the claims in it.
+    # kube-janitor deletes a Namespace together with the PVCs in it.
     chosen = {selector["kind"] for selector in selectors if "group" not in selector}
     if NAMESPACE.kind in chosen:
         spec["allowProtectedKinds"] = [NAMESPACE.kind, CLAIM.kind]

@@ -26,7 +26,7 @@ def negated(term: str) -> str:
 
 
 def as_test(expression: str) -> str:
-    """The expression as kube-janitor takes it: there a result of 0 is false, where for && and ! it is true."""
+    """Makes the expression a test as in kube-janitor, where a result of 0 is false. For && and !, 0 is true."""
     tree = parse(expression)
     if tree["type"] == "literal":
         return TRUE if tree["value"] else FALSE

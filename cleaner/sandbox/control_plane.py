@@ -1,4 +1,4 @@
-"""etcd, kube-apiserver and the controller manager on loopback. There is no kubelet, so Pods never start."""
+"""Runs etcd, kube-apiserver and the controller manager on loopback. There is no kubelet, so Pods never start."""
 
 import base64
 import secrets
@@ -76,7 +76,7 @@ class ControlPlane:
         return done
 
     def install_crds(self, definitions: list[Obj] | None = None) -> None:
-        """Ours by default. Returns when their kinds are served."""
+        """Installs our CRDs, unless others are given, and waits until their kinds are served."""
         definitions = definitions or crds()
         for crd in definitions:
             self.cluster.create(CRD, crd)

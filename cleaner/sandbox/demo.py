@@ -1,4 +1,4 @@
-"""The whole story on a local control plane: objects are reported, counted, kept and deleted."""
+"""Runs `cleaner demo` on a local control plane, where objects are reported, counted, kept and deleted."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Child processes that do not outlive us, and waiting for conditions."""
+"""Starts child processes that cannot outlive this one, and waits for conditions."""
 
 import socket
 import subprocess
@@ -13,7 +13,7 @@ from cleaner.api.errors import CleanerError
 
 T = TypeVar("T")
 
-# Waits for its pipe to close, which happens however we end, and then ends the process that it watches.
+# The watcher's pipe closes however this process ends. The watcher then kills the child.
 _WATCHER = "import os,sys; sys.stdin.read() or os.kill(int(sys.argv[1]), 9)"
 
 
@@ -40,7 +40,7 @@ class Process:
         wait_for(said, f"{self.name} to say {text}", timeout)
 
     def stop(self, grace: float = 0) -> int:
-        """Asks the process to end, and after `grace` seconds makes it."""
+        """Asks the process to end, and kills it after `grace` seconds."""
         try:
             if grace:
                 self.child.terminate()

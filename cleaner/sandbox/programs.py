@@ -1,4 +1,4 @@
-"""Gets programs from conda-forge, once, into a cache."""
+"""Downloads programs such as etcd and kubectl from conda-forge, and caches them."""
 
 import asyncio
 import fcntl

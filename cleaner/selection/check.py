@@ -1,4 +1,4 @@
-"""Finds the errors in a Cleaner's selectors that its model cannot: in expressions, scripts and kinds."""
+"""Finds the errors in a Cleaner's expressions, scripts and kinds, which its pydantic model cannot check."""
 
 from collections.abc import Iterator
 

@@ -1,6 +1,6 @@
-"""kube-janitor's `_context`: whether a claim is mounted by a Pod, or named by a workload that could start one.
+"""Computes kube-janitor's `_context`: whether a PVC is mounted by a Pod, or named by a workload that could start one.
 
-It counts all that kube-janitor counts, and more. A list that fails, fails the run: an expression can negate either
+It counts every use that kube-janitor counts, and more. A failed list fails the run: an expression can negate either
 answer, so no guess is safe.
 """
 
@@ -30,7 +30,7 @@ _POD_SPECS = {
 
 @dataclass
 class _Uses:
-    """Each item is a namespace and a claim's name."""
+    """Each item is a namespace and a PVC's name."""
 
     mounted: set[tuple[str, str]] = field(default_factory=set)
     referenced: set[tuple[str, str]] = field(default_factory=set)
@@ -38,7 +38,7 @@ class _Uses:
 
 
 def claim_context(claim: Obj, reading: Reading, *, by_namespace: bool) -> Obj:
-    """Workloads are read once a run: those of the whole cluster, or with `by_namespace`, of each claim's namespace."""
+    """Workloads are read once per run: those of the whole cluster, or with `by_namespace`, of each PVC's namespace."""
     namespace, name = _namespace(claim), claim["metadata"]["name"]
     scope = namespace if by_namespace else None
     known: dict[str | None, _Uses] = reading.shared.setdefault(__name__, {})

@@ -34,7 +34,7 @@ def drop_other_namespaces(report: Report, namespace: str | None) -> None:
 
 
 def limit_warnings(cleaners: list[Cleaner], source: Source, namespace: str) -> Iterator[str]:
-    """Says why a limited scan is sure to show nothing, so that a typo does not pass for a clean namespace."""
+    """Warns when a limited scan is sure to show nothing, so that a typo is not mistaken for a clean namespace."""
     with suppress(CleanerError):  # A user with rights in one namespace may not be allowed to read it.
         if isinstance(source, Manifests):
             if namespace not in source.namespaces:

@@ -1,4 +1,4 @@
-"""One selector, ready to judge pages of objects. Each of its filters and rules can also say why it left one out."""
+"""Applies one selector to pages of objects. Each filter and rule can also say why it excluded an object."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -63,7 +63,7 @@ class Matcher:
         return self._keep_objects or any(reader.needs_body(kind) for reader in readers)
 
     def read(self, kind: Kind, ref: Ref) -> list[Obj]:
-        """That very object as a run lists it, with the Cleaner's rights and the server applying fieldSelector."""
+        """Re-reads one object as a run would list it: with the Cleaner's rights, and the server applying fieldSelector."""
         pages = self._source.pages(kind, ref.namespace, fields=(*self.fields, name_is(ref.name)))
         return [obj for page in pages for obj in page if obj["metadata"].get("uid") == ref.uid]
 
@@ -77,7 +77,7 @@ class Matcher:
 
     def matches(self, kind: Kind, objects: list[Obj], misses: list[str] | None = None) -> Iterator[tuple[Match, Obj]]:
         """`misses` gets the words of each rule that says no."""
-        # An object on which one rule fails goes on to the others: if any says no, there is no doubt left.
+        # If one rule fails on an object, the others still judge it. If any says no, the failure does not matter.
         remaining = [(obj, _UNJUDGED) for obj in self._labelled(objects)]
         for name, rule in self.rules.items():
             verdicts = rule.judge(kind, [obj for obj, _ in remaining]) if remaining else []

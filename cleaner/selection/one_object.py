@@ -1,4 +1,4 @@
-"""Whether a Cleaner matches one object, and if not, which filter ruled it out. It asks the run's own Matchers."""
+"""Says whether a Cleaner matches one object, and if not, which filter excluded it. It uses the run's own Matchers."""
 
 from cleaner.api.catalog import NAMESPACE_KINDS
 from cleaner.api.objects import Kind, Obj, ref_of
@@ -26,7 +26,7 @@ def match_or_why_not(reading: Reading, kind: Kind, obj: Obj) -> Match | str:
     key = matches[0].key
     if not (newest or policy.aggregated_selection):
         return union(matches)[key]
-    # These two weigh it against other objects, so only the whole selection can tell.
+    # These two compare it with other objects, so the whole selection is needed.
     if found_in_all := [match for match in read_selection(reading, quietly, whole=True).matches if match.key == key]:
         return found_in_all[0]
     causes = [f"keepNewest: it is among the newest {newest.count}"] if newest else []

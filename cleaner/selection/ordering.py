@@ -1,7 +1,7 @@
-"""Refuses to put amounts in order as text, where '8Gi' comes after '50Gi' and '9' after '10'.
+"""Refuses to order amounts as text, where '8Gi' comes after '50Gi' and '9' after '10'.
 
-`mistakes_in` finds what an expression shows by itself, and `is_misordered` what only an object's values show.
-Other text, such as names and RFC 3339 times, keeps its alphabetical order.
+`mistakes_in` checks the expression alone, and `is_misordered` checks an object's values during a run. Other text, such
+as names and RFC 3339 times, keeps its alphabetical order.
 """
 
 import re

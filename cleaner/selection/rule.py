@@ -1,4 +1,4 @@
-"""What the rules of a selector (expired, where, unused, evaluate) have in common."""
+"""The interface that a selector's rules (expired, where, unused, evaluate) implement."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -30,7 +30,7 @@ class Reading:
 
     cleaner: Cleaner
     source: Source  # With the rights of serviceAccountRef, if it is set.
-    operator_client: Source  # With the operator's own rights, for reads that can only hold objects back.
+    operator_client: Source  # Has the operator's own rights, for reads that can only prevent a deletion.
     now: datetime
     warnings: list[str] = field(default_factory=list)
     # What rules open is closed when the run ends, since objects are judged again after a conflict.

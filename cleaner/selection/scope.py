@@ -1,4 +1,4 @@
-"""Which kinds and namespaces a selector looks at."""
+"""Works out which kinds and namespaces a selector looks at."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase

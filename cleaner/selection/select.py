@@ -21,7 +21,7 @@ FEW_NAMESPACES = 10
 
 
 class Witness(Protocol):
-    """Is shown the unfiltered lists that a selection reads, so that it need not read them again."""
+    """Receives the unfiltered lists that a selection reads, so that the cascade guard need not read them again."""
 
     def witness(self, kind: Kind, namespace: str | None, page: list[Obj]) -> None: ...
 
@@ -135,7 +135,7 @@ class Selection:
             wanted.kind, wanted.namespace, labels=labels, fields=wanted.fields, metadata_only=lean
         ):
             if self._witness and not labels and not wanted.fields:
-                # With `scan -n`, a list of all namespaces holds only that one, and must not pass for complete.
+                # With `scan -n`, a list of all namespaces holds only that one, and must not be treated as complete.
                 self._witness.witness(wanted.kind, wanted.namespace or self._reading.namespace, page)
             yield page
 

@@ -1,1 +1,1 @@
-"""Speed and memory of whole `cleaner` processes, each beside a floor measured in the same run."""
+"""Measures the speed and memory of whole `cleaner` processes, each against a baseline from the same run."""

@@ -1,4 +1,4 @@
-"""The least that a Python program can do for the same work. It imports only the standard library.
+"""The baseline: the least that a Python program can do for the same work, with only the standard library.
 
 Usage: floor.py list|delete PORT CA_FILE TOKEN NAMESPACE
 """

@@ -1,4 +1,4 @@
-"""A control plane to fill, and a stopwatch for whole processes."""
+"""Sets up a control plane with test objects, and times whole processes."""
 
 import subprocess
 import sys
@@ -17,7 +17,7 @@ from cleaner.sandbox.control_plane import ControlPlane
 
 CONFIG_MAP = Kind("", "v1", "ConfigMap", "configmaps", True)
 COMMAND = str(Path(sys.executable).with_name("cleaner"))
-# A child's peak memory starts at its parent's, so a tiny parent stands in between.
+# A child's peak memory starts at its parent's, so the command is started from a tiny process.
 _STOPWATCH = """
 import os, sys, time
 start = time.perf_counter()
@@ -69,7 +69,7 @@ def in_turns(rounds: int, *contenders: Callable[[], Measure]) -> list[Measure]:
 
 
 class Rig(ControlPlane):
-    """With no controllers, whose work would slow a floor as much as us and flatter the ratio."""
+    """Runs no controllers. Their load would slow the baseline and cleaner alike, and make the ratio look better."""
 
     def __init__(self) -> None:
         super().__init__(controllers=None)

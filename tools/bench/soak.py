@@ -1,4 +1,4 @@
-"""An operator with 500 Cleaners that are all due each minute, for ten minutes."""
+"""Runs an operator for ten minutes with 500 Cleaners that are all due each minute."""
 
 import subprocess
 import time

@@ -1,4 +1,4 @@
-"""k8s-cleaner's Lua scripts, run in a sandbox."""
+"""Runs k8s-cleaner's Lua scripts in a sandbox."""
 
 from cleaner.selection.lua.aggregation import aggregate
 from cleaner.selection.lua.evaluate import Evaluate

@@ -1,4 +1,4 @@
-"""`aggregatedSelection`: one script chooses among all matches."""
+"""Runs `aggregatedSelection`, a script that sees all matches at once and chooses among them."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The rule `evaluate`."""
+"""The rule `evaluate`, which matches the objects that a Lua script accepts."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""`includeEvents`: each namespace's Events are listed once in a run."""
+"""Gives scripts an object's Events, for `includeEvents`. Each namespace's Events are listed once per run."""
 
 from collections import defaultdict
 
@@ -9,7 +9,7 @@ from cleaner.kube.source import Source, objects
 from cleaner.selection.rule import Reading
 
 _NO_TIME = "0001-01-01T00:00:00Z"  # Go's zero time, which k8s-cleaner gives.
-# By the kind and name that they are about; each with the UID that it names, if any.
+# Events by the kind and name of their object, each with the UID that it names, if any.
 _Index = dict[tuple[str, str], list[tuple[str | None, Obj]]]
 
 
@@ -24,7 +24,7 @@ class Events:
         return events
 
     def on(self, obj: Obj) -> list[Obj]:
-        """The newest first, and none about an earlier object of that name."""
+        """Returns the object's Events, newest first, without those about an earlier object of that name."""
         metadata = obj["metadata"]
         # Events about cluster-scoped objects are kept in `default`.
         namespace = metadata.get("namespace") or "default"

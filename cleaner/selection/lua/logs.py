@@ -1,4 +1,7 @@
-"""`logSource`. A log that cannot be read is not an empty one: its Pod goes unjudged, and the other Pods go on."""
+"""Gives scripts a Pod's logs, for `logSource`.
+
+A log that cannot be read is never treated as empty. Its Pod becomes Unknown, and the other Pods are still judged.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""`metricSource` and `metricQueries`: instant queries to Prometheus. One that gives no number fails the run."""
+"""Runs `metricQueries` as instant queries to Prometheus. A query that returns no number fails the run."""
 
 import base64
 import math

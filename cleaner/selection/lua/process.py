@@ -1,4 +1,4 @@
-"""The worker as its parent sees it. One serves a whole run; it starts when first needed, and again after a kill."""
+"""Manages the Lua worker process. One serves a whole run. It starts when first needed, and again after it is killed."""
 
 import json
 import os
@@ -54,7 +54,7 @@ class Worker:
                     calls -= 1
                     yield orjson.loads(line.decode(errors="replace"))
             finally:
-                # Answers left unread would pass for those to the next request.
+                # Unread answers would be mistaken for answers to the next request.
                 if calls:
                     self.stop()
 

@@ -1,4 +1,4 @@
-"""One script in one run: its limits, its calls, and their failures in words."""
+"""Calls one script during one run, enforces its time and memory limits, and turns its failures into messages."""
 
 import logging
 import re

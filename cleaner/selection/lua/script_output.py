@@ -1,7 +1,8 @@
-"""Keeps Secrets' values out of what a script says: its messages, its errors and what it prints.
+"""Keeps Secrets' values out of a script's messages, errors and printed output.
 
-Looking for the values is not enough, since a script can cut, decode or respell them. So once a script has seen a
-Secret, a word is let through only if it is known from somewhere else: the script, Lua, or what the objects show openly.
+Looking for the values is not enough, since a script can cut, decode or re-encode them. So once a script has seen a
+Secret, a word is let through only if it is known from somewhere else: the script's text, Lua's own messages, or the
+parts of the objects that are not secret.
 """
 
 import re
@@ -59,7 +60,7 @@ class OutputFilter:
 
     @cached_property
     def _names(self) -> set[str]:
-        """Most messages need no more, which spares reading every object."""
+        """These are enough for most messages, which saves going through every object."""
         return _words([[obj["metadata"]["name"], obj["metadata"].get("namespace")] for obj in self._objects])
 
     @cached_property

@@ -20,7 +20,7 @@ def compile_error(script: str, function: str) -> str | None:
 
 
 def dialect(script: str, objects_at_once: int = 1) -> str:
-    """The module of lupa that runs it."""
+    """Returns the lupa module, and so the Lua version, that runs the script."""
     # 5.1 hashes only a sample of a long string, so holding many that are alike takes quadratic time; 5.2 does not.
     # A script that uses 5.1's implicit `arg` would read nil there.
     if objects_at_once > MANY_OBJECTS and not re.search(r"\barg\s*[.[)]", script) and not _problem(script, "lua52"):

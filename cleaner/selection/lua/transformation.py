@@ -1,4 +1,4 @@
-"""`transform`: runs the script, then gives back to its result what Lua's values cannot hold."""
+"""Runs a `transform` script, then restores what Lua cannot represent: nulls, empty lists and large integers."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -58,7 +58,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _large_integers(value: Any) -> Iterator[tuple[float, int]]:
-    """So that one that the script has moved arrives whole."""
+    """Maps each large integer's float to its exact value, so that it survives if the script moves it."""
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _large_integers(item)
