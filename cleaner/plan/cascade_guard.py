@@ -31,7 +31,7 @@ class CascadeGuard:
         due: Sequence[Meta],
         doubts: Mapping[str, Reason],
     ) -> None:
-        """`due` is all that may go in this run. None of it can save a dependent by being its other owner.
+        """`due` is everything that this run may delete. None of it counts as a dependent's surviving owner.
 
         `doubts` has, by key, the objects that this run keeps because they may be in use.
         """

@@ -63,7 +63,7 @@ class Matcher:
         return self._keep_objects or any(reader.needs_body(kind) for reader in readers)
 
     def read(self, kind: Kind, ref: Ref) -> list[Obj]:
-        """Re-reads one object as a run would list it: with the Cleaner's rights, and the server applying fieldSelector."""
+        """Re-reads one object as a run lists it: with the Cleaner's rights, and the server applying fieldSelector."""
         pages = self._source.pages(kind, ref.namespace, fields=(*self.fields, name_is(ref.name)))
         return [obj for page in pages for obj in page if obj["metadata"].get("uid") == ref.uid]
 
