@@ -39,7 +39,7 @@ def in_doubt_inside(reading: Reading, kind: Kind) -> list[Match]:
     selectors = reading.cleaner.spec.resource_policy_set.resource_selectors
     if kind.group_kind not in NAMESPACE_KINDS or not any(one.unused and one.kind != kind.kind for one in selectors):
         return []
-    matches = Selection(reading, quietly, keep_objects=True).matches
+    matches = read_selection(reading, quietly, whole=True).matches
     return [match for match in matches if match.doubt and match.meta.ref.namespace]
 
 
