@@ -1,3 +1,5 @@
+"""Tests approving a Report and keeping an object."""
+
 import json
 from datetime import timedelta
 
@@ -11,7 +13,7 @@ from cleaner.review import approve, open_review
 from tests.support.build import states
 
 
-def test_approval_deletes_what_was_shown_and_no_newcomer(world):
+def test_approval_deletes_what_was_shown_and_no_new_match(world):
     world.config_map("seen")
     returning, cleaner = world.config_map("recreated"), world.cleaner(action="Scan")
     world.run()

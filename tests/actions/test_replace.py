@@ -1,4 +1,4 @@
-"""A Transform of an immutable field."""
+"""Tests a Transform of an immutable field, which deletes the object and creates it again."""
 
 import base64
 import json

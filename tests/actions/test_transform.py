@@ -1,4 +1,4 @@
-"""Transform by patch and by Lua, where an update is enough."""
+"""Tests Transform by patch and by Lua, where an update is enough."""
 
 import json
 

@@ -1,3 +1,5 @@
+"""Tests the generated CRDs on a real API server."""
+
 import copy
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests reading and writing YAML and JSON files."""
+
 import json
 
 import pytest

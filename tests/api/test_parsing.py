@@ -1,3 +1,5 @@
+"""Tests that each mistake in a Cleaner is reported with its field and its fix."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests parsing and formatting Kubernetes quantities."""
+
 from decimal import Decimal
 
 import pytest

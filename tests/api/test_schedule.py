@@ -1,3 +1,5 @@
+"""Tests cron schedules, time zones and missed runs."""
+
 from datetime import timedelta
 from itertools import islice, takewhile
 

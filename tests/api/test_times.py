@@ -1,3 +1,5 @@
+"""Tests parsing and formatting times and durations."""
+
 from datetime import UTC, datetime, timedelta
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests `cleaner validate`, `cleaner scan` and shell completion."""
+
 import json
 import os
 import subprocess
@@ -75,7 +77,7 @@ def test_validate_refuses_a_plural_kind():
     assert (done.returncode, "did you mean kind Pod" in done.stderr) == (2, True)
 
 
-def test_validate_refuses_slips_and_only_warns_of_gated_kinds():
+def test_validate_refuses_typos_and_only_warns_of_kinds_behind_a_feature_gate():
     gated = [
         {"group": "admissionregistration.k8s.io", "kind": "MutatingAdmissionPolicy"},
         {"group": "admissionregistration.k8s.io", "kind": "MutatingAdmissionPolicyBinding"},

@@ -1,3 +1,5 @@
+"""Tests `cleaner import kube-janitor`."""
+
 import yaml
 
 from cleaner.sandbox.processes import wait_for

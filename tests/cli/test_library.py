@@ -1,3 +1,5 @@
+"""Tests `cleaner library` and `cleaner scan --library`."""
+
 import json
 
 import pytest

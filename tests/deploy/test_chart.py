@@ -1,4 +1,4 @@
-"""What can be said of the chart without a cluster."""
+"""Tests the Helm chart as far as that is possible without a cluster."""
 
 import json
 import re

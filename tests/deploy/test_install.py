@@ -1,4 +1,4 @@
-"""Installing on a cluster that has nothing of ours yet."""
+"""Tests installing with kustomize and Helm on a cluster that has no Cleaner CRD yet."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""The operator in each tier, with the Deployment's own arguments and its ServiceAccount's token."""
+"""Tests the operator in each RBAC tier, with the Deployment's own arguments and its ServiceAccount's token."""
 
 from cleaner.api.names import KEEP
 from tests.support.build import by_name, manifest, pod_spec

@@ -1,3 +1,5 @@
+"""Tests what `cleaner explain` says about live, kept and deleted objects."""
+
 import json
 import shlex
 from datetime import timedelta
@@ -43,7 +45,7 @@ def test_names_each_condition_what_is_missing_and_the_reports_own_forecast(world
     assert (duration.passes, duration.missing, timestamp.passes) == (False, "23h59m more", True)
 
 
-def test_a_newcomer_is_forecast_from_the_next_run(world):
+def test_a_new_match_is_forecast_from_the_next_run(world):
     world.cleaner(schedule="@every 1h", resourceDeleteConditions={"occurrences": 2})
     found = standing(world, world.config_map("new"))
     assert (found.state, found.occurrences, found.first_occurrence) == ("Pending", 0, None)
@@ -188,7 +190,7 @@ def test_an_object_that_may_not_be_read_is_explained_from_the_report(world):
     assert ask(world, obj, cluster).outlook == "Gone"
 
 
-def test_a_dependent_that_the_caller_cannot_list_does_not_pass_for_spared(world):
+def test_a_dependent_that_the_caller_cannot_list_does_not_count_as_spared(world):
     child = world.create(manifest("Secret", "child", owners=[world.config_map("owner")]))
     world.cleaner()
     owners = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"]}
@@ -237,7 +239,7 @@ def test_the_command_writes_nothing_and_prints_the_line_that_saves_the_object(wo
     assert (printed["outlook"], printed["cleaners"][0]["state"]) == ("Staying", "Kept")
 
 
-def test_a_name_that_nothing_knows_does_not_pass_for_safe(world):
+def test_a_name_that_nothing_knows_does_not_count_as_safe(world):
     done = world.cli("explain", "cm/misspelt", "-n", world.name)
     assert done.returncode == 1
     assert "does not exist" in done.stdout

@@ -1,3 +1,5 @@
+"""Fixtures for the fault tests, most of which shorten waits or shrink pages and Reports."""
+
 import time
 from types import SimpleNamespace
 
@@ -27,7 +29,7 @@ def victims():
 
 @pytest.fixture
 def hurried(monkeypatch):
-    """As many attempts, without the pauses between them."""
+    """Keeps the number of retries, but removes the pauses between them."""
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None)
     monkeypatch.setattr(connection, "time", clock)
     monkeypatch.setattr(retry, "time", clock)

@@ -1,4 +1,4 @@
-"""What must hold after any fault, judged from the proxy's log and the cluster. Every test here ends with it."""
+"""Checks what must hold after any fault, from the proxy's log and the cluster. Every test here ends with it."""
 
 import base64
 import json
@@ -92,7 +92,7 @@ def nothing_wanted_is_gone(world, wanted):
 
 
 def report_tells_the_truth(world, report, log):
-    """Only of a run that could store its last word."""
+    """Applies only to a run that could store its final Report."""
     done = {target[0] for exchange in log if exchange.succeeded and (target := target_of(exchange))}
     assert report.spec.summary == summarise(report.entries)
     for entry in report.entries:

@@ -1,4 +1,4 @@
-"""A World whose runs go through the proxy, and names for the steps of a run."""
+"""Gives fault tests a World whose runs go through the proxy, and names for the requests of a run."""
 
 import math
 

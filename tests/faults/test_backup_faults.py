@@ -1,4 +1,4 @@
-"""No deletion without its backup, and a backup that brings back what a killed run deleted."""
+"""Tests that nothing is deleted without its backup, and that what a killed run deleted can be restored."""
 
 import resource
 import shutil
@@ -79,7 +79,7 @@ def test_changed_object_stays_if_the_folder_has_gone_meanwhile(scene, world):
 
 
 @PLACES
-def test_what_a_killed_run_deleted_can_be_restored_after_it_is_taken_up(scene, world, victims, where):
+def test_what_a_killed_run_deleted_can_be_restored_after_it_is_resumed(scene, world, victims, where):
     objects = [world.config_map(name, data={"n": name}) for name in "ab"]
     world.cleaner(maxDeletesPerSecond=1, **scene.backup(where))
     scene.on(DELETE, after(victims.kill, cut))

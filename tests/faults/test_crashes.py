@@ -1,4 +1,4 @@
-"""SIGKILL of a real process, for `cleaner run` and for a scheduled run that is taken up again."""
+"""Kills a real process with SIGKILL, during `cleaner run` and during a scheduled run that is then resumed."""
 
 import random
 import signal
@@ -117,7 +117,7 @@ def test_run_that_is_killed_again_and_again_counts_once(scene, world, victims, t
 
 
 @pytest.mark.parametrize(("when", "pattern"), [(after, UPDATE), (after, UPDATE_REPORT)], ids=["updating", "recorded"])
-def test_transform_that_is_taken_up_again_is_applied_once(scene, world, victims, when, pattern):
+def test_transform_that_is_resumed_is_applied_once(scene, world, victims, when, pattern):
     objects = [world.config_map(name, data={"n": "1"}) for name in "ab"]
     world.cleaner(action="Transform", transform=COUNT_UP, maxDeletesPerSecond=1 if pattern == UPDATE else 100)
     for step in (pattern, UPDATE_REPORT):
@@ -130,7 +130,7 @@ def test_transform_that_is_taken_up_again_is_applied_once(scene, world, victims,
     assert [world.get(obj)["data"]["n"] for obj in objects] == ["3", "3"]
 
 
-def test_forced_replace_that_is_taken_up_again_is_made_once(scene, world, victims):
+def test_forced_replace_that_is_resumed_is_made_once(scene, world, victims):
     obj = world.config_map("a", data={"n": "1"}, immutable=True)
     world.cleaner(action="Transform", transform=COUNT_UP, forceReplace=True)
     scene.on(UPDATE_REPORT, before(victims.kill, cut))
@@ -140,7 +140,7 @@ def test_forced_replace_that_is_taken_up_again_is_made_once(scene, world, victim
     assert world.get(obj)["data"] == {"n": "2"}
 
 
-def test_operator_that_is_killed_while_deleting_takes_the_run_up_again(scene, world, third_run_deletes):
+def test_operator_that_is_killed_while_deleting_resumes_the_run(scene, world, third_run_deletes):
     world.patch(scene.stored(CLEANER), {"metadata": {"labels": {"shard": world.name}, "annotations": {RUN_NOW: "go"}}})
     arguments = "--cleaner-selector", f"shard={world.name}"
     scene.on(DELETE, after(lambda: first.child.kill(), cut))
@@ -156,7 +156,7 @@ def test_operator_that_is_killed_while_deleting_takes_the_run_up_again(scene, wo
 
 
 @pytest.mark.parametrize("run_between", [False, True])
-def test_run_that_is_taken_up_keeps_its_time_and_gives_newcomers_a_later_one(scene, world, victims, run_between):
+def test_run_that_is_resumed_keeps_its_time_and_gives_new_matches_a_later_one(scene, world, victims, run_between):
     world.config_map("a")
     world.cleaner(resourceDeleteConditions={"occurrences": 5})
     scene.on(steps.CREATE_REPORT, after(victims.kill, cut))

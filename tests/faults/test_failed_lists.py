@@ -1,4 +1,4 @@
-"""The search for kept dependents, when the list of one kind fails."""
+"""Tests the search for kept dependents when the list of one kind fails."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A Report that was deleted or edited into nonsense, and a clock that steps back. History may only start again."""
+"""Tests a deleted or corrupted Report and a clock that goes back. History may restart, but never jump ahead."""
 
 from datetime import timedelta
 
@@ -43,7 +43,7 @@ HARMLESS = {
 
 
 @pytest.mark.parametrize("edit", [*NONSENSE, *HARMLESS, "deleted"])
-def test_damaged_report_deletes_nothing_early_and_is_mended(scene, world, edit):
+def test_damaged_report_deletes_nothing_early_and_is_fixed(scene, world, edit):
     scene.wanted(world.config_map("a"))
     world.cleaner(resourceDeleteConditions={"occurrences": 2})
     before = scene.run().report.spec.run_time
@@ -69,7 +69,7 @@ def test_deleted_part_restarts_its_own_objects_only(scene, world, small_parts):
     assert scene.counts() == {name: 1 if name in lost else 2 for name in "abcde"}
 
 
-def test_new_cleaner_does_not_inherit_the_history_of_its_namesake(scene, world):
+def test_new_cleaner_does_not_inherit_the_history_of_an_earlier_one_of_that_name(scene, world):
     scene.wanted(world.config_map("a"))
     old = world.cleaner(resourceDeleteConditions={"occurrences": 1})
     scene.run()
@@ -128,7 +128,7 @@ def test_clock_that_steps_back_loses_no_count_and_shortens_no_wait(scene, world)
 
 
 @pytest.mark.parametrize("report", ["kept", "deleted"])
-def test_newcomer_does_not_pass_for_reviewed_when_the_clock_steps_back(scene, world, report):
+def test_new_match_does_not_count_as_reviewed_when_the_clock_steps_back(scene, world, report):
     world.cleaner(action="Scan")
     reviewed = scene.run().report.spec.run_time
     scene.edit_cleaner(action="Delete", resourceDeleteConditions={"reviewedAt": format_time(reviewed)})

@@ -1,4 +1,4 @@
-"""A write takes effect, and its answer never arrives."""
+"""Tests writes that take effect but whose response never arrives."""
 
 import pytest
 

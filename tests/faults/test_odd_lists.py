@@ -52,7 +52,7 @@ def test_empty_list_without_items_does_not_end_a_run(scene, world, kind):
     ],
     ids=str,
 )
-def test_answer_that_is_not_the_list_never_passes_for_no_objects(scene, answer):
+def test_answer_that_is_not_the_list_is_never_taken_for_no_objects(scene, answer):
     scene.on(LIST, reply(200, answer))
     with pytest.raises(ApiError):
         list(listed(scene))

@@ -1,4 +1,4 @@
-"""Runs that start together, and runs that lose their lock."""
+"""Tests runs that start at the same time, and runs that lose their lock."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

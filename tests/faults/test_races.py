@@ -1,4 +1,4 @@
-"""Something changes between judging and deleting. The proxy holds a request while it does."""
+"""Tests changes between judging an object and deleting it. The proxy holds a request while the change is made."""
 
 import itertools
 from types import SimpleNamespace

@@ -1,4 +1,4 @@
-"""A server that is busy, broken, cut off, or answers nonsense."""
+"""Tests an API server that is busy, failing, unreachable or returning garbage."""
 
 import pytest
 
@@ -52,7 +52,7 @@ def second_run_deletes(scene, world):
 
 
 @pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
-def test_passing_fault_at_every_request_changes_nothing(scene, world, second_run_deletes, small_parts, fault):
+def test_transient_fault_at_every_request_changes_nothing(scene, world, second_run_deletes, small_parts, fault):
     spoilt = set()
 
     def once_each(exchange):
@@ -99,7 +99,7 @@ def test_list_that_never_ends_fails(scene, world, second_run_deletes, short_page
 
 @pytest.mark.parametrize("step", [READ_REPORT, LIST, READ_NAMESPACE], ids=["Report", "list", "Namespace"])
 @pytest.mark.parametrize("fault", [*NONSENSE.values(), refuse(503)], ids=[*NONSENSE, "503"])
-def test_read_that_fails_never_passes_for_absence(scene, world, second_run_deletes, step, fault):
+def test_read_that_fails_is_never_taken_for_absence(scene, world, second_run_deletes, step, fault):
     stored = scene.stored()
     scene.on(step, fault, times=ALWAYS)
     assert scene.run().failure[0] == "RunFailed"

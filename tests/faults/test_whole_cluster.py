@@ -1,4 +1,4 @@
-"""Faults that would disturb other tests, on a control plane of their own."""
+"""Tests faults that would disturb other tests, on a control plane of their own."""
 
 import json
 import signal

@@ -1,4 +1,4 @@
-"""Real processes to kill. Each is forked from one that has done the imports, which are most of a run's time."""
+"""Starts real processes for tests to kill. Each is forked after the imports, which are most of a run's time."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Does for one of the chart's Pods what a kubelet would, from the Pod that the controllers made."""
+"""Stands in for the kubelet: starts one of the chart's Pods from the Pod object that the controllers made."""
 
 import base64
 import json

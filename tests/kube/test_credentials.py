@@ -1,4 +1,4 @@
-"""The ways in which real clusters are reached."""
+"""Tests the ways to reach a real cluster: kubeconfigs, ServiceAccounts, credential plugins and proxies."""
 
 import base64
 import json

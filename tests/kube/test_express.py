@@ -1,4 +1,4 @@
-"""How answers are framed. The real server and the fault suite cover the rest."""
+"""Tests how the DELETE fast path reads HTTP responses. The real server and the fault suite cover the rest."""
 
 import socket
 import ssl

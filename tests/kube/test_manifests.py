@@ -1,3 +1,5 @@
+"""Tests reading manifests and dumps in place of a cluster."""
+
 import pytest
 
 from cleaner.api.catalog import POD

@@ -1,4 +1,4 @@
-"""Which servers are trusted. The older authority matters from Python 3.13 on, whose default checks refuse it."""
+"""Tests which servers are trusted. The older CA matters from Python 3.13 on, whose default checks refuse it."""
 
 import ssl
 from datetime import timedelta

@@ -1,3 +1,5 @@
+"""Tests that imported Cleaners select what kube-janitor's rules do, and no more."""
+
 from datetime import timedelta
 from itertools import product
 from pathlib import Path

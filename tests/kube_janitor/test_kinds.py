@@ -1,3 +1,5 @@
+"""Checks the field lists that ship with the importer against a real API server."""
+
 from importlib.resources import files
 
 from cleaner.kube_janitor.kinds import ANY_KIND, outline

@@ -1,3 +1,5 @@
+"""Tests reading kube-janitor's rules files."""
+
 from pathlib import Path
 
 import pytest

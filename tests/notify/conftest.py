@@ -1,3 +1,5 @@
+"""Fixtures that send notifications to servers on loopback."""
+
 import os
 import secrets
 from contextlib import ExitStack

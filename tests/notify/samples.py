@@ -1,4 +1,4 @@
-"""Reports to tell about."""
+"""Builds sample Reports for the notification tests."""
 
 from datetime import timedelta
 

@@ -1,3 +1,5 @@
+"""Tests the Apprise notification type."""
+
 import logging
 
 import apprise

@@ -1,3 +1,5 @@
+"""Tests the Slack, Webex, Discord, Telegram and Teams notification types."""
+
 import json
 from dataclasses import dataclass
 

@@ -1,3 +1,5 @@
+"""Tests when a run sends notifications, and what its status says when one fails."""
+
 from datetime import timedelta
 from typing import get_args
 

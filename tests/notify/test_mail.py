@@ -1,3 +1,5 @@
+"""Tests the SMTP notification type."""
+
 from contextlib import ExitStack
 
 import pytest
@@ -110,7 +112,7 @@ def test_wrong_password_is_named_by_its_key(start, mail_to):
 
 
 @pytest.mark.parametrize(("refusal", "mails"), [("451 later", [[ANN], [BOB]]), ("421 closing", [[ANN, BOB]])])
-def test_passing_refusal_is_retried_and_everyone_gets_one_mail(refusal, mails, start, mail_to):
+def test_transient_refusal_is_retried_and_everyone_gets_one_mail(refusal, mails, start, mail_to):
     server = start()
     server.refusals[BOB] = [refusal]
     assert mail_to(server) is None

@@ -1,3 +1,5 @@
+"""Tests the text of notifications."""
+
 import pytest
 
 from cleaner.notify.markup import inert

@@ -1,3 +1,5 @@
+"""Tests the Event notification type."""
+
 import re
 import shlex
 

@@ -1,3 +1,5 @@
+"""Tests the retries, rate limits, TLS and proxies of HTTP notifications."""
+
 import socket
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta

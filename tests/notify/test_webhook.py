@@ -1,3 +1,5 @@
+"""Tests the JSON that the Webhook notification type sends."""
+
 from tests.notify.samples import HOSTILE, crowd, entry
 from tests.support.build import NOW
 

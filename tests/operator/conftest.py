@@ -1,3 +1,5 @@
+"""Starts a real operator process for the tests here."""
+
 import pytest
 
 from tests.support.world import World

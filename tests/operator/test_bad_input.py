@@ -1,4 +1,4 @@
-"""A mistake shows in the status, deletes nothing and costs no history."""
+"""Tests that a mistake in a Cleaner shows in its status, deletes nothing and loses no history."""
 
 import pytest
 
@@ -33,7 +33,7 @@ def test_a_mistake_is_reported_and_changes_nothing(world, selector, spec, messag
     assert by_name(world.report())["old"].occurrences == 1
 
 
-def test_a_mistake_shows_before_the_first_run_and_clears_when_mended(world):
+def test_a_mistake_shows_before_the_first_run_and_clears_when_fixed(world):
     cleaner = world.cleaner(world.selector("Pods"))
     assert "did you mean" in wait_for(lambda: world.status().get("failureMessage"))
     assert events(world, cleaner) == ["InvalidSpec"]

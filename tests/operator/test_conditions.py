@@ -1,4 +1,4 @@
-"""The main job, through the real operator process."""
+"""Tests counting and deleting through the real operator process."""
 
 from datetime import timedelta
 

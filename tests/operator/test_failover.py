@@ -1,4 +1,4 @@
-"""Two replicas, of which one acts."""
+"""Tests leader election and failover with two replicas."""
 
 import signal
 import threading
@@ -61,7 +61,7 @@ def test_a_leader_that_stops_in_mid_run_hands_over_and_the_run_is_finished_and_c
 
     assert leader.stop(grace=30) == 0
 
-    assert not leads(world, leader)  # Handed back, and not left to run out.
+    assert not leads(world, leader)  # It was released, not left to expire.
     wait_for(lambda: leads(world, standby), "the standby to lead")
     wait_for(lambda: world.status().get("lastRunNow"), "the rest of the run")
     assert sorted(deletions(leader) + deletions(standby)) == [obj["metadata"]["name"] for obj in doomed]
@@ -96,7 +96,7 @@ def test_a_lease_held_on_another_machine_is_taken_only_once_it_has_run_out(world
 
     election.serve(stopping, elected=stopping.set)
 
-    assert requests.index("PUT") >= 2  # Its holder's clock is not believed: it was watched standing still.
+    assert requests.index("PUT") >= 2  # The holder's timestamp is not trusted: the Lease was watched for renewals.
     assert world.cluster.get(LEASE, world.name, "cleaner")["spec"]["leaseTransitions"] == 1
 
 

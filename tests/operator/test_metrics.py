@@ -77,7 +77,7 @@ def test_a_port_that_is_taken_is_an_error(world, endpoints):
     assert "cannot listen" in done.stderr
 
 
-def test_a_scheduler_that_stands_still_is_unhealthy(world):
+def test_a_scheduler_that_is_stuck_is_unhealthy(world):
     world.callback(setattr, world.cluster.connection, "observe", world.cluster.connection.observe)
     operator = Operator(world.cluster, Settings(world.name))
     assert operator.unhealthy() is None

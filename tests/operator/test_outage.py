@@ -1,4 +1,4 @@
-"""The operator waits for what is missing, and goes on when it is back."""
+"""Tests that the operator waits for a missing API server or CRD, and carries on when it is back."""
 
 from cleaner.sandbox.control_plane import ControlPlane
 from cleaner.sandbox.processes import wait_for

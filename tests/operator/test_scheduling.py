@@ -1,3 +1,5 @@
+"""Tests that the operator follows schedules across restarts and edits."""
+
 from datetime import timedelta
 
 from cleaner.api.times import format_time, parse_time, utc_now

@@ -1,4 +1,4 @@
-"""On the real garbage collector."""
+"""Tests cascading deletions against the real garbage collector."""
 
 import pytest
 
@@ -97,7 +97,7 @@ def test_a_crd_is_kept_by_its_objects_and_while_they_cannot_be_read(world):
 
 
 @pytest.mark.parametrize(("policy", "state"), [("Delete", "Kept"), ("Retain", "Deleted")])
-def test_a_stateful_set_is_kept_by_the_claims_that_its_controller_made(workloads, policy, state):
+def test_a_stateful_set_is_kept_by_the_pvcs_that_its_controller_made(workloads, policy, state):
     database = workloads.stateful_set("db", 2, when_deleted=policy)
     claims = workloads.listed("PersistentVolumeClaim")
     workloads.cleaner(workloads.selector("StatefulSet", group="apps"))
@@ -124,7 +124,7 @@ def test_a_cron_job_is_kept_by_the_kept_pod_of_a_job_that_it_started(workloads):
 
 
 @pytest.mark.parametrize(("policy", "state"), [("Delete", "Kept"), ("Retain", "Deleted")])
-def test_a_stateful_set_is_kept_by_claims_that_its_controller_has_yet_to_adopt(world, policy, state):
+def test_a_stateful_set_is_kept_by_pvcs_that_its_controller_has_yet_to_adopt(world, policy, state):
     spec = {
         "selector": {"matchLabels": MINE},
         "template": {"metadata": {"labels": MINE}, "spec": pod_spec()},
@@ -141,14 +141,14 @@ def test_a_stateful_set_is_kept_by_claims_that_its_controller_has_yet_to_adopt(w
 @pytest.mark.parametrize(
     ("policy", "marker", "state"), [("Delete", KEPT, "Kept"), ("Delete", None, "Deleted"), ("Retain", KEPT, "Deleted")]
 )
-def test_allowing_claims_allows_their_volumes_unless_a_marker_keeps_one(world, policy, marker, state):
+def test_allowing_pvcs_allows_their_volumes_unless_a_marker_keeps_one(world, policy, marker, state):
     claim = world.create(manifest("PersistentVolumeClaim", "data", labels=MINE, spec=claim_spec(volumeName=world.name)))
     world.create(volume_of(claim, policy, marker))
     world.cleaner(world.selector("PersistentVolumeClaim"), allowProtectedKinds=CLAIMS)
     assert states(world.run().report) == {"data": state}
 
 
-def test_only_a_pods_own_ephemeral_claim_goes_with_it(world):
+def test_only_a_pods_own_ephemeral_pvc_goes_with_it(world):
     volumes = [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim_spec()}}}]
     for name, spec in {"ephemeral": pod_spec(volumes=volumes), "plain": pod_spec()}.items():
         pod = world.create(manifest("Pod", name, labels=MINE, spec=spec))
@@ -170,7 +170,7 @@ def test_a_kind_that_cannot_be_listed_holds_namespaces_and_nothing_else(world):
     assert "Secret" in world.status()["uncheckedKinds"]
 
 
-def test_what_a_claims_volume_owns_in_another_namespace_counts(world):
+def test_what_a_pvcs_volume_owns_in_another_namespace_counts(world):
     claim = world.create(manifest("PersistentVolumeClaim", "data", labels=MINE, spec=claim_spec(volumeName=world.name)))
     volume = world.create(volume_of(claim, "Delete"))
     far = world.create(manifest("ConfigMap", world.name, namespace="default", owners=[volume], annotations=KEPT))

@@ -1,3 +1,5 @@
+"""Checks the cascade rules against a simple model of the garbage collector."""
+
 from hypothesis import given
 from hypothesis import strategies as st
 

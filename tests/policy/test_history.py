@@ -1,3 +1,5 @@
+"""Tests how an object's history carries over from one run to the next."""
+
 from dataclasses import replace
 from datetime import timedelta
 
@@ -30,7 +32,7 @@ def test_history_follows_the_uid_across_api_versions():
     assert history([replace(OLD, resource=replace(REF, api_version="v2"))]) == (4, FIRST)
 
 
-def test_a_run_that_is_taken_up_again_does_not_count_twice():
+def test_a_run_that_is_resumed_does_not_count_twice():
     assert history([OLD], counted=True) == (3, FIRST)
     assert history([], counted=True) == (1, NOW)
 

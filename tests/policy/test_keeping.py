@@ -1,3 +1,5 @@
+"""Tests the markers and protections that keep an object."""
+
 import pytest
 
 from cleaner.api import names

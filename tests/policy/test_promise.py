@@ -1,4 +1,4 @@
-"""Seeded histories of objects that come, go, fail and get marked, held against a plain model of the promise."""
+"""Checks policy against a simple model of the safety promise, with seeded random histories of objects."""
 
 from datetime import timedelta
 
@@ -82,7 +82,7 @@ def test_the_forecast_is_the_run_in_which_the_object_is_due(numbers, schedule):
 
 
 @given(st.lists(st.integers(-5, 5), min_size=1, max_size=8))
-def test_no_newcomer_passes_a_review_however_the_clock_jumps(jumps):
+def test_no_new_match_passes_a_review_however_the_clock_jumps(jumps):
     cleaner, entries, last = cleaner_with({"reviewedAt": 0}), [], NOW
     for jump in jumps:
         now = NOW + jump * HOUR

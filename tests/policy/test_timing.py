@@ -1,3 +1,5 @@
+"""Tests which scheduled run is due."""
+
 import pytest
 
 from cleaner.api.parsing import parse_cleaner

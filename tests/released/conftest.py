@@ -1,3 +1,5 @@
+"""Gives tests what the last release stored."""
+
 import pytest
 
 from tests.released.replay import Replay

@@ -1,6 +1,6 @@
-"""Lists what programs can be written against, one fact to a line: `area owner what`.
+"""Lists the public interface that programs can depend on, one fact per line: `area owner what`.
 
-A line that ends in `required` is a demand on those programs. Every other line is an offer to them.
+A line that ends in `required` is something that those programs must supply. Every other line is something they may use.
 """
 
 import ast

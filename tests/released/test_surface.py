@@ -1,4 +1,4 @@
-"""All that commit c3aa9fc offered to programs is still there, and nothing that it had asks for more."""
+"""Tests that the public interface of commit c3aa9fc is still there, and that nothing in it has become required."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Kinds that the API server would refuse, or mistreat, if they came back as they were read."""
+"""Tests restoring kinds that the API server would refuse, or mishandle, if they were created as they were read."""
 
 import json
 
@@ -95,7 +95,7 @@ def test_pod_is_scheduled_anew_unless_a_person_chose_its_node(world):
     assert [world.get(pod)["spec"].get("nodeName") for pod in (pinned, placed)] == ["n1", None]
 
 
-def test_claim_finds_its_retained_volume_and_forgets_one_that_is_gone(world):
+def test_pvc_finds_its_retained_volume_and_forgets_one_that_is_gone(world):
     def claim(name):
         spec = claim_spec(volumeName=f"{world.name}-{name}")
         bound = {"pv.kubernetes.io/bind-completed": "yes"}

@@ -29,7 +29,7 @@ def test_a_deployment_serves_its_last_version_again_and_can_be_rolled_back(workl
     workloads.serving(app, "example.com/app")
 
 
-def test_a_stateful_set_gets_its_pods_again_on_the_claims_that_it_left(workloads):
+def test_a_stateful_set_gets_its_pods_again_on_the_pvcs_that_it_left(workloads):
     database = workloads.stateful_set("db", 2)
     claims = workloads.listed("PersistentVolumeClaim")
 

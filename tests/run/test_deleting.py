@@ -1,3 +1,5 @@
+"""Tests runs that delete, on a real API server."""
+
 from datetime import timedelta
 
 import pytest

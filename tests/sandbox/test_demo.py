@@ -1,3 +1,5 @@
+"""Tests `cleaner demo` from start to finish."""
+
 import os
 import re
 import subprocess

@@ -1,3 +1,5 @@
+"""Tests kube-janitor's `_context` for PVCs."""
+
 import pytest
 
 from cleaner.api.errors import CleanerError, InvalidCleaner
@@ -32,7 +34,7 @@ CLAIM_TEMPLATES = {"replicas": 0, "volumeClaimTemplates": [{"metadata": {"name":
         (manifest("CronJob", "p", "batch/v1", spec={"jobTemplate": {"spec": TEMPLATE}}), False, True),
     ],
 )
-def test_context_says_whether_a_claim_is_mounted_or_referenced(user, mounted, referenced):
+def test_context_says_whether_a_pvc_is_mounted_or_referenced(user, mounted, referenced):
     def holds(key):
         cleaner = cleaner_manifest({"kind": CLAIM, "where": f"_context.{key}"})
         return bool(scan_objects(cleaner, [manifest(CLAIM, "data-db-0"), user]))

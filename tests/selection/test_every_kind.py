@@ -1,4 +1,4 @@
-"""`kind: "*"`."""
+"""Tests selectors with `kind: "*"`."""
 
 import pytest
 

@@ -1,3 +1,5 @@
+"""Tests the rule `expired` with each TTL annotation and label."""
+
 from datetime import timedelta
 
 import pytest

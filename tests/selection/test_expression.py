@@ -1,3 +1,5 @@
+"""Tests JMESPath expressions, and the mistakes in them that are refused."""
+
 import pytest
 
 from cleaner.api.catalog import POD

@@ -1,3 +1,5 @@
+"""Tests `keepNewest`."""
+
 from datetime import timedelta
 
 from cleaner.actions import action_of

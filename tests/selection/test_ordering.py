@@ -1,3 +1,5 @@
+"""Tests comparing quantities, and the refusal to compare them as text."""
+
 import pytest
 
 from cleaner.selection.expression_check import mistakes

@@ -1,3 +1,5 @@
+"""Tests a selector's kind, namespace, label and field filters."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests the warnings about selectors that are valid but misleading."""
+
 import pytest
 
 from cleaner.api.documents import to_yaml

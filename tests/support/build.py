@@ -1,4 +1,4 @@
-"""Manifests for tests, and scans of them that need no cluster."""
+"""Builds manifests for tests, and scans them without a cluster."""
 
 import subprocess
 import sys

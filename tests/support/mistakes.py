@@ -1,4 +1,4 @@
-"""Mistakes that need no cluster to be seen: a change to the selector, one to the spec, and what the error says."""
+"""Lists mistakes that show without a cluster. Each has a change to the selector, one to the spec, and the error."""
 
 MISTAKES = {
     "null namespace": ({"namespace": None}, {}, "resourceSelectors[0].namespace: is blank"),

@@ -1,4 +1,4 @@
-"""Driving a real operator process."""
+"""Drives a real operator process."""
 
 import secrets
 

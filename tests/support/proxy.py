@@ -1,6 +1,7 @@
-"""A proxy on loopback in front of the real API server, which logs every exchange and spoils those it is told to.
+"""A proxy on loopback in front of the real API server. It logs every exchange, and injects faults where told to.
 
-A fault is a function that gets the Exchange, may pass it on, and gives the Answer for the client. None cuts the line.
+A fault is a function that gets the Exchange, may pass it on, and returns the Answer for the client. Returning None
+closes the connection.
 """
 
 import itertools
@@ -29,7 +30,7 @@ class Answer:
     code: int
     body: bytes
     headers: dict = field(default_factory=lambda: {"Content-Type": "application/json"})
-    sent_bytes: int | None = None  # The line is cut after so many.
+    sent_bytes: int | None = None  # The connection is closed after this many bytes.
 
 
 class Exchange:

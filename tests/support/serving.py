@@ -1,4 +1,4 @@
-"""Waiting for a process, and reading what it serves and logs."""
+"""Waits for a process, and reads what it serves and logs."""
 
 import json
 from contextlib import contextmanager, suppress

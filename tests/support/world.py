@@ -1,4 +1,4 @@
-"""One test's corner of the shared control plane."""
+"""Gives one test its own namespace and Cleaner on the shared control plane."""
 
 import secrets
 from contextlib import ExitStack, suppress

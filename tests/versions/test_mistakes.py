@@ -1,4 +1,4 @@
-"""A misspelt or blank field never widens a deletion, whichever way it is written."""
+"""Tests that a misspelt or blank field never makes a Cleaner delete more, however it is written to the server."""
 
 import copy
 import json

@@ -1,3 +1,5 @@
+"""Fixtures that start the dashboard, in this process or as the real command."""
+
 import pytest
 
 from cleaner.sandbox.processes import wait_for

@@ -1,3 +1,5 @@
+"""Tests who can reach the dashboard: host names, origins, tokens and forms."""
+
 import os
 import socket
 from urllib.request import urlopen

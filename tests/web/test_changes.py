@@ -1,3 +1,5 @@
+"""Tests the dashboard's keep, run now, approve and restore."""
+
 from datetime import timedelta
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests the dashboard's read-only pages."""
+
 import base64
 from datetime import timedelta
 

@@ -1,3 +1,5 @@
+"""Tests `aggregatedSelection` scripts."""
+
 import pytest
 
 from cleaner.api.errors import CleanerError

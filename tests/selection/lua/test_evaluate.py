@@ -1,3 +1,5 @@
+"""Tests `evaluate` scripts and the Lua library that they can use."""
+
 import logging
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests the Events that `includeEvents` gives to a script."""
+
 from cleaner.kube.cluster import Cluster
 from tests.support.build import by_name, manifest
 from tests.support.lua import function, said

@@ -1,3 +1,5 @@
+"""Tests `metricQueries` against a real Prometheus."""
+
 import base64
 import socket
 import threading

@@ -1,3 +1,5 @@
+"""Tests that a script's output never shows a Secret's values."""
+
 import base64
 import json
 

@@ -1,3 +1,5 @@
+"""Tests the Lua sandbox and its time and memory limits."""
+
 import json
 import os
 import subprocess

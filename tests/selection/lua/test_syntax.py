@@ -1,3 +1,5 @@
+"""Tests that scripts are checked without being run."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests that a `transform` script changes only what it means to."""
+
 import json
 from copy import deepcopy
 
