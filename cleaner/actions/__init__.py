@@ -9,5 +9,5 @@ __all__ = ["Action", "action_of"]
 
 
 def action_of(spec: CleanerSpec) -> Action:
-    """For a Scan this is what the Cleaner would do if it acted, so that its Report can show that."""
+    """Returns the Cleaner's action. For a Scan, it is the one that the Cleaner would take, which its Report shows."""
     return Transform(spec) if spec.transforms else Delete(spec)

@@ -55,7 +55,7 @@ class Delete:
 
 
 def delete(cluster: Cluster, spec: CleanerSpec, match: Match) -> Reason:
-    """Raises ApiError with 409 if the object is no longer what was judged."""
+    """Raises ApiError with 409 if the object has changed since it was judged."""
     settings, ref = spec.delete_options, match.meta.ref
     options: Obj = {}
     if policy := propagation_policy(spec, match.meta):

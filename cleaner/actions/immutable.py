@@ -86,7 +86,7 @@ def replace_fallout(match: Match, fields: str, guard: CascadeGuard, *, changed: 
 
 
 def foresee(spec: CleanerSpec, match: Match, guard: CascadeGuard, *, changed: bool) -> Foresight:
-    """Judges a replace that can be foreseen as a deletion, so that a scan promises no more than the run would do."""
+    """If a replace can be predicted, judges it as a deletion, so that a scan shows what the run would do."""
     if not (match.obj and match.wanted and (fields := _known_fields(match.meta, match.obj, match.wanted))):
         return Foresight()
     if not may_replace(spec, match.meta):

@@ -1,7 +1,7 @@
-"""What an action offers to a run, and what the run gives it to work with.
+"""The interface between a run and an action.
 
-`cleaner validate` loads the actions to check their fields. They therefore import the API client only for type
-checking, which keeps that command quick to start.
+`cleaner validate` loads the actions to check their fields. They therefore import the API client only for type checking,
+which keeps that command quick to start.
 """
 
 from __future__ import annotations

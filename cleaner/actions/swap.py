@@ -14,7 +14,7 @@ from cleaner.kube.retry import PAUSE, retry
 
 T = TypeVar("T")
 PATIENCE = 60.0  # Seconds, beyond a Pod's grace period.
-_REFUSALS_PASS_IN = 5.0  # A quota goes on counting a deleted object for a moment.
+_REFUSALS_PASS_IN = 5.0  # A quota still counts a deleted object for a moment.
 
 
 class Lost(CleanerError):
@@ -112,7 +112,7 @@ def _patiently(work: Callable[[], T]) -> T:
     began = time.monotonic()
 
     def pause(error: CleanerError, attempt: int) -> float | None:
-        # The API server has no code for a full quota, only these words.
+        # The API server has no error code for a full quota, only this text.
         passes_in = PATIENCE if error.transient else _REFUSALS_PASS_IN if "exceeded quota" in str(error) else 0
         return PAUSE if time.monotonic() - began < passes_in else None
 

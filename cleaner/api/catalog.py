@@ -67,7 +67,7 @@ class Catalog:
         )
 
     def find(self, group: str, kind: str, version: str | None = None) -> Kind:
-        """A kind that is not there is an error, never "no objects"."""
+        """Raises if the kind is not served, so that an unknown kind is never treated as "no objects"."""
         if found := self.get(group, kind, version):
             return found
         if down := [name for name in self.unavailable if name.partition("/")[0] == group]:
@@ -104,7 +104,7 @@ class Catalog:
 
 
 def _letters_apart(one: str, other: str) -> int:
-    """One wrong letter, or two that are swapped, count as 2."""
+    """Returns an edit distance in which one wrong letter, or two swapped letters, count as 2."""
     shared = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
     return len(one) + len(other) - 2 * shared
 

@@ -163,7 +163,7 @@ def _check_limits(text: str) -> None:
             sizes[event.anchor] = 1
         elif isinstance(event, yaml.CollectionStartEvent):
             parents.append((event.anchor, values))
-            sizes[event.anchor] = MAX_ALIASED_VALUES + 1  # Until it ends, an alias to it would be a loop.
+            sizes[event.anchor] = MAX_ALIASED_VALUES + 1  # An alias to a collection that is still open is a loop.
             if len(parents) > MAX_DEPTH:
                 raise _refusal(f"nested deeper than {MAX_DEPTH} levels", event.start_mark)
         elif isinstance(event, yaml.CollectionEndEvent):

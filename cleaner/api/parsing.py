@@ -78,7 +78,7 @@ def _blanks(value: Any, path: FieldPath) -> Iterator[FieldPath]:
 
 
 def _dropped_blanks(manifest: Obj) -> Iterator[Problem]:
-    """Client-side apply drops a null, which then shows only in the annotation that kubectl leaves."""
+    """Finds nulls that client-side apply dropped. They show only in kubectl's last-applied annotation."""
     try:
         applied = json.loads(manifest["metadata"]["annotations"][LAST_APPLIED])
         paths = list(_blanks(applied["spec"], ("spec",)))

@@ -1,4 +1,4 @@
-"""The part of a Cleaner that says which objects match."""
+"""The models for the part of a Cleaner that says which objects match."""
 
 import re
 from functools import cached_property

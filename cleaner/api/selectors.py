@@ -67,7 +67,7 @@ def check_label_value(value: str) -> str:
 
 
 def parse_labels(text: str) -> tuple[Requirement, ...]:
-    """A blank value (`tier!=`) is refused: it is what an unset template variable leaves."""
+    """Refuses a blank value (`tier!=`), since that is what an unset template variable leaves."""
     requirements, position = [], 0
     while True:
         term = _TERM.match(text, position)
@@ -116,7 +116,7 @@ def parse_fields(text: str) -> tuple[Requirement, ...]:
 
 
 def format_fields(requirements: tuple[Requirement, ...]) -> str:
-    """Without the spaces that the API server would take as part of a value."""
+    """Formats the selector without spaces, which the API server would treat as part of a value."""
     return ",".join(
         term.key + ("=" if term.operator == "in" else "!=") + re.sub(r"([\\,=])", r"\\\1", term.values[0])
         for term in requirements

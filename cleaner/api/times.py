@@ -50,7 +50,7 @@ def parse_time(text: str) -> datetime:
 
 
 def server_time(text: object) -> datetime | None:
-    """A time that the API server wrote, or None. Many times faster than `parse_time`."""
+    """Parses a time that the API server wrote, or returns None. It is many times faster than `parse_time`."""
     try:
         time = datetime.fromisoformat(text)  # type: ignore[arg-type]
     except (TypeError, ValueError):

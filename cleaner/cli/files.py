@@ -12,7 +12,7 @@ from cleaner.validation import load_cleaner
 
 
 def cleaner_documents(paths: Sequence[Path]) -> list[Document]:
-    """Other objects beside a Cleaner, such as its Secret, are passed over."""
+    """Returns the Cleaners in the files. Other objects, such as a Cleaner's Secret, are skipped."""
     documents = [document for path in paths for document in read_documents(path) if not _is_other(document.value)]
     if not documents:
         raise BadInput(f"there is no Cleaner in {', '.join(map(str, paths))}; it needs kind: Cleaner")

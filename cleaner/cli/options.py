@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cleaner.api.objects import Kind
     from cleaner.kube.cluster import Cluster
 
-# As with kubectl, --kubeconfig and --context may stand before the command too.
+# As with kubectl, --kubeconfig and --context may also come before the command.
 BEFORE_COMMAND: dict[str, str | None] = {}
 
 

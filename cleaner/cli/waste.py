@@ -105,7 +105,7 @@ def _holding(heaps: list[Heap]) -> str:
 
 
 def _command(found: Sweep, heaps: list[Heap]) -> str:
-    """A scan with the Cleaner that found the most."""
+    """Returns the command that scans with the Cleaner that found the most."""
     finds = Counter(name for heap in heaps for name in sorted(heap.cleaners) for _ in heap.names)
     flags = ("" if found.source.live else " --objects PATH") + (f" -n {found.namespace}" if found.namespace else "")
     return f"cleaner library {finds.most_common(1)[0][0]} | cleaner scan -f -{flags}"

@@ -25,7 +25,7 @@ class Condition(Recorded):
 
 
 class Standing(Recorded):
-    """Where the object stands with one Cleaner."""
+    """What one Cleaner will do with the object."""
 
     cleaner: str
     action: str | None = None

@@ -63,7 +63,7 @@ def _in_report(listed: Listed, report: Report | None, ref: Ref) -> Iterator[Trac
 
 
 def _in_backups(cluster: Cluster, listed: Listed, ref: Ref) -> Iterator[Trace]:
-    """Any Cleaner's backup may hold it, as a dependent of what that Cleaner selects."""
+    """Looks in this Cleaner's backups whatever it selects, since the object may have been a dependent."""
     if not listed.backs_up:
         return
     for run in backed_up_runs(cluster, listed.key):

@@ -70,7 +70,7 @@ class Inquiry:
         return standing, fallout
 
     def reported(self, listed: Listed, ref: Ref) -> Standing | None:
-        """From the Report alone, for an object that the caller may not read."""
+        """Answers from the Report alone, for an object that the user may not read."""
         standing = _blank(listed)
         history = self._history(listed, ref, standing)
         if history is None:

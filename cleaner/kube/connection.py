@@ -96,7 +96,7 @@ class Connection:
         return seconds
 
     def _wait_out_rate_limit(self, policy: RequestPolicy) -> None:
-        """After one 429, all writes wait. Single attempts are for leases, which must not wait."""
+        """After a 429, all writes wait. Single-attempt requests do not, since they renew leases."""
         if policy.attempts > 1 and (wait := self._calm_until - time.monotonic()) > 0:
             time.sleep(wait * random.uniform(1, 1.2))
 
@@ -130,7 +130,7 @@ def _check_before_write(policy: RequestPolicy, last: ApiError | None) -> None:
         if policy.before_write:
             policy.before_write()
     except CleanerError as refusal:
-        raise refusal from last  # For `in_doubt`.
+        raise refusal from last  # `in_doubt` follows this cause.
 
 
 def _error(code: int, data: bytes, maybe_done: bool) -> ApiError:

@@ -36,7 +36,10 @@ class Target:
 
 
 class Credentials:
-    """The context and its server are chosen once: `kubectl config use-context` must not move a run elsewhere."""
+    """The credentials for one cluster.
+
+    The context is chosen once, so `kubectl config use-context` cannot move a run.
+    """
 
     def __init__(self, target: Target) -> None:
         named, default = target.kubeconfig or os.environ.get("KUBECONFIG"), Path.home() / ".kube" / "config"
@@ -164,7 +167,7 @@ def _has_login(user: Obj) -> bool:
 
 
 def _impersonation(user: Obj) -> list[tuple[str, str]]:
-    """Ignoring `as` would act with more rights than the context means to have."""
+    """Returns the headers for the kubeconfig's `as` fields. Ignoring them would act with more rights than intended."""
     headers = [("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
     headers += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
     headers = [(name, value) for name, value in headers if value]

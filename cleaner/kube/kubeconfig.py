@@ -28,7 +28,7 @@ class Context:
 
 
 def read_context(files: str, name: str | None) -> Context:
-    """`files` is as in KUBECONFIG. The first file to set something wins, and one that is missing is passed over."""
+    """`files` is as in KUBECONFIG. The first file to set something wins, and missing files are skipped."""
     paths = [path for part in files.split(os.pathsep) if part and (path := Path(part).expanduser()).exists()]
     if not paths:
         raise BadInput("there is no such file")

@@ -24,7 +24,7 @@ def _machine() -> str:
 
 
 _MACHINE = _machine()
-_OPEN: set[str] = set()  # The holders in this process that may still be at work.
+_OPEN: set[str] = set()  # The holders in this process that have not been closed.
 
 
 class Lease:

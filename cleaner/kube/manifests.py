@@ -152,12 +152,12 @@ class Manifests:
 
 
 def is_from_cluster(obj: Obj) -> bool:
-    """An object in a dump already has all that the API server gives it."""
+    """Whether the object comes from a dump, and so already has the API server's defaults."""
     return bool(obj["metadata"].get("resourceVersion"))
 
 
 def in_default(kind: Kind, obj: Obj) -> Obj:
-    """The object as rules see it. Only a manifest can be of a namespaced kind and have no namespace."""
+    """Puts a namespaced manifest that has no namespace into `default`, which is how rules should see it."""
     if kind.namespaced and not obj["metadata"].get("namespace"):
         return obj | {"metadata": obj["metadata"] | {"namespace": "default"}}
     return obj
@@ -182,7 +182,7 @@ def _definition(crd: Obj) -> tuple[Kind, dict[tuple[str, str], Obj]] | None:
 
 
 def _seems_namespaced(obj: Obj) -> bool:
-    """For a custom resource whose CRD is missing. Most are namespaced, and the others are often named Cluster…."""
+    """Guesses the scope of a custom resource with no CRD. Most are namespaced, unless they are named Cluster…."""
     is_cluster_kind = obj["kind"].startswith("Cluster") and obj["kind"] != "Cluster"
     return not (is_cluster_kind or is_from_cluster(obj) or _group_kind(obj) in (CLEANER.group_kind, REPORT.group_kind))
 
@@ -192,7 +192,7 @@ def _namespace(obj: Obj) -> str:
 
 
 def _is_object(document: Document) -> bool:
-    """A folder of manifests often has its kustomization beside them."""
+    """Excludes kustomization files, which are often in a folder of manifests."""
     return not (
         isinstance(document.value, dict) and "kustomize.config.k8s.io/" in str(document.value.get("apiVersion"))
     )

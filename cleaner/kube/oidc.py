@@ -83,7 +83,7 @@ def _refresh(settings: Obj) -> Obj:
 
 
 def _ask(settings: Obj, url: str, form: Obj | None = None, headers: dict[str, str] | None = None) -> tuple[int, Obj]:
-    """A GET, or with `form` a POST. That is sent once and follows no redirect, since it holds the refresh token."""
+    """Sends a GET, or with `form` a POST. A POST holds the refresh token, so it is never retried or redirected."""
     headers = {"Accept": "application/json", "User-Agent": "cleaner"} | (headers or {})
     request: dict[str, Any] = {"method": "GET", "retries": urllib3.Retry(connect=1, read=1, other=0, redirect=5)}
     if form:

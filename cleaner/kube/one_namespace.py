@@ -1,6 +1,6 @@
 """A Source whose lists are limited to one namespace, for the selectors of `scan -n`.
 
-Guards must never read through it, since an object in another namespace can be the reason to keep one in this.
+Safety checks must never read through it, since an object in another namespace can be the reason to keep one here.
 """
 
 from collections.abc import Iterator

@@ -36,7 +36,7 @@ def starting_over(read: Callable[[], T]) -> T:
 
 
 def whole_list(kind: Kind, read: ReadPage) -> Iterator[list[Obj]]:
-    """Each object comes once. The pages can be trusted only if the last one arrives without an error."""
+    """Yields each object once. The pages are consistent only if the last one arrives without an error."""
     names, versions = array("q"), array("q")  # Hashes of what the caller has, since the objects are not kept.
     for attempt in range(1, LIST_ATTEMPTS + 1):
         expected = dict(zip(names, versions, strict=True))
@@ -56,7 +56,7 @@ def whole_list(kind: Kind, read: ReadPage) -> Iterator[list[Obj]]:
 
 
 def _take(expected: dict[int, int], obj: Obj, kind: Kind) -> bool:
-    """Whether the caller already has the object. If so, it is expected no longer."""
+    """Whether the caller already has the object. If so, it is removed from `expected`."""
     version = expected.pop(_name(obj), None)
     if version not in (None, _version(obj)):
         raise ListChanged(kind)

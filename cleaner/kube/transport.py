@@ -38,7 +38,7 @@ def tls_context(
 
 
 def proxy_address(proxy: str | None) -> str | None:
-    """With its scheme, which a user may leave out."""
+    """Adds the scheme, which a user may leave out."""
     if not proxy:
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"

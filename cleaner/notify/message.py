@@ -72,7 +72,7 @@ def _text(news: News, room: int) -> str:
 
 
 def _shares(news: News, room: int) -> dict[Topic, int]:
-    """Topics take turns, so that a thousand deletions cannot crowd out one warning."""
+    """Shares the lines evenly between topics, so that a thousand deletions cannot crowd out one warning."""
     shares = dict.fromkeys(news.topics, 0)
     for turn in range(MAX_LISTED):
         for topic, entries in news.topics.items():

@@ -89,7 +89,7 @@ class Post:
         question = request.Request(url, orjson.dumps(self.payload), {**headers, **self.headers})
         with _opener(parts.hostname or "", parts.port).open(question, timeout=deadline.timeout()) as response:
             body = b""
-            # The status has come, so the message must not go out again because the rest of the answer broke off.
+            # The status has arrived, so a truncated body must not cause the message to be sent again.
             with suppress(OSError, HTTPException):
                 while len(body) < MAX_ANSWER_BYTES and deadline.left and (more := response.read1(MAX_ANSWER_BYTES)):
                     body += more
@@ -105,7 +105,7 @@ def unreachable(error: object, settings: Settings) -> Undelivered:
 
 
 def _opener(host: str, port: int | None) -> request.OpenerDirector:
-    """It has no handler for redirects, which would carry credentials elsewhere, nor for file: and the like."""
+    """Builds an opener with no handler for redirects, which could leak credentials, or for schemes such as file:."""
     proxies, opener = request.getproxies(), request.OpenerDirector()
     # urllib reads neither ranges such as 10.0.0.0/8 nor *.example.com in NO_PROXY.
     if not is_exempt(host, port, proxies.get("no", "")):

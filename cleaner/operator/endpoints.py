@@ -18,7 +18,7 @@ _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 def serve_endpoints(address: Address, registry: CollectorRegistry, probes: Mapping[str, Probe]) -> ThreadingTCPServer:
-    """In threads of its own, so that it answers when the rest is stuck."""
+    """Serves from its own threads, so that it answers even when the rest of the operator is stuck."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10

@@ -85,7 +85,7 @@ class Reconciler:
         return times.next.timestamp() if times.next else None
 
     def _first_look(self, manifest: Obj, cleaner: Cleaner, now: datetime) -> Obj:
-        """The status of a new or edited Cleaner, so that its mistakes show before its first run."""
+        """Returns the status for a new or edited Cleaner, so that its mistakes show before its first run."""
         ready = cleaner.status.conditions[0] if cleaner.status.conditions else None
         current = ready is not None and ready.observed_generation == cleaner.metadata.generation
         if ready and current and ready.reason != "InvalidSpec":

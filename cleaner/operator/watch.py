@@ -153,7 +153,7 @@ class Watch:
 
 
 class _Forever:
-    """kopf gives up on a request after its list of pauses, and then reconnects with no pause at all."""
+    """An endless list of backoffs. With a finite one, kopf gives up on the request and reconnects with no pause."""
 
     def __iter__(self) -> Iterator[float]:
         return repeat(1)

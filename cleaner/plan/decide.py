@@ -41,7 +41,7 @@ def decide(context: RunContext[Source], candidates: Candidates, *, look_ahead: b
 
 
 def decide_again(context: RunContext[Source], plan: Plan, old: Decision, match: Match | None) -> Decision:
-    """For an object that changed during the run. `match` is how it matches now, if it does."""
+    """Judges an object that changed during the run. `match` is None if it no longer matches."""
     if match is None:
         return old.because(_CHANGED)
     decision = _by_itself(context, replace(old.candidate, match=match))

@@ -19,7 +19,7 @@ class Plan:
     cleaner: Cleaner
     header: ReportSpec
     decisions: Sequence[Decision]
-    guard: CascadeGuard  # What the decisions rest on, for an object that has to be judged again.
+    guard: CascadeGuard  # Kept for objects that change during the run and are judged again.
     considered: int = 0  # How many objects the selectors looked at.
     excess: str | None = None  # How blastRadiusLimit is exceeded, if it is.
     carried: Sequence[Entry] = ()  # What an interrupted attempt at this run did to objects that no longer match.

@@ -97,7 +97,7 @@ class Surveyor:
         return not down and catalog.get(*kind.group_kind) is None
 
     def _slim(self, obj: Obj) -> Meta:
-        """Labels and annotations are most of an object's metadata, and matter only if they hold a marker."""
+        """Drops labels and annotations unless they hold a marker, since they are most of an object's metadata."""
         # A Namespace keeps its labels, since they are checked against namespaceSelector before each write.
         return meta_of(obj, marks=None if obj["kind"] == NAMESPACE.kind else self._marker_keys)
 

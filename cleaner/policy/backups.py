@@ -42,7 +42,7 @@ _MAKERS: dict[GroupKind, tuple[set[GroupKind], Callable[[Obj], bool]]] = {
 
 
 def obstacle(spec: CleanerSpec, match: Match, fallout: Fallout) -> Reason | None:
-    """Why the backup that is asked for cannot hold the object, or what goes with it."""
+    """Returns why the Cleaner's backup cannot hold the object or one of its dependents, or None."""
     if spec.store_resource_path or not spec.rollback:
         return None
     if match.obj and (why := unfit(match.obj)):

@@ -103,7 +103,7 @@ class Cascade:
         return Fallout(None, tuple(taken.values()), tuple(pair for pair in spared if pair[0].key not in taken))
 
     def _hiding_fault(self, parent: Ref, collects: bool) -> Fault | None:
-        """A failed list that could hide something that goes with `parent`. An object of any kind can be an owner."""
+        """Returns a failed list that could hide something deleted with `parent`. Any kind of object can be an owner."""
         for fault in self.survey.faults:
             if collects and (fault.namespaced or not parent.namespace):
                 return fault

@@ -49,7 +49,7 @@ def _history(by_key: dict[str, Entry], match: Match) -> Entry | None:
 
 
 def _carry(old: Entry | None, match: Match, time: datetime, counted: bool) -> Candidate:
-    """A run in which the rule failed on the object neither counts nor ends its history."""
+    """If the rule failed on the object, its history is kept but this run is not counted."""
     if old:
         return Candidate(match, old.first_occurrence, old.occurrences + (not counted and not match.error))
     return Candidate(match) if match.error else Candidate(match, time, 1)

@@ -16,7 +16,7 @@ class Timing:
 
 
 def timing(cleaner: Cleaner, now: datetime) -> Timing:
-    """Times that passed while the Cleaner was suspended, invalid or on another schedule were never due."""
+    """Times that passed while the Cleaner was suspended, invalid or on another schedule are not treated as missed."""
     if cleaner.spec.suspend:
         return Timing(None)
     status, schedule, anchor = cleaner.status, cleaner.schedule, cleaner.anchor(now)

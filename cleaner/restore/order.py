@@ -55,7 +55,7 @@ def waves(objects: Sequence[Obj]) -> Iterator[list[int]]:
     while waiting:
         missing = set().union(*(given[number] for number in waiting))
         ready = [number for number in waiting if needs[number].isdisjoint(missing)]
-        # Objects that own each other: one goes first, without its owner.
+        # If objects own each other, one is created first, without its owner.
         ready = ready or [min(waiting, key=lambda number: (ranks[number], number))]
         first = min(ranks[number] for number in ready)
         wave = sorted(number for number in ready if ranks[number] == first)

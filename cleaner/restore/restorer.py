@@ -96,7 +96,7 @@ class Restorer:
         return live
 
     def _orphaned(self, live: Obj) -> bool:
-        """Its owner has a new UID, so the garbage collector is about to take it."""
+        """Whether its owner was restored with a new UID, in which case the garbage collector is about to delete it."""
         return any(self._successors.get(owner.key, owner.key) != owner.key for owner in meta_of(live).owners)
 
     def _create(self, kind: Kind, obj: Obj) -> str:
@@ -127,7 +127,7 @@ class Restorer:
         ref = chosen.ref
         given = (ref.group_kind, ref.name) == (("", "ServiceAccount"), "default")
         if given and ref.namespace in self._created and not any(key in live for key in _ACCOUNT_FIELDS):
-            # A controller gave it to the Namespace that we have just created, and nobody has filled it in.
+            # A controller created this ServiceAccount in the Namespace that we just restored, and it is still empty.
             filled = fresh(obj)
             filled["metadata"] |= {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
             self._cluster.update(kind, self._marked(annotated(filled, {RESTORED_FROM: ref.key})))
@@ -150,13 +150,13 @@ class Restorer:
                 raise
             if refused_fields(error) is not None and annotation(live, REPLACES) == chosen.ref.uid:
                 return self._swap_back(chosen, kind, wanted, live)
-            # The server filled in fields that suit only the changed object, as for another rollout strategy.
+            # The server may have defaulted fields that fit only the changed object, as for another rollout strategy.
             self._cluster.update(kind, self._marked(_whole(live, obj)), dry_run=self._dry_run)
             return f"{'would be ' * self._dry_run}changed back whole, later edits too"
         return f"{'would be ' * self._dry_run}changed back"
 
     def _swap_back(self, chosen: Chosen, kind: Kind, wanted: Obj, live: Obj) -> str:
-        """The run replaced it, and only another replace undoes that. What the replacement owns is left in place."""
+        """Undoes a replace with another replace. The dependents of the current object are orphaned, not deleted."""
         meta = meta_of(live)
         marked = (f"kept by its {words}" for marker, words in self._markers.on(meta) if marker.key != IGNORE_UNTIL)
         if hold := next(marked, None) or finalizer_hold(live):
@@ -191,7 +191,7 @@ class Restorer:
         return obj | {"data": holder.get("data") or {}, "metadata": obj["metadata"] | {"annotations": annotations}}
 
     def _marked(self, obj: Obj) -> Obj:
-        """A marker that lasts longer stays."""
+        """Adds the ignore-until marker, unless the object has one that lasts longer."""
         if (present := annotation(obj, IGNORE_UNTIL)) is not None:
             with suppress(ValueError):
                 present = present if parse_time(present) > self._until else None
@@ -199,7 +199,7 @@ class Restorer:
 
 
 def _whole(live: Obj, obj: Obj) -> Obj:
-    """The copy, under the live object's identity."""
+    """Returns the whole backed-up object, with the live object's identity and status."""
     mine = {key: value for key, value in obj["metadata"].items() if key in ("labels", "annotations")}
     theirs = {key: value for key, value in live["metadata"].items() if key not in ("labels", "annotations")}
     return obj | {"metadata": theirs | mine} | ({"status": live["status"]} if "status" in live else {})

@@ -76,7 +76,7 @@ def restore(
 
 
 def _ignore_until(cleaner: Obj | None, now: datetime) -> datetime:
-    """A week ahead, and past the Cleaner's next run."""
+    """Returns how long Cleaners should ignore restored objects: at least a week, and past the Cleaner's next run."""
     following = None
     if cleaner:
         spec, created = cleaner["spec"], server_time(cleaner["metadata"].get("creationTimestamp"))

@@ -53,7 +53,10 @@ def _ended(report: Report, status: CleanerStatus) -> bool:
 
 
 def _only_once(action: Action, plan: Plan, attempt: Report) -> Iterator[Result]:
-    """An object that was changed may still match, and changing it twice need not equal changing it once."""
+    """Holds back objects that were already transformed.
+
+    They may still match, and a Transform need not be idempotent.
+    """
     earlier, began = _by_key(attempt), attempt.spec.run_time
     acted = {entry.resource.place for entry in attempt.entries if entry.state in ("Eligible", action.done_state)}
     for decision in plan.decisions:
@@ -70,12 +73,12 @@ def _only_once(action: Action, plan: Plan, attempt: Report) -> Iterator[Result]:
 
 
 def _in_doubt(old: Entry) -> bool:
-    """Without a code, as an earlier release or an earlier CRD stores it, an Eligible entry may be in doubt too."""
+    """Entries from an earlier release or CRD have no code, so any Eligible one of those may have been transformed."""
     return old.state == "Eligible" and old.code in (_MAYBE_DONE.code, None)
 
 
 def _found_gone(tried: list[Entry], source: Source) -> Iterator[Entry]:
-    """The earlier attempt ended before it could record what became of these."""
+    """Marks as Deleted the entries whose objects are gone, since the earlier attempt ended before recording that."""
     places: dict[tuple[GroupKind, str | None], list[Entry]] = defaultdict(list)
     for entry in tried:
         places[entry.resource.group_kind, entry.resource.namespace].append(entry)

@@ -78,7 +78,7 @@ def _notified(context: RunContext[Cluster], outcome: Outcome) -> Outcome:
 
 
 def _release(lock: RunLock, status: Obj, outcome: Outcome | None) -> Outcome | None:
-    """A status that cannot be written must not hide what the run did, or why it failed."""
+    """Releases the lock. A failure to write the status must not hide what the run did, or why it failed."""
     try:
         lock.release(status)
     except CleanerError as error:

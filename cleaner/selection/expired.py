@@ -118,7 +118,7 @@ def _end(
         return given
     if marker.restarted_by and marker.restarted_by in annotations:
         start = _time_in(annotations, marker.restarted_by)
-    # These can only postpone the end: an object that was created again may carry an old deploy time.
+    # `ttlFrom` can only postpone expiry, since a recreated object may carry an old deploy time.
     restarts = [_time_in(annotations, key) for key in ttl_from if key in annotations]
     start = start and max([start, *restarts])
     try:

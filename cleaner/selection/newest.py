@@ -48,7 +48,10 @@ class Newest:
         return rest
 
     def still_older(self, match: Match, obj: Obj) -> bool:
-        """An object that has moved to another group may be the newest there."""
+        """Whether a changed object is still not among the newest.
+
+        If it moved to another group, it may be newest there.
+        """
         try:
             return match.key in self._older and self._groups[match.key] == self._group(obj)
         except ExpressionError:

@@ -78,7 +78,7 @@ class Selection:
             return self._aggregate().get(old.key)
 
     def out_of_scope(self, match: Match, namespace: Meta | str | None) -> Reason | None:
-        """Relabelling a Namespace does not change the resourceVersion of what is in it."""
+        """Re-checks namespaceSelector, since relabelling a Namespace does not change its objects' resourceVersions."""
         if not self._by_namespace_labels or not isinstance(namespace, Meta):
             return None
         name, wanted = namespace.ref.name, match.kind.group_kind

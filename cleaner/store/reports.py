@@ -67,9 +67,9 @@ def owner_reference(cleaner: Cleaner) -> Obj:
 
 
 def packed(entries: Iterable[Entry], *, head: bool = False) -> list[orjson.Fragment]:
-    """The entries as JSON lists that each fit one object. There is at least one.
+    """Splits the entries into one or more JSON lists that each fit one Report object.
 
-    A `head` that needs parts gets a short list: it is written alone, and an update costs twice what a create does.
+    If parts are needed, the head gets a short list: it is written alone, and an update costs twice what a create does.
     """
     dump = _entry_adapter().dump_json
     texts = [dump(entry, by_alias=True, exclude_none=True) for entry in entries]
@@ -108,7 +108,7 @@ class ReportStore:
         self._head: Obj | None = None  # Its metadata.
         self._saved = False
         self._parts: list[str] = []
-        self._may_be_named = False  # Whether a head that names the newest parts may have been stored.
+        self._may_be_named = False  # Whether a head that refers to the newest parts may have been stored.
 
     def load(self) -> Report | None:
         self._head, report = _load(self._cluster, self._key)
@@ -156,7 +156,7 @@ class ReportStore:
     def _remove_parts(self, unwanted: Callable[[str], bool], *, just_written: bool = False) -> None:
         label = (Requirement(CLEANER_LABEL, "in", (label_value(self._key.name),)),)
         try:
-            # An exact list can make etcd read every Cleaner's Report, and only parts just written need one.
+            # A consistent list can make etcd read every Report, so use the cache unless the parts were just written.
             pages = self._cluster.pages(
                 REPORT, self._key.namespace, labels=label, metadata_only=True, cached=not just_written
             )

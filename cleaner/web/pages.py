@@ -61,7 +61,7 @@ def explanation() -> str:
 
 
 def _shown_spec(listed: Listed) -> Obj:
-    """What a Transform writes into a Secret becomes that Secret's contents."""
+    """Hides `patch` and `transform` if the Cleaner selects Secrets, since they could contain a Secret's values."""
     spec: Obj = listed.manifest.get("spec") or {}
     hidden = ("patch", "transform") if listed.selects(SECRET.group_kind) else ()
     return {key: REDACTED if key in hidden else value for key, value in spec.items()}

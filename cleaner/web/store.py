@@ -58,7 +58,7 @@ def _row(cleaner: str, entry: Entry) -> Row:
 class Store:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self.cluster, self.settings = cluster, settings
-        # A page that says the cluster is away is better than one that never comes.
+        # An error page is better than one that never loads.
         self.reader = cluster.impatient(PATIENCE)
         self._loaded: dict[CleanerKey, tuple[tuple[str, str], Loaded | None]] = {}
         self._loading: dict[CleanerKey, threading.Lock] = defaultdict(threading.Lock)

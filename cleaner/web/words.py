@@ -15,7 +15,7 @@ LONGEST_TEXT = 5000
 
 
 def as_text(value: object) -> object:
-    """Applied to all that a template prints. Escaping alone would let a name reorder the text around it."""
+    """Escapes control characters in all that a template prints. HTML escaping leaves those that reorder text."""
     if value is None:
         return ""
     return value if isinstance(value, Markup) else plain(str(value), LONGEST_TEXT)
@@ -32,7 +32,7 @@ def relative(time: datetime) -> str:
 
 
 def sentence(text: str) -> str:
-    """Messages are written to follow "error: ". A field's name keeps its spelling."""
+    """Capitalises a message, which was written to follow "error: ". A field's name keeps its spelling."""
     first = text.partition(" ")[0]
     return (text[:1].upper() if first.isalpha() and first.islower() else text[:1]) + text[1:]
 

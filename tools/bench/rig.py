@@ -53,7 +53,7 @@ def compare(work: str, ours: Measure, beside: str, floor: Measure, most: float, 
 
 
 def measure(*command: str | Path, expect: str = "") -> Measure:
-    """`expect` must be in the output, so that a run that did nothing cannot pass for a fast one."""
+    """`expect` must be in the output, so that a run that did nothing is not mistaken for a fast one."""
     done = subprocess.run(
         [sys.executable, "-IS", "-c", _STOPWATCH, *command], capture_output=True, text=True, check=False
     )

@@ -1,6 +1,6 @@
 -- What a script can reach. It is an allow-list, made anew for every call, so nothing passes from one to the next.
 -- Where gopher-lua, which k8s-cleaner runs, answers differently from the reference Lua, its answer is given.
--- Scripts own the methods of strings, so this file and its neighbours never call one.
+-- Scripts can redefine string methods, so the sandbox's own Lua files never call one.
 
 local find, format, gsub, sub = string.find, string.format, string.gsub, string.sub
 local floor, unpack = math.floor, unpack or table.unpack
@@ -45,7 +45,7 @@ local function text(value)
 end
 
 local function number(value, base)
-  -- Else a commit named 12e345, or the word "inf", would pass for a number.
+  -- Otherwise a commit named 12e345, or the word "inf", would be read as a number.
   if type(value) == "string" and not base and not find(value, ".", 1, true) then
     if not (find(value, "^%s*[-+]?%d+%s*$") or find(value, "^%s*0[xX]%x+%s*$")) then return nil end
   end
@@ -123,7 +123,7 @@ local DATE_FORMATS = {
 }
 for letter in string.gmatch("aAbBdHIjmMpSUwWxXyY%", ".") do DATE_FORMATS[letter] = "%" .. letter end
 
--- A time that was not understood must not pass for one long ago.
+-- An unreadable time must not be treated as one long ago.
 local function time_of(fields)
   local whole = {isdst = false}
   expect("table", fields, 1, "time")

@@ -20,7 +20,7 @@ def transform(script: str, objects: list[Obj], reading: Reading) -> list[tuple[O
 
 
 def _restored(new: Any, old: Any, large: dict[float, int]) -> Any:
-    """`old` is what stood in that place. None in `new` is an empty table that the script made."""
+    """`old` is the value that was at this position. None in `new` stands for an empty table that the script made."""
     if new is None:
         return [] if isinstance(old, list) else {}
     if isinstance(new, dict):

@@ -1,8 +1,8 @@
-"""The process in which scripts run, since only a process can be stopped in the middle of a string pattern.
+"""The process in which scripts run. Only killing a process can stop Lua in the middle of a string pattern.
 
-It is started by its path and imports nothing of ours, which keeps its start short. A request is a line of JSON and
-then one line for each input; each call is answered with one line. Text is read and written as Latin-1, so that Lua
-gets and gives the very bytes, whether or not they are UTF-8.
+It is started by its path and imports nothing of ours, so that it starts quickly. A request is a line of JSON and then
+one line for each input, and each call is answered with one line. Text is read and written as Latin-1, so that bytes
+pass through Lua unchanged, whether or not they are UTF-8.
 """
 
 import _thread

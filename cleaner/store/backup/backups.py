@@ -167,7 +167,7 @@ class Backups:
                     raise
 
     def _acted_on(self, decisions: Sequence[Decision]) -> Iterator[Copy]:
-        """A write whose answer was lost may have happened whatever the entry says, so the cluster is asked."""
+        """Yields the copies that the run acted on. A write whose response was lost may have happened, so it checks."""
         doubtful = []
         for decision in (decision for decision in decisions if decision.match.key in self._stored_for):
             state, copy = decision.state, self._copies[decision.match.key]

@@ -24,8 +24,8 @@ class Copy:
     __pydantic_config__ = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
     resource: Ref
-    # Due: the run was about to act, and has not recorded that it did. A later release's state is read as that too,
-    # since a restore then looks at the object itself.
+    # Due means that the run was about to act, and has not recorded that it did. An unknown state from a later release
+    # is read as Due, which makes a restore check the live object.
     state: Annotated[
         Literal["Due", "Deleted", "Transformed"],
         BeforeValidator(lambda state: state if state in ("Deleted", "Transformed") else "Due"),
@@ -82,5 +82,5 @@ def stored_action(stored: object) -> Action:
 
 
 def latest_of(copies: Iterable[Copy]) -> list[Copy]:
-    """An object that changed during the run is copied again."""
+    """Returns the last copy of each object. One that changed during the run was copied more than once."""
     return list({copy.key: copy for copy in copies}.values())

@@ -42,7 +42,7 @@ def latest_file(cleaner: str, ref: Ref) -> str:
 
 
 def run_file(cleaner: str, run: RunId, ref: Ref) -> str:
-    """No two objects share one, even where kinds share a name or the disk ignores letter case."""
+    """Returns a path that is unique to the object, even if kinds share a name or the disk ignores letter case."""
     kind = ".".join(filter(None, reversed(ref.group_kind)))
     return _joined(run_folder(cleaner, run), ref, kind, _segment(ref.name, ".yaml", ref.name != ref.name.lower()))
 
