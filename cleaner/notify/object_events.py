@@ -79,7 +79,7 @@ def record_events(news: News, cluster: Cluster, deadline: Deadline) -> None:
 
 
 def _in_order(news: News) -> list[tuple[Topic, Entry]]:
-    """Namespaces take turns, each with its most urgent object, so that one team's thousands do not silence the rest."""
+    """Orders Events round-robin by namespace, most urgent first, so that one namespace cannot use up the limit."""
     turns = Counter[str | None]()
 
     def turn(pair: tuple[Topic, Entry]) -> tuple[bool, int]:
