@@ -1,4 +1,4 @@
-"""Scans with every ready-made Cleaner, over one shared reading of the cluster."""
+"""Scans with every ready-made Cleaner, for `cleaner scan --library`. Each kind is listed once for all of them."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -29,7 +29,7 @@ class Sweep:
 
     @property
     def saw_anything(self) -> bool:
-        """With a namespace, a Cleaner of a cluster-scoped kind succeeds whatever the user's rights."""
+        """Whether any scan could read something. With a namespace, scans of cluster-scoped kinds always succeed."""
         selectors = (one for cleaner, _ in self.scanned for one in cleaner.spec.resource_policy_set.resource_selectors)
         kinds = (built_in().get(selector.group, selector.kind) for selector in selectors)
         return any(not self.namespace or kind is None or kind.namespaced for kind in kinds)
@@ -60,9 +60,9 @@ def sweep(
             found.warnings += result.warnings
     found.scanned.sort(key=lambda pair: pair[0].name)
     # The users of an object that was created during the scan may be missing from lists that were made earlier.
-    if source.live and (newcomers := found.source.created_after(started)):
+    if source.live and (too_new := found.source.created_after(started)):
         for _, report in found.scanned:
-            report.spec.resource_info = [entry for entry in report.entries if entry.resource.uid not in newcomers]
+            report.spec.resource_info = [entry for entry in report.entries if entry.resource.uid not in too_new]
             report.spec.summary = summarise(report.entries)
     return found
 

@@ -1,6 +1,6 @@
-"""Sums up a sweep: each wasted object once, by namespace and kind, with the storage that it holds.
+"""Sums up a library scan: each wasted object once, by namespace and kind, with the storage that it holds.
 
-Objects that may be in use are summed up in the same way, and apart from the sure waste.
+Objects that may be in use are summed up in the same way, but separately.
 """
 
 from collections.abc import Iterator
@@ -95,7 +95,7 @@ def _storage(source: Source, only_namespace: str | None, wasted: list[Ref]) -> d
 
 
 def _readable(source: Source, kind: Kind, namespace: str | None = None) -> Iterator[Obj]:
-    """The Cleaner for the kind has already said that it cannot be listed."""
+    """Ignores errors, since the Cleaner for this kind has already reported them."""
     with suppress(CleanerError):
         yield from objects(source, source.kind(*kind.group_kind), namespace)
 

@@ -35,7 +35,7 @@ def match_or_why_not(reading: Reading, kind: Kind, obj: Obj) -> Match | str:
 
 
 def in_doubt_inside(reading: Reading, kind: Kind) -> list[Match]:
-    """The Cleaner's matches that may be in use, which keep their Namespace. They have no owner that could take them."""
+    """Returns the Cleaner's matches that may be in use, since they keep their Namespace from being deleted."""
     selectors = reading.cleaner.spec.resource_policy_set.resource_selectors
     if kind.group_kind not in NAMESPACE_KINDS or not any(one.unused and one.kind != kind.kind for one in selectors):
         return []

@@ -59,7 +59,7 @@ admission:
 backups:
   enabled: false
   mountPath: /backups
-  # Default: the chart makes a claim, which uninstalling leaves.
+  # Default: the chart creates a PVC, which is not deleted on uninstall.
   existingClaim: ""
   storageClassName: ""
   size: 5Gi

@@ -213,7 +213,7 @@ def test_objects_without_optional_fields_are_not_unknown(name):
     assert "Unknown" not in {entry.state for entry in scan_objects(shelf.manifest_of(name), bare).values()}
 
 
-def test_released_volume_stays_reserved_for_its_claims_name(world):
+def test_released_volume_stays_reserved_for_its_pvcs_name(world):
     claim = {"namespace": world.name, "name": "data", "uid": "1", "resourceVersion": "1"}
     spec = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/data"}}
     released = world.create(manifest(VOLUME, world.name, labels={"t": world.name}, spec=spec | {"claimRef": claim}))

@@ -1,3 +1,5 @@
+"""Tests how `cleaner scan --library` sums up waste and storage."""
+
 from collections import Counter
 
 from cleaner.api.documents import to_yaml
@@ -23,11 +25,11 @@ def test_object_that_several_cleaners_find_counts_once():
     assert heaps(claim("twice", annotations=EXPIRED), claim("once")) == {("a", CLAIM): (2, 2 * GI)}
 
 
-def test_claim_holds_what_it_was_given_rather_than_what_it_asked_for():
+def test_pvc_holds_what_it_was_given_rather_than_what_it_asked_for():
     assert heaps(claim("c", status={"capacity": {"storage": "5Gi"}})) == {("a", CLAIM): (1, 5 * GI)}
 
 
-def test_each_disk_counts_once_among_its_claim_namespace_and_volume():
+def test_each_disk_counts_once_among_its_pvc_namespace_and_volume():
     volume = {"spec": {"capacity": {"storage": "1Gi"}}, "annotations": EXPIRED}
     mounting = {"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "mounted"}}]}
     assert heaps(

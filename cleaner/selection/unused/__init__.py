@@ -1,7 +1,7 @@
-"""The rule `unused`.
+"""The rule `unused`, which matches objects that nothing needs.
 
 Missing some waste is cheap, and deleting something that is needed causes an outage. So there are three answers: an
-object is in use, it may be in use and is kept, or it is surely unused.
+object is in use, it may be in use and is kept ("in doubt"), or it is certainly unused.
 """
 
 from cleaner.selection.unused.kinds import unsupported

@@ -1,4 +1,4 @@
-"""Counts the words in a ConfigMap's data as names, as long as that ConfigMap is not waste itself."""
+"""Treats the words in a ConfigMap's data as references to objects, unless that ConfigMap is itself unused."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -24,12 +24,12 @@ from cleaner.selection.unused.rights import Right, Workload
 from cleaner.selection.unused.ties import NAME
 from cleaner.selection.unused.words import words
 
-# Not workloads: nearly every idle Deployment is mentioned in the ConfigMap that its own template keeps in use.
+# Workloads are left out: nearly every idle Deployment is mentioned in a ConfigMap that its own template keeps in use.
 TARGETS = (*DATA, ACCOUNT, CLAIM, SERVICE, *CLASSES, *ROLES, NAMESPACE)
 
 
 def note(holder: Holder, data: Obj) -> None:
-    """Only the words that are the name of something are kept."""
+    """Records the words that are the name of an object or a namespace."""
     census = holder.index.census
     found = words({token for text in texts(data) for token in text.split()})
     if names := census.by_name.keys() & found:
@@ -37,7 +37,7 @@ def note(holder: Holder, data: Obj) -> None:
 
 
 def resolve(index: Index, is_waste: Callable[[Place, Obj], bool]) -> None:
-    """Follows chains of ConfigMaps. Two that name only each other stay waste."""
+    """Follows chains of ConfigMaps. Two that name only each other are both unused."""
 
     @cache
     def holders_in(namespace: str) -> dict[Right, Workload]:

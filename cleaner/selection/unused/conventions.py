@@ -1,6 +1,6 @@
-"""Objects that Kubernetes or a common tool uses although nothing refers to them.
+"""Lists the objects that Kubernetes or a common tool uses although nothing refers to them.
 
-Patterns are separated by spaces and may hold `*`. A mark is a label or an annotation, as `key` or `key=value`.
+Patterns are separated by spaces and may contain `*`. A mark is a label or an annotation, as `key` or `key=value`.
 """
 
 import re
@@ -32,7 +32,7 @@ from cleaner.selection.unused.paths import each
 
 @dataclass(frozen=True)
 class Convention:
-    """It holds for an object of one of `kinds` that has one of the names, marks, types or managers."""
+    """Applies to an object of one of `kinds` that has one of the names, marks, types or managers."""
 
     user: str
     kinds: tuple[str, ...]
@@ -152,7 +152,7 @@ def is_conventional(place: Place, obj: Obj, *, in_every_namespace: bool = False)
     marks = (*(metadata.get("labels") or {}).items(), *(metadata.get("annotations") or {}).items())
     facts = {
         "names": [f"{place.namespace}/{place.name}"],
-        # A value with `=` in it is a document, whose text must not pass for a key.
+        # Cut a value at its first `=`, so that text in an embedded document is not mistaken for a key.
         "marks": [f"{key}={value[:100].partition('=')[0]}" for key, value in marks],
         "types": each(obj, "type"),
         "managers": each(metadata, "managedFields.manager"),

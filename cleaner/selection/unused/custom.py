@@ -73,7 +73,7 @@ IMPLIED = {
     "kube-green.com/SleepInfo": [(kind, ANY) for kind in SCALED],
 }
 
-# By the words in the keys above a value, the kind that it is surely meant to name or select.
+# If the keys above a value match one of these, the value is taken to name or select that kind.
 _HINTS = {
     "ConfigMap": re.compile(r"config-?map", re.IGNORECASE),
     SECRET: re.compile(r"secret|credential", re.IGNORECASE),
@@ -176,7 +176,7 @@ def _fields(body: Obj) -> Iterator[tuple[str, str, Any, Obj]]:
 
 
 def _opens_namespaces(key: str, value: Any) -> bool:
-    """Whether it reaches into namespaces that it does not spell out."""
+    """Whether the field can refer to namespaces without naming them, as a selector or a wildcard does."""
     if "namespace" not in key:
         return False
     if isinstance(value, str):

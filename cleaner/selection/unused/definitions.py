@@ -24,7 +24,7 @@ class Definitions:
         if sibling := self._used[domain]:
             return f"the CRD {sibling} is in use, and its controller may need every CRD of {domain}"
         apps, names = apps_of(one(obj, "metadata.labels", {})), self._index.wildcard_names
-        # One that is known as the controller of other CRDs, such as a GitOps tool, is not taken for this one's.
+        # Skip a workload that is known to control other CRDs, such as a GitOps tool.
         for account, domains in self._wildcard_holders.items():
             if domain in domains or not domains or not names[account].isdisjoint(apps):
                 workload = self._index.rights.workload(account)

@@ -1,4 +1,4 @@
-"""Says who may be using an object that nothing names. Such an object is shown in the Report, and is not deleted."""
+"""Says who may be using an object that nothing refers to. Such an object is shown in the Report, and is not deleted."""
 
 from cleaner.api.names import UNUSED
 from cleaner.api.objects import Obj
@@ -36,7 +36,7 @@ _LOCAL: dict[str, tuple[Right, ...]] = {
     ROLE: (Right.CREATE_RBAC,),
     **dict.fromkeys(BINDINGS, (Right.CREATE_ACCOUNTS, Right.CREATE_RBAC)),
 }
-# The rights that do so when a workload has them everywhere, and something ties it to the object.
+# The rights that put a kind in doubt when a workload has them cluster-wide and is linked to the object (ties.py).
 _TIED: dict[str, tuple[Right, ...]] = {
     **_LOCAL,
     **dict.fromkeys((SERVICE, *CLASSES), (Right.CREATE_PODS,)),
@@ -65,7 +65,7 @@ class Doubts:
         return self._local(place, obj) or self._tied(place, labels) or self._labelled(place, labels)
 
     def about_contents(self, namespace: str) -> str | None:
-        """What the platform has put into an otherwise empty Namespace would be deleted with it."""
+        """Checks what the platform put into an otherwise empty Namespace, since that is deleted with it."""
         for place, obj in sorted(self._index.occupants.get(namespace, {}).items()):
             if holder := self._members.holder(place, obj["metadata"]):
                 return f"{place} would be deleted with it, and {holder}"

@@ -1,4 +1,4 @@
-"""Every field of the built-in API, and of a Cleaner, that can refer to an object.
+"""Lists every field of the built-in API, and of a Cleaner, that can refer to an object.
 
 A test compares this table with the API server's schema.
 """

@@ -1,4 +1,4 @@
-"""What one pass over the cluster learns about who uses what. It holds metadata, never whole objects."""
+"""The index of who uses what, built in one pass over the cluster. It holds metadata, never whole objects."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ class Index:
     def name(self, kind: str, namespace: str, name: str) -> None:
         if kind in self.wanted:
             self._named.add((kind, namespace, name))
-            self._named.add((kind, "", name))  # Which is where a cluster-scoped kind is looked for.
+            self._named.add((kind, "", name))  # Cluster-scoped kinds are looked up with an empty namespace.
 
     def select(self, kind: str, namespace: str, selector: Selector) -> None:
         if kind in self.wanted:

@@ -1,4 +1,4 @@
-"""The kinds that can be unused, and how this package identifies an object. A kind is named without its group."""
+"""Lists the kinds that `unused` supports, and how this package identifies an object. Kinds have no group here."""
 
 from typing import NamedTuple
 
@@ -57,7 +57,7 @@ def built_in_kind(name: str) -> Kind:
 
 
 def outline(obj: Obj) -> Obj:
-    """The object without its body or the copies of that in its metadata, small enough to hold for a whole run."""
+    """Returns the object's metadata without copies of its body, small enough to keep in memory for a whole run."""
     metadata = obj["metadata"]
     annotations = {key: value for key, value in (metadata.get("annotations") or {}).items() if key != LAST_APPLIED}
     managers = [{"manager": entry.get("manager")} for entry in metadata.get("managedFields") or ()]

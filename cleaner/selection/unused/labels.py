@@ -54,7 +54,10 @@ def _handles(labels: Iterable[tuple[str, str]]) -> Iterator[_Handle]:
 
 
 def _ways_in(selector: Selector) -> Iterator[Sequence[_Handle]]:
-    """Lists of index keys. Whatever the selector matches is under a key of each list. The narrowest come first."""
+    """Yields lists of index keys, narrowest first.
+
+    Everything that the selector matches is under some key of each list.
+    """
     yield from ([(term.key, value) for value in term.values] for term in selector if term.operator == "in")
     yield from ([(term.key,)] for term in selector if term.operator == "exists")
     yield [()]

@@ -18,7 +18,7 @@ _TRANSIENT = (0, 401, 410, 429)
 
 
 class Unreadable(Exception):
-    """What would tell whether an object is in use cannot be read."""
+    """Something that is needed to tell whether an object is in use cannot be read."""
 
     def __init__(self, reason: str, *, forbidden: str = "", read_namespace: str | None = None) -> None:
         super().__init__(reason)
@@ -35,7 +35,7 @@ class Lister:
     namespace: str | None  # With `scan -n`: where to list if listing across namespaces is forbidden.
 
     def pages(self, kind: Kind, *, metadata_only: bool, labels: Selector = ()) -> Iterator[list[Obj]]:
-        """Gives what can be read, and then raises Unreadable if that was not everything."""
+        """Yields what can be read, and then raises Unreadable if that was not everything."""
         try:
             yield from self._pages(kind, None, metadata_only, labels)
         except Unreadable as error:

@@ -1,6 +1,6 @@
-"""What unused means for each kind.
+"""Defines what unused means for each kind.
 
-These tests apply to an object that nothing names and no convention covers. It must also have no living owner.
+These tests apply to an object that nothing refers to and no convention covers. It must also have no living owner.
 """
 
 from collections.abc import Callable
@@ -129,7 +129,7 @@ def _budget(case: Case) -> str | None:
 
 
 def _network_policy(case: Case) -> str | None:
-    """One for all Pods is the namespace's default, which must be there before the first Pod is."""
+    """A policy for all Pods is the namespace's default, which must exist before the first Pod does."""
     selector = selector_of(one(case.obj, "spec.podSelector", {}))
     return None if not selector or case.selects_pods(selector) else "it selects no Pod or Pod template"
 

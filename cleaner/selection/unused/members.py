@@ -1,4 +1,4 @@
-"""Tells whether Helm, Argo CD or Flux holds an object as part of what it has installed.
+"""Tells whether Helm, Argo CD or Flux manages an object as part of what it has installed.
 
 Somebody put such an object into a chart or a repository on purpose, and the tool would put it back.
 """
@@ -55,7 +55,7 @@ class Members:
         return {place._replace(namespace=""): words for place, words in self._index.inventories.items()}
 
     def _tracked(self, place: Place, labels: Obj, annotations: Obj) -> str | None:
-        """Both tools can run in another cluster, and then only their mark on the object is to be seen."""
+        """Argo CD and Flux can run in another cluster, and then only their label or annotation is visible here."""
         application, _, target = annotations.get("argocd.argoproj.io/tracking-id", "").partition(":")
         # The annotation is APP:GROUP/KIND:NAMESPACE/NAME. Controllers copy it to other objects, where it means nothing.
         own = f"/{place.kind}:" in target and target.endswith(f"/{place.name}")

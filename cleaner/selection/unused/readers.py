@@ -1,4 +1,7 @@
-"""The ways in which a built-in field refers to an object. Each reader notes one value in the index."""
+"""Has one reader for each way in which a built-in field refers to an object.
+
+A reader records one value in the index.
+"""
 
 import re
 from collections.abc import Callable
@@ -80,7 +83,7 @@ def text(holder: Holder, value: Any) -> None:
 
 
 def arguments(holder: Holder, container: Obj) -> None:
-    """Controllers are told of their ConfigMaps and Secrets like this, and read them from the API."""
+    """Controllers often get the names of ConfigMaps and Secrets in arguments, and read them from the API."""
     if given := command_line(container):
         text(holder, given)
 
@@ -157,7 +160,7 @@ def user(holder: Holder, value: Obj) -> None:
 
 
 def one_account(holder: Holder, value: Obj) -> None:
-    """A FlowSchema's `*` sorts the requests of whatever accounts there are, and needs none of them."""
+    """A FlowSchema's `*` classifies the requests of any account, and keeps none of them in use."""
     if value.get("name") != ANY:
         name(holder, value)
 

@@ -116,7 +116,7 @@ class Rights:
             grant = self._grant_of(role)
             self._grants[subject, namespace] = self._grants[subject, namespace].plus(grant)
             self._groups[subject] |= grant.groups
-            # Our own operator is bound like this wherever a Cleaner borrows an account. It does no work there.
+            # Our own operator has such a binding wherever a Cleaner impersonates an account. It does no work there.
             if role not in self._only_impersonate:
                 self._bound_in[namespace].add(subject)
         self._bindings.clear()
@@ -158,7 +158,7 @@ class Rights:
         return self._tied.get((tie, right))
 
     def _grant_of(self, role: Place) -> Grant:
-        """The control plane fills in aggregated roles. For manifests we do."""
+        """Returns a role's rights. Aggregated roles in manifests have no rules yet, so they are aggregated here."""
         if role not in self._roles:
             defaults = DEFAULT_ROLES.get(role.name) if role.kind == CLUSTER_ROLE else None
             self._roles[role] = grant = Grant(defaults or frozenset())  # Stored first, since roles can form a cycle.

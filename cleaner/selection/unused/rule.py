@@ -1,4 +1,4 @@
-"""The rule itself: judges each object against an index of its users that is never older than the object."""
+"""Implements the rule: judges each object against an index of its users that is never older than the object."""
 
 from collections.abc import Sequence
 
@@ -42,7 +42,7 @@ class Unused:
             shared["unused"] = _Pass(self._reading, 1)
         last: _Pass = shared["unused"]
         verdicts = [last.verdict(kind, obj) for obj in objects]
-        # One in doubt is kept anyway, and a busy controller may well be rewriting it.
+        # An object in doubt is kept anyway, and a busy controller may keep rewriting it.
         sure = (n for n, verdict in enumerate(verdicts) if verdict.matching and not verdict.doubt)
         changed = [n for n in sure if last.missed_change(kind, objects[n])]
         if changed and last.number < MAX_PASSES:
@@ -135,7 +135,7 @@ class _Pass:
             return False
 
     def _cannot_tell(self, gaps: list[Unreadable]) -> Verdict:
-        """Whoever scans one namespace is expected to lack rights elsewhere, so that is doubt and not a failure."""
+        """A user who scans one namespace is expected to lack rights elsewhere, so that gives doubt and not an error."""
         if self._namespace and all(gap.forbidden for gap in gaps):
             kinds = list(dict.fromkeys(gap.forbidden for gap in gaps))
             more = f" or {len(kinds) - GAPS_SHOWN} more kinds" if len(kinds) > GAPS_SHOWN else ""

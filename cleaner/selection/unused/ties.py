@@ -1,7 +1,8 @@
-"""Finds what ties a workload with cluster-wide rights to an object in another namespace.
+"""Finds the links ("ties") between a workload with cluster-wide rights and an object in another namespace.
 
 Most clusters run several controllers that may read or create anything anywhere. If that right alone raised doubt,
-nothing would ever be sure waste. So it counts only for an object that has something in common with the controller.
+nothing would ever be certainly unused. So it counts only for an object that has something in common with the
+controller, such as a name or a label.
 """
 
 import re

@@ -23,7 +23,7 @@ _NOT_COUNTED = SYSTEM_NAMESPACES | {"", "default"}  # Platforms often leave thes
 
 
 def is_candidate(census: Census, place: Place, obj: Obj) -> bool:
-    """A first test, which needs no request. Each Helm release is a record of its own, whatever its name."""
+    """A quick first test that needs no request. Helm's release records are excluded, since each one is different."""
     if place.kind not in KINDS or len(census.homes(place)) < MIN_NAMESPACES:
         return False
     return bool(one(obj, "metadata.labels", {}).get("owner") != "helm")

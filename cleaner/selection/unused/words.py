@@ -51,5 +51,5 @@ def command_line(container: Obj) -> list[Any]:
 
 
 def telling(annotations: Mapping[str, str]) -> dict[str, str]:
-    """Those that can say something about another object."""
+    """Drops the annotations that only describe or copy their own object."""
     return {key: value for key, value in annotations.items() if not key.startswith(_BOOKKEEPING)}

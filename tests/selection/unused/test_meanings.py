@@ -77,7 +77,7 @@ def test_users_count_whatever_the_selector_filters():
     assert not unused(chosen, widget("a", THERE, certificateRefs=[ref("tls")]), **filters)
 
 
-def test_a_name_that_resolves_at_home_keeps_no_namesake_elsewhere():
+def test_a_name_that_resolves_at_home_keeps_no_object_of_that_name_elsewhere():
     assert unused(secret("tls"), secret("tls", namespace=THERE), widget("a", THERE, secretName="tls"))
 
 
