@@ -58,13 +58,16 @@ def scan() -> Iterator[Row]:
         rig.config_maps("small", 5_000)
         rig.define("where", {"namespace": "large", "where": "data.state == 'stale'"})
         rig.define("lua", {"namespace": "large", "evaluate": _LUA})
-        bare, where, lua = in_turns(
+        gzip = partial(measure, COMMAND, "scan", "where", "--kubeconfig", rig.gzip_kubeconfig, expect="500 eligible")
+        bare, where, lua, compressed = in_turns(
             ROUNDS,
             partial(rig.floor, "list", "large"),
             *(partial(rig.cleaner, "scan", name, expect="500 eligible") for name in ("where", "lua")),
+            gzip,
         )
         yield compare("`scan` of 50,000 by `where`, 1% matching", where, "a bare paged list", bare, 1.5, 150)
         yield compare("the same by Lua", lua, "the `where` scan", where, 3)
+        yield compare("the `where` scan with gzip", compressed, "the same without", where, 2)
         runs = []
         for name, count in (("small", 5_000), ("large", 50_000)):
             rig.define(name, {"namespace": name}, resourceDeleteConditions={"occurrences": 30})

@@ -77,6 +77,9 @@ class Rig(ControlPlane):
     def __enter__(self) -> Self:
         super().__enter__()
         self.install_crds()
+        # The floors read uncompressed lists. On loopback gzip only costs CPU, so it has a row of its own.
+        self.gzip_kubeconfig = self.write_kubeconfig(self.folder / "gzip-kubeconfig")
+        self.kubectl("config", "set", "clusters.sandbox.disable-compression", "true")
         return self
 
     def fill(self, kind: Kind, namespace: str, bodies: Iterable[Obj]) -> None:
