@@ -26,7 +26,7 @@ TELEGRAM_CHARACTERS = 4096
 TEAMS_BYTES = 13_000  # The limit is 28 KB, but Teams may count the request in UTF-16.
 _SUPPRESS_EMBEDS = 1 << 2
 _SLACK_TRANSIENT = {"ratelimited": 429, "rate_limited": 429, "request_timeout": 408}
-_SLACK_TRANSIENT |= dict.fromkeys(("as_cleaner_error", "fatal_error", "service_unavailable"), 503)
+_SLACK_TRANSIENT |= dict.fromkeys(("internal_error", "fatal_error", "service_unavailable"), 503)
 
 
 def slack(news: News, settings: Settings) -> Post:

@@ -152,6 +152,13 @@ def test_retry_waits_as_long_as_the_service_asks(type, answer, tell, service):
     assert first.body == second.body
 
 
+@pytest.mark.parametrize("error", ["internal_error", "fatal_error", "service_unavailable", "request_timeout"])
+def test_slacks_passing_error_inside_a_200_is_retried(tell, service, error):
+    service.answers = [(200, {"ok": False, "error": error}, {})]
+    assert tell("Slack") is None
+    assert len(service.requests) == 2
+
+
 def test_teams_rate_limit_inside_a_200_is_retried(tell, service):
     words = (
         "Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 429 with ContextId"

@@ -1,4 +1,4 @@
-# A Namespace that holds claims is kept. To delete their data too, add PersistentVolumeClaim to allowProtectedKinds.
+# A Namespace that holds PVCs is kept. To delete their data too, add PersistentVolumeClaim to allowProtectedKinds.
 apiVersion: apps.projectsveltos.io/v1alpha1
 kind: Cleaner
 metadata:

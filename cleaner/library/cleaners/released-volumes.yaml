@@ -1,4 +1,4 @@
-# The volume stays reserved for a claim of the same namespace and name, so no other claim gets its data.
+# The volume stays reserved for a PVC of the same namespace and name, so no other PVC gets its data.
 apiVersion: apps.projectsveltos.io/v1alpha1
 kind: Cleaner
 metadata:

@@ -1,10 +1,10 @@
-# Under reclaim policy Delete, a claim's data goes with it, and no backup of the object brings that back.
+# Under reclaim policy Delete, a PVC's data goes with it, and no backup of the object brings that back.
 apiVersion: apps.projectsveltos.io/v1alpha1
 kind: Cleaner
 metadata:
   name: unused-persistentvolumeclaims
   annotations:
-    kubernetes.io/description: Claims that nothing mounts or could mount
+    kubernetes.io/description: PVCs that nothing mounts or could mount
 spec:
   schedule: "8 3 * * *"
   action: Scan

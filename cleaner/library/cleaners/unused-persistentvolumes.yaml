@@ -4,7 +4,7 @@ kind: Cleaner
 metadata:
   name: unused-persistentvolumes
   annotations:
-    kubernetes.io/description: Volumes with no claim
+    kubernetes.io/description: Volumes with no PVC
 spec:
   schedule: "10 3 * * *"
   action: Scan

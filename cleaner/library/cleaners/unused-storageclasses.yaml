@@ -3,7 +3,7 @@ kind: Cleaner
 metadata:
   name: unused-storageclasses
   annotations:
-    kubernetes.io/description: StorageClasses that no claim or volume names
+    kubernetes.io/description: StorageClasses that no PVC or volume names
 spec:
   schedule: "12 3 * * *"
   action: Scan

@@ -47,7 +47,7 @@ def _claim(case: Case) -> str | None:
     stem, _, ordinal = case.place.name.rpartition("-")
     if ordinal.isdecimal() and (case.place.namespace, stem) in case.index.claim_stems:
         return None
-    return "no Pod, Pod template, StatefulSet, other claim or custom resource uses it"
+    return "no Pod, Pod template, StatefulSet, other PVC or custom resource uses it"
 
 
 def _volume(case: Case) -> str | None:
@@ -56,12 +56,12 @@ def _volume(case: Case) -> str | None:
         return None
     if not claim:
         awaited = case.index.classes_with_unbound_claims & case.index.classes_that_bind_late
-        return None if class_of(case.obj) in awaited else "no claim is bound to it, names it or waits for it"
+        return None if class_of(case.obj) in awaited else "no PVC is bound to it, names it or waits for it"
     namespace, name = claim.get("namespace") or "default", claim.get("name", "")
     reserved = not claim.get("uid") and phase not in ("Released", "Failed")
     if reserved or case.lookup.exists("", kinds.CLAIM, namespace, name, claim.get("uid")):
         return None
-    return f"its claim {namespace}/{name} is gone, and no other claim, attachment or custom resource names it"
+    return f"its PVC {namespace}/{name} is gone, and no other PVC, attachment or custom resource names it"
 
 
 def _priority_class(case: Case) -> str | None:
@@ -193,7 +193,7 @@ MEANINGS: dict[str, Meaning] = {
     kinds.CLAIM: _claim,
     kinds.VOLUME: _volume,
     kinds.STORAGE_CLASS: _unnamed(
-        "it is not the default, and no claim, claim template, volume, quota or custom resource names it"
+        "it is not the default, and no PVC, claim template, volume, quota or custom resource names it"
     ),
     kinds.PRIORITY_CLASS: _priority_class,
     kinds.ROLE: _unnamed("no RoleBinding, role or custom resource names it"),

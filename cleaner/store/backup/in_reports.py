@@ -117,7 +117,7 @@ class ReportWriter:
         if copies:
             self.add(copies)
         for name in earlier:
-            if part := self._cluster.get(REPORT, None, name):
+            if part := self._cluster.get(REPORT, CleanerKey.of(self._cleaner).namespace, name):
                 _remove(self._cluster, meta_of(part))
 
     def _entry(self, copy: Copy) -> Entry:
