@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/python -m compileall -q cleaner
 WORKERS ?= 3
 VERSIONS ?= 1.29 1.30 1.31 1.32 1.33 1.34
-VERSION_TESTS := tests/versions tests/api/test_crds.py tests/deploy/test_install.py
+VERSION_TESTS := tests/versions tests/api/test_crds.py tests/deploy/test_install.py tests/operator/test_upgrade.py
 
 .PHONY: help demo test test-image test-versions lint format generate lock bench clean
 

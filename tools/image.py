@@ -1,7 +1,8 @@
 """Builds the Dockerfile for `make test-image`, with Docker if its engine answers and with buildah otherwise.
 
-The base image is BASE_IMAGE, or else the Dockerfile's own. If that one cannot be pulled, a stand-in is made from
-Debian's packages. DEBIAN_MIRROR and this machine's pip settings say where packages come from.
+The base image is BASE_IMAGE, or else with Docker the Dockerfile's own. With buildah, or if that image cannot be pulled,
+a stand-in is made from Debian's packages, so that no image registry is needed. DEBIAN_MIRROR and pip's settings say
+where packages come from.
 """
 
 import ast
@@ -59,9 +60,9 @@ def _engine() -> list[str]:
 
 def _base() -> str:
     (default,) = re.findall(r"^ARG BASE=(.+)$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
-    if _succeeds(*_engine(), "pull", default):
+    if has_docker() and _succeeds("docker", "pull", default):
         return str(default)
-    print(f"Cannot pull {default}, so the base is made from Debian's packages.", file=sys.stderr)
+    print(f"The base is made from Debian's packages in place of {default}; BASE_IMAGE names another.", file=sys.stderr)
     if not _succeeds(*_engine(), "inspect", "--type=image", LOCAL_BASE):
         _make_base()
     return LOCAL_BASE

@@ -82,6 +82,8 @@ class CleanerStatus(Recorded):
     """Problems that did not stop the run."""
     unchecked_kinds: list[str] = Field(default=[])
     """Kinds that could not be searched for kept objects. Namespaces and CRDs are held while there are any."""
+    forbidden_kinds: list[str] = Field(default=[])
+    """Those of uncheckedKinds that the run had no right to list. The lists of the others failed."""
     notifications: list[Delivery] = Field(default=[])
     """How each notification's last delivery went."""
     operator_namespace: str | None = None

@@ -110,7 +110,7 @@ def _parents(kind: Kind, obj: Obj) -> Iterator[Ref]:
 
 def _saving_commands(ref: Ref, standings: list[Standing]) -> list[str]:
     """A keep marker does not stop a Transform."""
-    threats = {standing.transforms for standing in standings if standing.open or standing.state == "Unchecked"}
+    threats = {standing.transforms for standing in standings if standing.open or standing.uncertain}
     commands = [["cleaner", "keep", *target(ref)]] if False in threats else []
     commands += [["kubectl", "annotate", "--overwrite", *target(ref), f"{names.IGNORE}=true"]] * (True in threats)
     return list(map(shlex.join, commands))

@@ -52,6 +52,10 @@ class Standing(Recorded):
         """Whether it matches and nothing keeps it."""
         return self.state in ("Pending", "Eligible", "Failed")
 
+    @property
+    def uncertain(self) -> bool:
+        return self.state in ("Unchecked", "Unknown") or self.code == "ListFailed"
+
 
 class Trace(Recorded):
     """What a Report or a backup says of an object that is gone."""
@@ -120,7 +124,7 @@ def conclude(ref: Ref, standings: list[Standing], now: datetime) -> Explanation:
         if first.delete_after:
             return says("Going", f"will be {fate(first)} {when(first.delete_after)}", first.delete_after)
         return says("Waiting", f"will be {fate(first)} once its conditions pass; there is no date yet")
-    if doubt := next((standing for standing in acting if standing.state in ("Unchecked", "Unknown")), None):
+    if doubt := next((standing for standing in acting if standing.uncertain), None):
         return says("Uncertain", f"could not be judged for Cleaner {doubt.cleaner}")
     if first and first.delete_after:
         return says("Staying", f"will not be deleted, but will be {fate(first)} {when(first.delete_after)}")

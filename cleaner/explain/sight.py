@@ -27,12 +27,13 @@ class _CallersNamespaces(NamespaceReader):
 
 class _CallersSurveyor(Surveyor):
     hidden: frozenset[str] = frozenset()  # The kinds that the operator could list and the caller cannot.
+    failed: frozenset[str] = frozenset()  # The lists that failed just now.
 
     def survey(self, namespaces: Sequence[str] | None) -> Survey:
         found = super().survey(namespaces)
-        self.hidden |= set(found.unchecked) - set(self._failed_before)
+        self.hidden |= set(found.forbidden) - set(self._status.unchecked_kinds)
+        self.failed |= {fault.what for fault in found.faults}
         found.unchecked = [kind for kind in found.unchecked if kind not in self.hidden]
-        found.faults = [fault for fault in found.faults if fault.what not in self.hidden]
         return found
 
 
@@ -43,7 +44,7 @@ class CallersContext(RunContext[Source]):
 
     @cached_property
     def surveyor(self) -> _CallersSurveyor:
-        return _CallersSurveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status.unchecked_kinds)
+        return _CallersSurveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status)
 
     @property
     def notes(self) -> list[str]:
@@ -53,4 +54,6 @@ class CallersContext(RunContext[Source]):
         if hidden := self.surveyor.hidden:
             kinds = counted(len(hidden), "kind")
             notes.append(f"you cannot list {kinds}, so a kept object that would go with it may be missed")
+        if failed := self.surveyor.failed:
+            notes.append(f"listing {', '.join(sorted(failed))} failed, so what would go with it is not known")
         return notes

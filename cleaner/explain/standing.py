@@ -108,7 +108,7 @@ def _judge(
         standing.first_occurrence = None
     standing.conditions = conditions_of(context.conditions.checks(candidate, match.meta.created), context.now)
     standing.notes += context.notes
-    standing.saw_all = not context.surveyor.hidden
+    standing.saw_all = not (context.surveyor.hidden or context.surveyor.failed)
     if taken := decision.fallout.taken:
         named = ", ".join(str(meta.ref) for meta in taken[:3])
         more = f" and {len(taken) - 3:,} more" if len(taken) > 3 else ""

@@ -42,7 +42,9 @@ class Credentials:
     """
 
     def __init__(self, target: Target) -> None:
-        named, default = target.kubeconfig or os.environ.get("KUBECONFIG"), Path.home() / ".kube" / "config"
+        # `Path.home` raises for a user with no HOME and no passwd entry, and this does not.
+        default = Path(os.path.expanduser("~/.kube/config"))  # noqa: PTH111
+        named = target.kubeconfig or os.environ.get("KUBECONFIG")
         self._in_pod = not (named or target.context or default.exists()) and "KUBERNETES_SERVICE_HOST" in os.environ
         self._files, self._context = named or str(default), target.context
         self._lock = threading.Lock()

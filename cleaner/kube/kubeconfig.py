@@ -29,7 +29,9 @@ class Context:
 
 def read_context(files: str, name: str | None) -> Context:
     """`files` is as in KUBECONFIG. The first file to set something wins, and missing files are skipped."""
-    paths = [path for part in files.split(os.pathsep) if part and (path := Path(part).expanduser()).exists()]
+    # `Path.expanduser` raises for a user with no HOME and no passwd entry.
+    expanded = (Path(os.path.expanduser(part)) for part in files.split(os.pathsep) if part)  # noqa: PTH111
+    paths = [path for path in expanded if path.exists()]
     if not paths:
         raise BadInput("there is no such file")
     found: dict[str, dict[str, Obj]] = {section: {} for section in _SECTIONS}

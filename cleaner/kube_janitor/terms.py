@@ -58,7 +58,7 @@ def younger_than(ttl: str, deployment_time: str | None) -> str:
 
 def deployed_within(ttl: str, annotation: str) -> str:
     value = f'metadata.annotations."{annotation}"'
-    return f"{value} && age({value}) <= duration('{ttl}')"
+    return f"{value} != `null` && age({value}) <= duration('{ttl}')"
 
 
 def with_null_literals(expression: str) -> str:

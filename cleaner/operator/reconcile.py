@@ -15,6 +15,7 @@ from cleaner.api.objects import Obj, ref_of
 from cleaner.api.parsing import parse_status
 from cleaner.api.selectors import Requirement, labels_match
 from cleaner.api.times import format_time, utc_now
+from cleaner.kube.errors import ApiError
 from cleaner.kube.events import record_event
 from cleaner.operator.scheduler import TryAgain
 from cleaner.policy.key import CleanerKey
@@ -145,4 +146,10 @@ class Reconciler:
         others = [name for name in metadata.get("finalizers", ()) if name not in OLD_FINALIZERS]
         if others != metadata.get("finalizers", []):
             patch = {"metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": others}}
-            self.runner.cluster.patch(CLEANER, *CleanerKey.of(manifest), patch)
+            try:
+                self.runner.cluster.patch(CLEANER, *CleanerKey.of(manifest), patch)
+            except ApiError as error:
+                if error.code != 422:
+                    raise
+                # Kubernetes 1.29 refuses every edit of an object that breaks the schema. Its status can still say so.
+                log.warning("Cleaner %s keeps k8s-cleaner's finalizer: %s", CleanerKey.of(manifest), error)

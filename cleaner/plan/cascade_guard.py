@@ -46,6 +46,11 @@ class CascadeGuard:
         """The kinds that could not be listed."""
         return self._cascade.survey.unchecked if self._cascade else []
 
+    @property
+    def forbidden(self) -> list[str]:
+        """Those of them that were refused with 403."""
+        return self._cascade.survey.forbidden if self._cascade else []
+
     def fallout(self, match: Match, *, changed: bool = False) -> Fallout:
         """Returns what deleting the object would also delete, or why it is kept. The first call reads the cluster."""
         with self._lock:

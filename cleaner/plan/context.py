@@ -93,4 +93,4 @@ class RunContext(Generic[S]):
 
     @cached_property
     def surveyor(self) -> Surveyor:
-        return Surveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status.unchecked_kinds)
+        return Surveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status)

@@ -59,6 +59,8 @@ def _with_fallout(
 ) -> Decision:
     """Keeps the object if something that would go with it is kept, or if the backup cannot hold them all."""
     fallout, remark = context.intent.foresee(decision.match, guard, changed=changed)
+    if fallout.hold and fallout.hold.code == "ListFailed" and not decision.due:
+        return decision  # A list that fails now says nothing about the run in which it will be due.
     if hold := fallout.hold or obstacle(context.cleaner.spec, decision.match, fallout):
         return decision.because(hold)
     reason = Reason("Due", remark) if remark and decision.due else decision.reason

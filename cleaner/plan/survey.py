@@ -9,6 +9,7 @@ from functools import partial
 from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, POD, STATEFUL_SET, VOLUME, built_in
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Kind, Meta, Obj, meta_of, ref_of
+from cleaner.api.status import CleanerStatus
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source, objects
 from cleaner.policy.cascade import Fault, Survey
@@ -19,9 +20,9 @@ _Listed = tuple[list[Meta], list[Obj]]
 
 
 class Surveyor:
-    def __init__(self, source: Source, marker_keys: frozenset[str], failed_before: Sequence[str]) -> None:
-        """`failed_before` is what the Cleaner's last run could not list."""
-        self._source, self._marker_keys, self._failed_before = source, marker_keys, failed_before
+    def __init__(self, source: Source, marker_keys: frozenset[str], status: CleanerStatus) -> None:
+        """`status` says what the Cleaner's last run could not list."""
+        self._source, self._marker_keys, self._status = source, marker_keys, status
         self._witnessed: dict[tuple[GroupKind, str | None], list[Meta]] = {}
 
     def witness(self, kind: Kind, namespace: str | None, page: list[Obj]) -> None:
@@ -37,28 +38,34 @@ class Surveyor:
         catalog = self._source.catalog()
         kinds = catalog.stored("delete")
         found = Survey(unchecked=list(catalog.unavailable))
-        down = (name for name in catalog.unavailable if not self._lasts(name.partition("/")[0], name))
-        found.faults = [Fault(name, f"the API {name} is not answering") for name in down]
+        for name in catalog.unavailable:
+            found.faults += self._fault(name.partition("/")[0], name, f"the API {name} is not answering")
         found.defines = {f"{kind.plural}.{kind.group}": kind.group_kind for kind in kinds}
         whole: list[Obj] = []
         with ThreadPoolExecutor(LISTS_AT_ONCE) as pool:
             for kind, listed in zip(kinds, pool.map(partial(self._read, namespaces), kinds), strict=True):
                 if isinstance(listed, CleanerError):
                     found.unchecked.append(str(kind))
-                    if not (_is_refusal(listed) or self._lasts(kind.group, str(kind))):
-                        found.faults.append(Fault(str(kind), str(listed), kind.namespaced))
+                    if isinstance(listed, ApiError) and listed.code == 403:
+                        found.forbidden.append(str(kind))
+                    else:
+                        found.faults += self._fault(kind.group, str(kind), str(listed), kind.namespaced)
                 else:
                     found.objects |= {meta.ref.key: meta for meta in listed[0]}
                     whole += listed[1]
         self._tie(found, whole)
         return found
 
-    def _lasts(self, group: str, name: str) -> bool:
-        """Whether an add-on's API also failed in the last run.
+    def _fault(self, group: str, name: str, cause: str, namespaced: bool = True) -> list[Fault]:
+        """Returns no Fault for an add-on's API that also failed in the last run.
 
         Such an API can stay broken for months, and must not stop all cleaning. Built-in APIs never get this exception.
         """
-        return name in self._failed_before and all(kind.group != group for kind in built_in().preferred())
+        if any(kind.group == group for kind in built_in().preferred()):
+            return [Fault(name, cause, namespaced)]
+        if name in self._status.unchecked_kinds and name not in self._status.forbidden_kinds:
+            return []
+        return [Fault(name, f"{cause}; if that fails in the next run too, the run goes on without it", namespaced)]
 
     def _tie(self, found: Survey, whole: list[Obj]) -> None:
         claims: dict[str | None, list[Meta]] = defaultdict(list)
@@ -100,10 +107,6 @@ class Surveyor:
         """Drops labels and annotations unless they hold a marker, since they are most of an object's metadata."""
         # A Namespace keeps its labels, since they are checked against namespaceSelector before each write.
         return meta_of(obj, marks=None if obj["kind"] == NAMESPACE.kind else self._marker_keys)
-
-
-def _is_refusal(error: CleanerError) -> bool:
-    return isinstance(error, ApiError) and error.code == 403
 
 
 def _tie_volume(found: Survey, volume: Obj, claims: dict[str | None, list[Meta]]) -> None:

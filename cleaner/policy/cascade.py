@@ -32,6 +32,7 @@ class Survey:
     defines: dict[str, GroupKind] = field(default_factory=dict)  # A CRD's name: its kind.
     unserved: set[str] = field(default_factory=set)  # CRDs whose objects no version serves.
     unchecked: list[str] = field(default_factory=list)  # All that could not be listed.
+    forbidden: list[str] = field(default_factory=list)  # Those that were refused with 403.
     faults: list[Fault] = field(default_factory=list)  # Those failures that may be temporary.
 
 
@@ -74,14 +75,14 @@ class Cascade:
         spared = []
         queue = [root]
         for parent in queue:
+            collects = not (orphans and parent is root)
+            if fault := self._hiding_fault(parent, collects):
+                return _held("ListFailed", f"kept for this run, since it may have a kept dependent: {fault.cause}")
             if parent.group_kind in CONTAINER_KINDS and self.survey.unchecked:
                 return _held("Unchecked", self._unchecked(parent, root))
             if parent.group_kind == CRD.group_kind and parent.name in self.survey.unserved:
                 advice = "serve one to have it checked"
                 return _held("Unchecked", f"{parent} serves no version, so it may hold kept objects; {advice}")
-            collects = not (orphans and parent is root)
-            if fault := self._hiding_fault(parent, collects):
-                return _held("ListFailed", f"kept for this run, since it may have a kept dependent: {fault.cause}")
             children = list(self._contents(parent))
             for child in self._dependents(parent) if collects else ():
                 if living := self._living_owners(child, parent):
@@ -105,7 +106,7 @@ class Cascade:
     def _hiding_fault(self, parent: Ref, collects: bool) -> Fault | None:
         """Returns a failed list that could hide something deleted with `parent`. Any kind of object can be an owner."""
         for fault in self.survey.faults:
-            if collects and (fault.namespaced or not parent.namespace):
+            if parent.group_kind in CONTAINER_KINDS or (collects and (fault.namespaced or not parent.namespace)):
                 return fault
             if parent.group_kind == CLAIM.group_kind and fault.what == VOLUME.kind:
                 return fault

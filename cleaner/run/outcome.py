@@ -10,7 +10,7 @@ from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_status
 from cleaner.api.report import Report
-from cleaner.api.status import Delivery, StatusCondition, Summary
+from cleaner.api.status import CleanerStatus, Delivery, StatusCondition, Summary
 from cleaner.api.text import counted, plain
 from cleaner.plan.plan import Plan
 from cleaner.policy.stopped import Stopped
@@ -36,6 +36,7 @@ class Outcome:
     excess: str | None = None
     warnings: Sequence[str] = ()
     unchecked: Sequence[str] = ()
+    forbidden: Sequence[str] = ()
     deliveries: Sequence[Delivery] = ()
 
     @classmethod
@@ -44,7 +45,7 @@ class Outcome:
     ) -> Self:
         excess = plan.excess if plan.header.action != "Scan" else None
         warnings = list(dict.fromkeys([*warnings, *plan.warnings]))
-        return cls(plan.report, error, stopped, excess, warnings, plan.guard.unchecked)
+        return cls(plan.report, error, stopped, excess, warnings, plan.guard.unchecked, plan.guard.forbidden)
 
     @property
     def unfinished(self) -> bool:
@@ -66,11 +67,8 @@ class Outcome:
             return "Interrupted", f"the run stopped early: {self.stopped}"
         entries = self.report.entries if self.report else []
         if held := [entry for entry in entries if entry.code == "ListFailed"]:
-            count = counted(len(held), "object")
-            return (
-                "ListFailed",
-                f"a list failed, which holds back {count}, such as {held[0].resource}: {held[0].reason}",
-            )
+            first, count = held[0], counted(len(held), "object")
+            return "ListFailed", f"a failed list holds back {count}, such as {first.resource}: {first.reason}"
         if troubled := [entry for entry in entries if entry.state in ("Failed", "Unknown")]:
             first = troubled[0]
             count = counted(len(troubled), "object")
@@ -93,11 +91,17 @@ class Outcome:
                 "lastRunTime": self.report.spec.model_dump(mode="json", include={"run_time"})["runTime"],
                 "summary": summary.dump(),
                 "warnings": [plain(warning) for warning in self.warnings[:MAX_WARNINGS]] or None,
-                "uncheckedKinds": list(self.unchecked) or None,
-            }
+            } | self._unlisted(parse_status(manifest))
         if self.deliveries or self.report:
             status["notifications"] = [sent.dump() for sent in self.deliveries] or None
         return status
+
+    def _unlisted(self, before: CleanerStatus) -> Obj:
+        """A run that will be resumed adds no failed list, or its second attempt would pass for a second run."""
+        failed_before = set(before.unchecked_kinds) - set(before.forbidden_kinds)
+        known = failed_before.union(self.forbidden)
+        unchecked = [kind for kind in self.unchecked if kind in known or not self.unfinished]
+        return {"uncheckedKinds": unchecked or None, "forbiddenKinds": list(self.forbidden) or None}
 
 
 def describe(summary: Summary) -> str:

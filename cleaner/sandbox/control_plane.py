@@ -21,7 +21,10 @@ from cleaner.kube.credentials import Target
 from cleaner.sandbox.processes import Process, free_ports, wait_for
 from cleaner.sandbox.programs import program
 
-CONTROLLERS = "garbagecollector,namespace,pvc-protection,pv-protection,serviceaccount,root-ca-cert-publisher"
+CONTROLLERS = (
+    "garbagecollector,namespace,pvc-protection,pv-protection,serviceaccount,root-ca-cert-publisher,"
+    "clusterrole-aggregation"
+)
 # With these too, workloads get their ReplicaSets, Jobs, Pods, PVCs and endpoints, as on a real cluster.
 WORKLOAD_CONTROLLERS = (
     f"{CONTROLLERS},deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,ttl-after-finished,"

@@ -13,7 +13,7 @@ from cleaner.api.objects import Obj, is_secret
 from cleaner.api.quantity import parse_quantity
 from cleaner.api.text import plain
 from cleaner.api.times import parse_duration, parse_time, server_time
-from cleaner.selection.ordering import ADVICE, ORDER_OPERATORS, is_misordered
+from cleaner.selection.ordering import ADVICE, ORDER_OPERATORS, gives_number, is_misordered
 
 MAX_LENGTH = 20_000
 Node = dict[str, Any]
@@ -81,9 +81,14 @@ class Functions(functions.Functions):
 
 class _Interpreter(TreeInterpreter):
     def visit_comparator(self, node: Any, value: Any) -> Any:
-        if node["value"] not in ORDER_OPERATORS:
+        by_order = node["value"] in ORDER_OPERATORS
+        if not (by_order or any(map(gives_number, node["children"]))):
             return super().visit_comparator(node, value)
         left, right = operands = [self.visit(child, value) for child in node["children"]]
+        if not by_order:
+            if isinstance(left, str) or isinstance(right, str):
+                raise ExpressionError(f"a comparison is given text and a number, which are never equal; {ADVICE}")
+            return self.COMPARATOR_FUNC[node["value"]](left, right)
         if not all(isinstance(one, str | int | float) and not isinstance(one, bool) for one in operands):
             return None
         _check_order(operands, "a comparison")

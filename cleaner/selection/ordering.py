@@ -6,6 +6,7 @@ as names and RFC 3339 times, keeps its alphabetical order.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from cleaner.api.quantity import is_quantity
@@ -15,8 +16,6 @@ ORDER_OPERATORS = frozenset({"lt", "lte", "gt", "gte"})
 ADVICE = "put each value in quantity(), as in quantity(x) > quantity('50Gi'), or in duration() if it is a duration"
 # Durations, and the usual misspellings of a quantity, such as 50GB.
 _NEAR_QUANTITY = re.compile(r"[0-9]+(\.[0-9]+)? ?([kmgtpeKMGTPE][iI]?[bB]?|[bB])|([0-9]+[smhdw])+")
-_COMPACT_DATE = re.compile(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])([0-2][0-9]|3[01])([0-9]{4}|[0-9]{6})?")
-_TIME_FIELD = re.compile(r".*(Timestamp|Time|At)")
 _QUANTITY_FIELD = re.compile(
     r"(.*\.)?(resources\.(requests|limits)|(spec|status)\.(capacity|allocatable))\.(cpu|memory|(ephemeral-)?storage)"
 )
@@ -24,11 +23,17 @@ _NUMBER_FUNCTIONS = ("quantity", "age", "duration")
 
 
 def is_misordered(values: Sequence[object]) -> bool:
-    """Digit strings of one length, such as 20270131, have the same order as text and as numbers."""
+    """Plain digits pass if their order as text is their order as numbers, as for dates and Unix times."""
     amounts = [value for value in values if isinstance(value, str) and _is_amount(value)]
     if amounts and any(isinstance(value, int | float) for value in values):
         return True
-    return len(amounts) > 1 and not all(text.isdecimal() and len(text) == len(amounts[0]) for text in amounts)
+    if len(amounts) > 1 and all(text.isdecimal() for text in amounts):
+        return any(int(low) >= int(high) for low, high in pairwise(sorted(set(amounts))))
+    return len(amounts) > 1
+
+
+def gives_number(node: Node) -> bool:
+    return node["type"] == "function_expression" and node["value"] in _NUMBER_FUNCTIONS
 
 
 def mistakes_in(node: Node) -> Iterator[str]:
@@ -49,11 +54,13 @@ def mistakes_in(node: Node) -> Iterator[str]:
 
 def _comparison_mistake(operand: Node, other: Node, ordering: bool) -> str | None:
     text = operand["value"] if operand["type"] == "literal" and isinstance(operand["value"], str) else None
-    if text is not None and other["type"] == "function_expression" and other["value"] in _NUMBER_FUNCTIONS:
+    if text is not None and gives_number(other):
         function = "quantity" if other["value"] == "quantity" else "duration"
         return f"compares the number that {other['value']}() gives with the text {text!r}; write {function}({text!r})"
-    if ordering and text is not None and _is_amount(text) and not _is_date(text, other):
+    if ordering and text is not None and _is_amount(text) and not text.isdecimal():
         return f"compares with {text!r} as text, where '8' is more than '50'; {ADVICE}"
+    if not ordering and gives_number(other) and _is_quantity_field(operand):
+        return f"compares the text in {_path(operand)} with a number, which it never equals; {ADVICE}"
     # In a custom resource such a field may hold a plain number.
     is_number = other["type"] == "literal" and isinstance(other["value"], int | float)
     if ordering and _is_quantity_field(operand) and not is_number:
@@ -63,11 +70,6 @@ def _comparison_mistake(operand: Node, other: Node, ordering: bool) -> str | Non
 
 def _is_amount(text: str) -> bool:
     return is_quantity(text) or _NEAR_QUANTITY.fullmatch(text) is not None
-
-
-def _is_date(text: str, other: Node) -> bool:
-    is_year = len(text) == 4 and text.isdecimal() and _TIME_FIELD.fullmatch(_path(other))
-    return bool(is_year or _COMPACT_DATE.fullmatch(text))
 
 
 def _is_quantity_field(node: Node) -> bool:

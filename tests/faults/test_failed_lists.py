@@ -3,15 +3,19 @@
 import pytest
 
 from cleaner.api.catalog import CRD
-from cleaner.api.names import KEEP
+from cleaner.api.names import KEEP, PROPAGATION_POLICY
+from cleaner.explain import explain
+from cleaner.policy.stopped import Stopped
+from cleaner.policy.trigger import Trigger
 from cleaner.sandbox.processes import wait_for
-from tests.faults.scene import ALWAYS
-from tests.support.build import claim_spec, crd_manifest, manifest, states
+from tests.faults.scene import ALWAYS, DELETE
+from tests.support.build import NOW, claim_spec, crd_manifest, manifest, states
 from tests.support.proxy import before, refuse
 
 pytestmark = pytest.mark.usefixtures("hurried")
 SECRETS = r"GET /api/v1/namespaces/[^/]+/secrets\?"
 WIDGETS = r"GET /apis/.*/widgets\?"
+ORPHANS = {PROPAGATION_POLICY: "Orphan"}
 
 
 @pytest.fixture
@@ -83,3 +87,56 @@ def test_an_orphan_delete_needs_no_list_of_dependents(scene, world):
     scene.on(SECRETS, refuse(503), times=ALWAYS)
     outcome = scene.run()
     assert (states(outcome.report), outcome.failure) == ({"a": "Deleted"}, None)
+
+
+def test_what_a_failed_list_holds_back_counts_toward_the_blast_radius(scene, world):
+    for name in "abc":
+        scene.wanted(world.config_map(name))
+    scene.wanted(world.config_map("orphans", annotations=ORPHANS))
+    world.cleaner(blastRadiusLimit={"maxCount": 2})
+    scene.on(SECRETS, refuse(500), times=ALWAYS)
+    assert scene.run().failure[0] == "BlastRadiusExceeded"
+
+
+def test_a_resumed_run_is_not_the_second_in_a_row(scene, world, widgets, in_turn):
+    def stop_after_one_delete():
+        if scene.proxy.seen(DELETE):
+            raise Stopped("Interrupted", "the operator is stopping", transient=True)
+
+    scene.wanted(world.config_map("owner"))
+    for name in "ab":
+        world.config_map(name, annotations=ORPHANS)
+    world.cleaner()
+    scene.on(WIDGETS, refuse(503), times=ALWAYS)
+    assert scene.run(trigger=Trigger(NOW), ensure_active=stop_after_one_delete).unfinished
+    assert scene.run(trigger=Trigger(NOW)).failure[0] == "ListFailed"
+    assert states(world.report()) == {"a": "Deleted", "b": "Deleted", "owner": "Kept"}
+
+
+def test_a_refusal_in_the_run_before_is_not_a_first_failure(scene, world, widgets):
+    world.config_map("a")
+    world.cleaner()
+    scene.on(f"GET /apis/{world.name}.*/widgets", refuse(403))
+    assert states(scene.run().report) == {"a": "Deleted"}
+    assert world.status()["forbiddenKinds"] == world.status()["uncheckedKinds"] != []
+    scene.wanted(world.config_map("b"))
+    scene.on(WIDGETS, refuse(500), times=ALWAYS)
+    assert scene.run().failure[0] == "ListFailed"
+
+
+def test_a_namespace_that_a_failed_list_holds_back_fails_the_run_too(scene, world):
+    name = scene.wanted(world.create(manifest("Namespace", f"{world.name}-old")))["metadata"]["name"]
+    world.cleaner({"kind": "Namespace", "namespace": name}, allowProtectedKinds=["Namespace"])
+    scene.on(r"GET /api/v1/secrets\?", refuse(500), times=ALWAYS)
+    assert scene.run().failure[0] == "ListFailed"
+
+
+@pytest.mark.parametrize(("occurrences", "code", "outlook"), [(0, "ListFailed", "Uncertain"), (2, "Waiting", "Going")])
+def test_explain_gives_the_runs_answer(scene, world, occurrences, code, outlook):
+    obj = scene.wanted(world.config_map("a"))
+    world.cleaner(resourceDeleteConditions={"occurrences": occurrences})
+    scene.on(SECRETS, refuse(500), times=ALWAYS)
+    (entry,) = scene.run().report.entries
+    found = explain(scene.proxy.cluster, world.kind_of(obj), world.name, "a", world.now)
+    (standing,) = (each for each in found.cleaners if each.cleaner == world.name)
+    assert (entry.code, standing.code, found.outlook) == (code, code, outlook)

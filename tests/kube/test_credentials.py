@@ -139,6 +139,15 @@ def test_an_edited_kubeconfig_never_moves_a_process_to_another_server(world):
     assert whoami(cluster)["username"] == "admin"
 
 
+def test_a_user_with_no_home_and_no_passwd_entry_can_connect(world, monkeypatch):
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    assert whoami(connect(Target(str(world.plane.kubeconfig))))["username"] == "admin"
+    monkeypatch.delenv("KUBECONFIG")
+    with pytest.raises(BadInput, match="no such file"):
+        connect(Target())
+
+
 def test_a_context_that_impersonates_has_only_those_rights(world):
     cluster = connect(Target(kubeconfig(world, {"token": world.plane.token, "as": "guest", "as-groups": ["a", "b"]})))
     assert whoami(cluster) == {"username": "guest", "groups": ["a", "b", "system:authenticated"]}

@@ -17,7 +17,7 @@ from cleaner.kube_janitor.kinds import Kinds
 from cleaner.kube_janitor.rules import read_rules
 from cleaner.scan import scan
 from cleaner.validation import check_against, load_cleaner
-from tests.support.build import NOW, manifest
+from tests.support.build import NOW, manifest, scan_objects
 
 SAMPLE = Path(__file__).with_name("rules.yaml")
 API_VERSIONS = {"Deployment": "apps/v1", "CronJob": "batch/v1", "Widget": "example.com/v1"}
@@ -27,6 +27,8 @@ API_VERSIONS |= {"ControllerRevision": "apps/v1", "ClusterRole": "rbac.authoriza
 def made(kind, name, age="30d", namespace="temp", **more):
     metadata = {"creationTimestamp": format_time(NOW - parse_duration(age))}
     namespace = None if kind in ("Namespace", "ClusterRole") else namespace
+    if kind == "Namespace":  # The API server labels each one, and so does an offline scan.
+        more["labels"] = more.get("labels", {}) | {"kubernetes.io/metadata.name": name}
     return manifest(kind, name, API_VERSIONS.get(kind, "v1"), namespace=namespace, metadata=metadata, **more)
 
 
@@ -222,6 +224,12 @@ def test_deployment_time_restarts_rules_and_annotations(imported):
     assert due(imported(*rules, deployment_time="example.com/deployed"), objects) == {"never", "stale", "stale-ttl"}
     rules.insert(0, rule("refused", ["configmaps"], "_context.dice", "9d"))
     assert due(imported(*rules, deployment_time="example.com/deployed"), objects) == {"never", "stale-ttl"}
+
+
+def test_a_blank_deployment_time_makes_nothing_due(imported):
+    blank = made("ConfigMap", "blank", "30d", annotations={"deployed": ""})
+    cleaner = imported(rule("old", ["configmaps"], "metadata.name", "2d"), deployment_time="deployed")[0].manifest
+    assert scan_objects(cleaner, [blank])["blank"].state == "Unknown"
 
 
 def test_names_are_valid_and_distinct(imported):

@@ -9,6 +9,7 @@ from cleaner.api.catalog import CLEANER
 from cleaner.api.names import API_VERSION, GROUP, KEEP, RUN_NOW, VERSION
 from cleaner.sandbox.control_plane import ControlPlane
 from cleaner.sandbox.processes import wait_for
+from cleaner.sandbox.programs import KUBERNETES_VERSION
 from tests.support.build import by_name, claim_spec, cleaner_manifest, cli, crd_manifest, manifest, states
 from tests.support.lua import function
 from tests.support.world import MINE, World
@@ -111,6 +112,8 @@ def test_cleaner_that_waited_for_its_finalizer_goes(upgraded, name):
 
 @pytest.mark.parametrize(("name", "left"), [("idle", ["example.com/own"]), ("blank", []), ("out-of-range", [])])
 def test_its_finalizers_and_no_others_are_removed_even_from_invalid_cleaners(upgraded, name, left):
+    if (name, KUBERNETES_VERSION) == ("out-of-range", "1.29"):
+        pytest.skip("1.29 refuses every edit of an object that breaks the schema")
     wait_for(lambda: stored(upgraded.world, name)["metadata"].get("finalizers", []) == left, "the finalizer's removal")
 
 

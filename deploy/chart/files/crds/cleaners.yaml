@@ -704,6 +704,11 @@ spec:
                 description: Kinds that could not be searched for kept objects. Namespaces and CRDs are held while there are any.
                 items:
                   type: string
+              forbiddenKinds:
+                type: array
+                description: Those of uncheckedKinds that the run had no right to list. The lists of the others failed.
+                items:
+                  type: string
               notifications:
                 type: array
                 description: How each notification's last delivery went.
