@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from itertools import islice
 
+from cleaner.api.catalog import NAMESPACE
 from cleaner.api.errors import CleanerError
 from cleaner.api.quantity import format_quantity
 from cleaner.api.text import counted, plain
@@ -11,6 +12,7 @@ from cleaner.cli import terminal
 from cleaner.cli.options import Format
 from cleaner.cli.show import print_data
 from cleaner.cli.tables import print_table
+from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source
 from cleaner.library.sweep import Sweep, sweep
 from cleaner.library.waste import Heap, Waste, tally, totals
@@ -55,11 +57,20 @@ def _summary(waste: Waste) -> dict[str, int]:
     }
 
 
+def _cause(found: Sweep, error: CleanerError) -> str:
+    if not isinstance(error, ApiError) or error.code != 403:
+        return str(error)
+    # A namespaceSelector lists Namespaces, whatever kinds the Cleaner selects.
+    if error.resource == NAMESPACE.plural:
+        return "they need to list Namespaces, which is forbidden to you"
+    return _FORBIDDEN.format(_where(found))
+
+
 def _warn(found: Sweep, waste: Waste) -> None:
     """A user with few rights gets the same warning many times, so equal warnings share a line."""
     skipped, unknown = defaultdict(list), defaultdict(list)
     for name, error in found.failed.items():
-        skipped[_FORBIDDEN.format(_where(found)) if getattr(error, "code", None) == 403 else str(error)].append(name)
+        skipped[_cause(found, error)].append(name)
     for cause, names in skipped.items():
         terminal.complain("warning", f"skipped {', '.join(names)}: {cause}")
     for warning in dict.fromkeys(found.warnings):

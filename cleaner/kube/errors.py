@@ -22,6 +22,11 @@ class ApiError(CleanerError):
         causes = self._details.get("causes")
         return [cause for cause in causes if isinstance(cause, dict)] if isinstance(causes, list) else []
 
+    @property
+    def resource(self) -> str:
+        """The plural of the resource that was refused, if the server names it."""
+        return str(self._details.get("kind") or "")
+
     def says_absent(self, name: str | None) -> bool:
         """Whether the 404 names this object. Any other 404 is about the API itself, or comes from a proxy."""
         return self.code == 404 and self._details.get("name") == name

@@ -83,3 +83,10 @@ def test_workloads_lose_their_pods_at_night_and_get_them_back_in_the_morning(wor
     workloads.pods(app, 2)
     workloads.pods(database)
     assert workloads.exists(claim)
+
+
+def test_a_namespace_admin_is_told_that_a_namespace_selector_lists_namespaces(workloads):
+    admin = workloads.account({"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]})
+    done = workloads.cli("scan", "--library", "-n", workloads.name, kubeconfig=workloads.kubeconfig_of(admin))
+    (warning,) = [line for line in done.stderr.splitlines() if "scale-to-zero-at-night" in line]
+    assert "list Namespaces" in warning

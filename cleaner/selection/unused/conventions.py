@@ -125,12 +125,12 @@ CONVENTIONS = (
     Convention("Grafana", DATA, marks="grafana_* grafana-dashboard* loki_rule"),
     # A mesh can cover too few namespaces for its CA bundle to be recognised as the platform's.
     Convention("Istio", (CONFIG_MAP,), "istio-ca-root-cert istio-ca-crl", in_every_namespace=True),
-    # A downscaler has rights in every namespace, and only its annotation ties it to a workload.
+    # A downscaler has rights in every namespace, and only its label or annotation ties it to a workload.
     Convention(
         "whatever scaled it down and will scale it up again",
         SCALED,
         marks="*original-replicas *previous-replicas *previous-scale *paused-replicas *replicas-before-* "
-        "downscaler/* sablier.enable=true",
+        "*wake-replicas downscaler/* sablier.enable=true",
     ),
 )
 

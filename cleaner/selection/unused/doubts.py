@@ -23,7 +23,9 @@ from cleaner.selection.unused.kinds import (
 )
 from cleaner.selection.unused.lookup import Lookup
 from cleaner.selection.unused.members import Members
+from cleaner.selection.unused.originals import Originals
 from cleaner.selection.unused.paths import each
+from cleaner.selection.unused.releases import Releases
 from cleaner.selection.unused.rights import Right
 from cleaner.selection.unused.ties import DOMAIN, label_domains, ties_of
 
@@ -33,6 +35,7 @@ _LOCAL: dict[str, tuple[Right, ...]] = {
     CONFIG_MAP: (Right.READ_CONFIG_MAPS, Right.CREATE_PODS),
     SECRET: (Right.READ_SECRETS, Right.CREATE_PODS),
     **dict.fromkeys((CLAIM, ACCOUNT, "NetworkPolicy", "PodDisruptionBudget", NAMESPACE), (Right.CREATE_PODS,)),
+    **dict.fromkeys(("Deployment", "StatefulSet"), (Right.SCALE,)),
     ROLE: (Right.CREATE_RBAC,),
     **dict.fromkeys(BINDINGS, (Right.CREATE_ACCOUNTS, Right.CREATE_RBAC)),
 }
@@ -40,7 +43,6 @@ _LOCAL: dict[str, tuple[Right, ...]] = {
 _TIED: dict[str, tuple[Right, ...]] = {
     **_LOCAL,
     **dict.fromkeys((SERVICE, *CLASSES), (Right.CREATE_PODS,)),
-    **dict.fromkeys(("Deployment", "StatefulSet"), (Right.SCALE,)),
     CLUSTER_ROLE: (Right.CREATE_RBAC,),
 }
 # Controllers find these by a label of their own. On other kinds such a label is a setting, as for sidecar injection.
@@ -51,10 +53,18 @@ TARGETS = (*_TIED, CRD)
 
 class Doubts:
     def __init__(self, index: Index, lookup: Lookup) -> None:
-        self._index, self._members = index, Members(index, lookup)
+        self._releases, self._originals = Releases(index, lookup), Originals(index)
+        self._index, self._members = index, Members(index, lookup, self._releases)
         self._definitions, self._generations = Definitions(index, lookup), Generations(index)
 
     def about(self, place: Place, obj: Obj) -> str | None:
+        """Helm's records come last, since they take requests."""
+        doubt = self._about_itself(place, obj)
+        if not doubt and place.kind == NAMESPACE:
+            doubt = self._about_contents(place.name)
+        return doubt or self._releases.doubt(place)
+
+    def _about_itself(self, place: Place, obj: Obj) -> str | None:
         labels = obj["metadata"].get("labels") or {}
         if holder := self._members.holder(place, obj["metadata"]):
             return holder
@@ -64,11 +74,13 @@ class Doubts:
             return None
         return self._local(place, obj) or self._tied(place, labels) or self._labelled(place, labels)
 
-    def about_contents(self, namespace: str) -> str | None:
+    def _about_contents(self, namespace: str) -> str | None:
         """Checks what the platform put into an otherwise empty Namespace, since that is deleted with it."""
         for place, obj in sorted(self._index.occupants.get(namespace, {}).items()):
             if holder := self._members.holder(place, obj["metadata"]):
                 return f"{place} would be deleted with it, and {holder}"
+            if sign := self._originals.sign(place, obj):
+                return f"{place} would be deleted with it, and may be the original of those in other namespaces: {sign}"
         return None
 
     def _local(self, place: Place, obj: Obj) -> str | None:

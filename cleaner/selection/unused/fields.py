@@ -76,12 +76,12 @@ _POD_VOLUME = [
 _CONTAINER = [
     *_at("env.valueFrom.configMapKeyRef envFrom.configMapRef", CONFIG_MAP),
     *_at("env.valueFrom.secretKeyRef envFrom.secretRef", SECRET),
-    Field("", (*DATA, ACCOUNT, SERVICE, *CLASSES), read.arguments),
+    Field("", (*DATA, ACCOUNT, CLAIM, SERVICE, *CLASSES), read.arguments),
 ]
 _POD = [
     Field("", POD_SELECTING, read.pod_labels),
     Field("", doubts.TARGETS, read.workload),
-    *_at("metadata.annotations", *DATA, CLAIM, ACCOUNT, by=read.annotations),
+    *_at("metadata.annotations", *DATA, CLAIM, ACCOUNT, by=read.all_annotations),
     *_under("spec.containers spec.initContainers spec.ephemeralContainers", _CONTAINER),
     *_under("spec.volumes", _POD_VOLUME),
     *_at("spec.imagePullSecrets", SECRET),

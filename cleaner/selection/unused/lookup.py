@@ -10,6 +10,7 @@ from functools import cached_property
 from cleaner.api.catalog import CRD, Catalog
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj
+from cleaner.api.selectors import name_is
 from cleaner.kube.source import Selector, Source
 from cleaner.selection.unused.kinds import place_of
 
@@ -45,10 +46,17 @@ class Lister:
             hidden = f"{kind.plural} of other namespaces"
             raise Unreadable(str(error), forbidden=hidden, read_namespace=self.namespace) from None
 
-    def _pages(self, kind: Kind, namespace: str | None, metadata_only: bool, labels: Selector) -> Iterator[list[Obj]]:
+    def named(self, kind: Kind, namespace: str, name: str) -> Obj | None:
+        """One whole object. It is listed by name, which needs no further right and which no Snapshot keeps."""
+        pages = self._pages(kind, namespace, False, (), (name_is(name),))
+        return next(iter([obj for page in pages for obj in page]), None)
+
+    def _pages(
+        self, kind: Kind, namespace: str | None, metadata_only: bool, labels: Selector, fields: Selector = ()
+    ) -> Iterator[list[Obj]]:
         """A transient fault fails the run. Any other is Unreadable, so that kinds that do not depend on it go on."""
         try:
-            yield from self.source.pages(kind, namespace, labels=labels, metadata_only=metadata_only)
+            yield from self.source.pages(kind, namespace, labels=labels, fields=fields, metadata_only=metadata_only)
         except CleanerError as error:
             code = getattr(error, "code", None)
             if code in _TRANSIENT:

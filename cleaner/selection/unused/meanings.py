@@ -37,6 +37,7 @@ Meaning = Callable[[Case], str | None]
 
 # With one of these in an annotation's key, the Ingress controller can answer without a backend.
 _ANSWERS_ITSELF = ("redirect", "snippet", "default-backend", "/actions.", "mergeable-ingress-type", "/group.name")
+_AUTHENTICATION_READER = "kube-system", "extension-apiserver-authentication-reader"
 
 
 def _unnamed(checked: str) -> Meaning:
@@ -76,14 +77,24 @@ def _cluster_role(case: Case) -> str | None:
 
 def _binding(case: Case) -> str | None:
     kind, name = one(case.obj, "roleRef.kind", ""), one(case.obj, "roleRef.name", "")
-    always_there = kind == kinds.CLUSTER_ROLE and name in DEFAULT_ROLES
-    if not always_there and not case.lookup.exists(kinds.RBAC, kind, case.place.namespace, name):
+    if not _role_exists(case, kind, name):
         return f"its {kind} {name} does not exist"
     accounts = [account_of(subject, case.place.namespace) for subject in each(case.obj, "subjects")]
     # Users and groups live outside the cluster, so they are taken to exist.
     if any(account is None or _account_exists(case, *account) for account in accounts):
         return None
     return "its only subjects are ServiceAccounts that do not exist" if accounts else "it has no subjects"
+
+
+def _role_exists(case: Case, kind: str, name: str) -> bool:
+    """Manifests leave out the roles that the API server makes when it starts."""
+    namespace, offline = case.place.namespace, not case.lookup.lister.source.live
+    if kind == kinds.CLUSTER_ROLE:
+        supplied = name in DEFAULT_ROLES or (offline and name.startswith("system:"))
+    else:
+        reserved = name.startswith("system:") and namespace in ("kube-system", "kube-public")
+        supplied = offline and (reserved or (namespace, name) == _AUTHENTICATION_READER)
+    return supplied or case.lookup.exists(kinds.RBAC, kind, namespace, name)
 
 
 def _account_exists(case: Case, namespace: str, name: str) -> bool:

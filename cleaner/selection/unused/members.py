@@ -6,11 +6,11 @@ Somebody put such an object into a chart or a repository on purpose, and the too
 from functools import cached_property
 
 from cleaner.api.objects import Kind, Obj
-from cleaner.api.selectors import parse_labels
 from cleaner.selection.unused.index import Index
-from cleaner.selection.unused.kinds import DATA, GROUPS, Place, built_in_kind, place_of
-from cleaner.selection.unused.lookup import Lookup, Unreadable
+from cleaner.selection.unused.kinds import GROUPS, Place, place_of
+from cleaner.selection.unused.lookup import Lookup
 from cleaner.selection.unused.paths import each, one
+from cleaner.selection.unused.releases import Releases
 
 _APPLICATION, _KUSTOMIZATION = ("argoproj.io", "Application"), ("kustomize.toolkit.fluxcd.io", "Kustomization")
 # The kinds whose status lists what they have applied.
@@ -18,9 +18,6 @@ INVENTORY_KINDS = frozenset(
     {_APPLICATION, _KUSTOMIZATION, ("helm.toolkit.fluxcd.io", "HelmRelease")}
     | {("fluxcd.controlplane.io", kind) for kind in ("ResourceSet", "FluxInstance")}
 )
-# `helm uninstall --keep-history` leaves only revisions in these two states.
-_LIVE_REVISIONS = parse_labels("owner=helm,status notin (superseded,uninstalled)")
-_HELM_STORES = tuple(map(built_in_kind, DATA))
 
 
 def note_inventory(index: Index, kind: Kind, obj: Obj) -> None:
@@ -41,8 +38,8 @@ def note_inventory(index: Index, kind: Kind, obj: Obj) -> None:
 
 
 class Members:
-    def __init__(self, index: Index, lookup: Lookup) -> None:
-        self._index, self._lookup = index, lookup
+    def __init__(self, index: Index, lookup: Lookup, releases: Releases) -> None:
+        self._index, self._lookup, self._releases = index, lookup, releases
 
     def holder(self, place: Place, metadata: Obj) -> str | None:
         labels, annotations = one(metadata, "labels", {}), one(metadata, "annotations", {})
@@ -74,24 +71,5 @@ class Members:
             name = labels.get("app.kubernetes.io/instance") or labels.get("release")
         if not name:
             return None
-        releases, unreadable = self._releases
-        if homes := [home for home in releases.get(name, ()) if namespace in (home, "")]:
-            return f"it is part of the Helm release {min(homes)}/{name}"
-        if unreadable and not unreadable.spares(namespace):
-            raise unreadable.with_traceback(None)
-        return None
-
-    @cached_property
-    def _releases(self) -> tuple[dict[str, set[str]], Unreadable | None]:
-        """The namespaces of the live releases of each name, and why some may be missing."""
-        releases: dict[str, set[str]] = {}
-        failures = []
-        for kind in _HELM_STORES:
-            try:
-                for page in self._lookup.lister.pages(kind, metadata_only=True, labels=_LIVE_REVISIONS):
-                    for obj in page:
-                        name = obj["metadata"]["labels"].get("name", "")
-                        releases.setdefault(name, set()).add(place_of(kind, obj).namespace)
-            except Unreadable as error:
-                failures.append(error)
-        return releases, min(failures, key=lambda error: bool(error.read_namespace), default=None)
+        home = self._releases.home(name, namespace)
+        return f"it is part of the Helm release {home}/{name}" if home else None

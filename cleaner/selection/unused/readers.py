@@ -94,8 +94,9 @@ def annotations(holder: Holder, value: Obj) -> None:
 
 
 def all_annotations(holder: Holder, value: Obj) -> None:
-    """Ingress and load balancer controllers are configured by annotations, each with its own."""
-    text(holder, list(telling(value).values()))
+    """Ingress controllers, load balancers and sidecar injectors are configured by annotations, each with its own."""
+    if said := list(telling(value).values()):
+        text(holder, said)
 
 
 def annotation(*keys: str) -> Reader:

@@ -122,8 +122,7 @@ class _Pass:
     def _doubt(self, place: Place, obj: Obj) -> str | None:
         if lifts_doubt(*(obj["metadata"].get(key) or {} for key in ("annotations", "labels"))):
             return None
-        doubt = self._doubts.about(place, obj)
-        return doubt or (self._doubts.about_contents(place.name) if place.kind == NAMESPACE else None)
+        return self._doubts.about(place, obj)
 
     def _is_waste(self, place: Place, obj: Obj) -> bool:
         """Whether a ConfigMap is so surely waste that the names in its data keep nothing."""

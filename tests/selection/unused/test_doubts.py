@@ -300,3 +300,41 @@ def test_rights_are_looked_up_once_for_each_account_and_not_for_each_object(monk
     found = entries("Secret", [*running, *map(secret, names), *controller(CREATES)])
     assert {standing(entry) for entry in found} == {DOUBT}
     assert len(calls) <= 4 * len(names)
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_workload_at_zero_may_be_asleep(kind):
+    asleep, scaled = workload(kind, "a", replicas=0), f"{kind.lower()}s"
+    assert judged(asleep, *controller(rule("patch", f"{scaled}/scale", "apps"))) == DOUBT
+    assert judged(asleep, *controller(rule("update", scaled, "apps"))) == DOUBT
+    assert judged(asleep, *controller(rule("get", scaled, "apps"))) == WASTE
+    asleep["metadata"]["labels"] = {"cleaner.projectsveltos.io/wake-replicas": "3"}
+    assert judged(asleep) == USED
+
+
+def test_any_annotation_of_a_pod_template_can_name_an_object():
+    user = workload("Deployment", "web")
+    user["spec"]["template"]["metadata"]["annotations"] = {"sidecar.istio.io/bootstrapOverride": "boot"}
+    assert (judged(config_map("boot"), user), judged(config_map("other"), user)) == (USED, WASTE)
+
+
+@pytest.mark.parametrize("said", [{"env": [{"name": "CLAIM", "value": "work"}]}, {"args": ["--claim=work"]}])
+def test_a_command_line_can_name_a_pvc(said):
+    user = pod("web", **container(**said))
+    assert (judged(claim("work"), user), judged(claim("other"), user)) == (USED, WASTE)
+
+
+@pytest.mark.parametrize(
+    ("namespace", "kind", "name", "supplied"),
+    [
+        (HERE, "ClusterRole", "system:auth-delegator", True),
+        (HERE, "ClusterRole", "auth-delegator", False),
+        ("kube-system", "Role", "extension-apiserver-authentication-reader", True),
+        ("kube-public", "Role", "system:controller:bootstrap-signer", True),
+        (HERE, "Role", "extension-apiserver-authentication-reader", False),
+    ],
+)
+def test_manifests_need_not_have_the_roles_of_kubernetes(namespace, kind, name, supplied):
+    bound = binding("a", name, role_kind=kind)
+    bound["metadata"]["namespace"] = namespace
+    assert (judged(bound) == USED) == supplied

@@ -88,3 +88,29 @@ def test_a_namespace_is_in_doubt_if_the_platforms_binding_lets_a_workload_start_
 def test_a_namespace_that_holds_an_object_in_doubt_is_not_empty():
     tracked = make("ConfigMap", "a", TEAMS[0], labels={"argocd.argoproj.io/instance": "shop"})
     assert (judged(tracked, *NAMESPACES), judged(FIRST, *OTHERS, tracked)) == (DOUBT, USED)
+
+
+@pytest.mark.parametrize(
+    ("original", "copy"),
+    [
+        ({"annotations": {"replicator.v1.mittwald.de/replicate-to": ".*"}}, {}),
+        ({"annotations": {"example.com/spread": "true"}}, {}),
+        ({}, {"labels": {"example.com/copy": "true"}}),
+        ({"labels": {"role": "source"}}, {"labels": {"role": "copy"}}),
+        ({"ownerReferences": [{"apiVersion": "example.com/v1", "kind": "Vault", "name": "a", "uid": "1"}]}, {}),
+        ({"managedFields": [{"manager": "kubectl"}]}, {"managedFields": [{"manager": "copier"}]}),
+        ({"creationTimestamp": "2020-01-01T00:00:00Z"}, {"creationTimestamp": "2020-01-01T00:00:01Z"}),
+    ],
+)
+def test_the_namespace_of_what_may_be_the_original_is_in_doubt(original, copy):
+    secrets = copies("Secret")
+    for number, obj in enumerate(secrets):
+        obj["metadata"] |= copy if number else original
+    found = {entry.resource.name: standing(entry) for entry in entries("Namespace", [*NAMESPACES, *secrets])}
+    assert found == dict.fromkeys(TEAMS, WASTE) | {TEAMS[0]: DOUBT}
+
+
+def test_a_value_that_differs_in_every_copy_marks_no_original_but_a_convention_does():
+    stamped = [make("Secret", "platform", team, annotations={"copied-to": f"x{team}"}) for team in TEAMS]
+    assert judged(FIRST, *OTHERS, *stamped) == WASTE
+    assert judged(FIRST, *OTHERS, *copies("Secret", annotations={"kubed.appscode.com/sync": ""})) == DOUBT
