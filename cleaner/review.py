@@ -36,6 +36,11 @@ class Review:
         return action_of(self.cleaner.spec).name
 
     @property
+    def helm_release(self) -> str | None:
+        """The release that manages the Cleaner. Its next upgrade would conflict with an approval made here."""
+        return self.cleaner.metadata.annotations.get("meta.helm.sh/release-name")
+
+    @property
     def change(self) -> Obj:
         conditions = self.cleaner.spec.conditions.dump() | {"reviewedAt": format_time(self.run_time)}
         return {"spec": {"action": self.action, "resourceDeleteConditions": conditions}}

@@ -28,6 +28,14 @@ def test_approval_deletes_what_was_shown_and_no_new_match(world):
     assert set(states(world.run(after=timedelta(days=999)).report).values()) == {"Pending"}
 
 
+def test_approving_a_cleaner_that_helm_manages_warns_before_it_asks(world):
+    cleaner = world.cleaner(action="Scan")
+    world.run()
+    assert "--print" not in world.cli("approve", world.name, stdin="n\n").stderr
+    world.annotate(cleaner, {"meta.helm.sh/release-name": "platform"})
+    assert "--print" in world.cli("approve", world.name, stdin="n\n").stderr
+
+
 def test_approving_a_scan_of_a_transform_never_deletes(world):
     obj = world.config_map("a")
     cleaner = world.cleaner(action="Scan", patch='{"data": {"a": "b"}}', resourceDeleteConditions={"occurrences": 1})

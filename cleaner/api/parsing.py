@@ -1,6 +1,7 @@
 """Parses a manifest into a Cleaner, or reports every problem in it, each with the field and the fix."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, get_args
@@ -77,18 +78,29 @@ def _blanks(value: Any, path: FieldPath) -> Iterator[FieldPath]:
             yield from _blanks(child, (*path, step))
 
 
+def applied_blanks(manifest: Obj) -> list[str]:
+    """Returns the fields that were blank in the applied file, and that the server dropped, for status.blankFields."""
+    return [dotted(problem.path) for problem in _dropped_blanks(manifest)]
+
+
 def _dropped_blanks(manifest: Obj) -> Iterator[Problem]:
-    """Finds nulls that client-side apply dropped. They show only in kubectl's last-applied annotation."""
+    """Finds nulls that client-side apply dropped. They show only in kubectl's last-applied annotation.
+
+    Exporting such a Cleaner and applying that replaces the annotation. The export's status then names the fields.
+    """
     try:
         applied = json.loads(manifest["metadata"]["annotations"][LAST_APPLIED])
-        paths = list(_blanks(applied["spec"], ("spec",)))
+        nulls = [path for path in _blanks(applied["spec"], ("spec",)) if _at(applied, path) is None]
     except (KeyError, TypeError, ValueError, RecursionError):
         return
-    for path in paths:
+    found = dict.fromkeys(nulls, "is blank in the applied file; give it a value or remove it, and apply again")
+    for field in parse_status(applied).blank_fields:
+        path = tuple(int(step) if step.isdecimal() else step for step in re.findall(r"[^][.]{1,100}", field))
+        found.setdefault(path, "was blank when this Cleaner was exported; give it a value, or apply it without status")
+    for path, message in found.items():
         stored = _at(manifest, path)
-        defaulted = path == ("spec", "action") and stored == "Delete"
-        if _at(applied, path) is None and (stored is None or defaulted):
-            yield Problem(path, "is blank in the applied file; give it a value or remove it, and apply again")
+        if stored is None or (path == ("spec", "action") and stored == "Delete"):
+            yield Problem(path, message)
 
 
 def _strays(metadata: Obj) -> Iterator[Problem]:

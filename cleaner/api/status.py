@@ -74,6 +74,8 @@ class CleanerStatus(Recorded):
     """The last value of the run-now annotation that was dealt with."""
     failure_message: str | None = None
     """What is wrong; absent when all is well."""
+    blank_fields: list[str] = Field(default=[])
+    """Fields that were blank in the applied file. An export that is applied with this list stays invalid."""
     conditions: list[StatusCondition] = Field(default=[])
     """The Ready condition."""
     summary: Summary | None = None

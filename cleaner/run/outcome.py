@@ -8,7 +8,7 @@ from typing import Self
 
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj
-from cleaner.api.parsing import parse_status
+from cleaner.api.parsing import applied_blanks, parse_status
 from cleaner.api.report import Report
 from cleaner.api.status import CleanerStatus, Delivery, StatusCondition, Summary
 from cleaner.api.text import counted, plain
@@ -123,5 +123,6 @@ def readiness(manifest: Obj, ready: bool, reason: str, message: str, now: dateti
     return {
         "observedGeneration": generation,
         "failureMessage": None if ready else message,
+        "blankFields": applied_blanks(manifest) or None,
         "conditions": [condition.dump()],
     }

@@ -66,6 +66,16 @@ def test_upgrades_change_add_and_remove_them_and_keep_their_history(world):
     assert list(stored(world)) == ["by-hand"]
 
 
+def test_a_blank_list_removes_nothing_and_an_empty_one_all(world):
+    release(world, "install", cleaners=[entry("a")])
+    for _ in range(2):  # Before and after an upgrade has adopted it.
+        assert "cleaners: is blank" in release(world, "upgrade", "--set", "cleaners=null", check=False).stderr
+        assert list(stored(world)) == ["a"]
+        release(world, "upgrade", cleaners=[entry("a")])
+    release(world, "upgrade", cleaners=[])
+    assert stored(world) == {}
+
+
 def test_uninstalling_straight_after_the_first_install_removes_all_but_the_kept(world):
     release(world, "install", cleaners=[entry("gone"), entry("kept", {"helm.sh/resource-policy": "keep"})])
     assert list(stored(world)) == ["gone", "kept"]

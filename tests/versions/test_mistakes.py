@@ -71,6 +71,20 @@ def test_a_mistake_in_a_manifest_is_refused(world, verb, edits):
         assert_harmless(world, name, refusals)
 
 
+@pytest.mark.parametrize("verb", ["apply", "replace"])
+@pytest.mark.parametrize("title", ["blank namespace", "blank action"])
+def test_a_refused_cleaner_stays_refused_when_it_is_exported_and_applied(world, title, verb):
+    world.callback(world.remove, careful(world.name))
+    write(world, APPLY, careful(world.name), check=True)
+    write(world, APPLY, mistaken(world.name, *MISTAKES[title]), check=True)
+    for _ in range(3):
+        assert world.run().failure[0] == "InvalidSpec"
+        write(world, [verb], world.cluster.get(CLEANER, None, world.name), check=True)
+    fixed = careful(world.name)["spec"] | {"action": "Scan"}
+    write(world, [verb], world.cluster.get(CLEANER, None, world.name) | {"spec": fixed}, check=True)
+    assert world.run().failure is None and "blankFields" not in world.status()
+
+
 @pytest.mark.parametrize("title", MISTAKES)
 def test_a_mistake_in_a_json_patch_is_refused(world, title):
     world.create(careful(world.name))

@@ -33,6 +33,9 @@ def command(
         identity = {"apiVersion": API_VERSION, "kind": "Cleaner", "metadata": {"name": name}}
         print_data(identity | review.change, options.Format.yaml)
         return
+    if release := review.helm_release:
+        advice = "its next upgrade fails or undoes this, unless you put the change that --print shows into its values"
+        terminal.complain("warning", f"the Helm release {release} manages this Cleaner, so {advice}")
     question = f"{review.action} these objects, each once its conditions pass and nothing keeps it?"
     if not yes and not typer.confirm(question, err=True):
         raise CleanerError("not approved; nothing was changed")

@@ -7,6 +7,15 @@ further hooks remove them.
 {{- $listName := printf "%s-first-cleaners" (include "cleaner.name" .) }}
 {{- $untracked := dig "data" dict (lookup "v1" "ConfigMap" .Release.Namespace $listName) }}
 {{- $first := false }}
+{{- /* Helm takes a null value for an absent one. So does --reuse-values from 0.1.0, but that release has no Cleaners. */}}
+{{- if and (kindIs "invalid" .Values.cleaners) (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "cleaners.apps.projectsveltos.io") }}
+{{- range (lookup "apps.projectsveltos.io/v1alpha1" "Cleaner" "" "").items }}
+{{- $owner := dig "metadata" "annotations" dict . }}
+{{- if and (eq (get $owner "meta.helm.sh/release-name") $.Release.Name) (eq (get $owner "meta.helm.sh/release-namespace") $.Release.Namespace) }}
+{{- fail (printf "cleaners: is blank, which would delete %s with its Report and rollback backups. List the Cleaners, or write [] to remove them" .metadata.name) }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- if .Values.cleaners }}
 {{- $crd := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "cleaners.apps.projectsveltos.io" }}
 {{- if and $crd (not (contains "\"activeRun\"" (toJson $crd))) }}

@@ -633,6 +633,11 @@ spec:
               failureMessage:
                 type: string
                 description: What is wrong; absent when all is well.
+              blankFields:
+                type: array
+                description: Fields that were blank in the applied file. An export that is applied with this list stays invalid.
+                items:
+                  type: string
               conditions:
                 type: array
                 description: The Ready condition.
