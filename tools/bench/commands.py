@@ -12,6 +12,12 @@ from tools.bench.rig import COMMAND, Measure, Rig, Row, compare, in_turns, measu
 
 ROUNDS = 3
 _LUA = 'function evaluate() return {matching = obj.data.state == "stale"} end'
+_WITHOUT_EXPRESS = """
+from cleaner.cli import main
+from cleaner.kube.express import Express
+Express.usable = property(lambda self: False, lambda self, value: None)
+main()
+"""
 
 
 def start() -> Iterator[Row]:
@@ -30,9 +36,9 @@ def delete() -> Iterator[Row]:
     with Rig() as rig:
         names = (f"all-{number}" for number in count_up())
 
-        def first_run() -> Measure:
+        def first_run(*command: str) -> Measure:
             rig.define(name := next(names), {"namespace": "bench"})
-            return rig.cleaner("run", name, expect="10,000 deleted")
+            return measure(*command, "run", name, "--kubeconfig", rig.kubeconfig, expect="10,000 deleted")
 
         def emptied(work: Callable[[], Measure]) -> Measure:
             rig.config_maps("bench", 10_000)
@@ -42,14 +48,16 @@ def delete() -> Iterator[Row]:
             return measured
 
         kubectl = (program("kubectl"), f"--kubeconfig={rig.kubeconfig}", f"--cache-dir={rig.folder}/kubectl")
-        ours, bare = in_turns(
+        plain, ours, bare = in_turns(
             ROUNDS,
-            partial(emptied, first_run),
+            partial(emptied, partial(first_run, sys.executable, "-I", "-c", _WITHOUT_EXPRESS)),
+            partial(emptied, partial(first_run, COMMAND)),
             partial(emptied, partial(rig.floor, "delete", "bench")),
         )
         theirs = emptied(partial(measure, *kubectl, "delete", "configmaps", "--all", "-n", "bench", "--wait=false"))
     yield compare("`run`, deleting 10,000", ours, "32 bare connections", bare, 1.5)
     yield compare("the same", ours, "`kubectl delete --all --wait=false`", theirs, 1)
+    yield compare("the same", ours, "with urllib3 in place of `kube/express.py`", plain, 0.9)
 
 
 def scan() -> Iterator[Row]:
