@@ -1,7 +1,7 @@
 """A fast path for DELETE requests, which are nearly all that a large run sends.
 
 urllib3 and http.client spend more CPU on a request than etcd does. Here urllib3 only makes the connection. A request is
-one socket write, and llhttp parses the response.
+one socket write, and llhttp parses the response. docs/performance.md says what that saves.
 """
 
 import time
