@@ -1,8 +1,8 @@
-"""The changes that a user makes after reading a Report: approve it, keep an object, or ask for a run."""
+"""The changes that a user makes after reading a Report: approve it, or ask for a run."""
 
 import secrets
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from hashlib import sha256
 
 import orjson
@@ -11,10 +11,10 @@ from cleaner.actions import action_of
 from cleaner.api import names
 from cleaner.api.catalog import CLEANER
 from cleaner.api.cleaner import Action, Cleaner
-from cleaner.api.errors import BadInput, CleanerError
-from cleaner.api.objects import Kind, Obj
+from cleaner.api.errors import CleanerError
+from cleaner.api.objects import Obj
 from cleaner.api.report import Report
-from cleaner.api.times import format_time, parse_time
+from cleaner.api.times import format_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.policy.key import CleanerKey
@@ -78,22 +78,6 @@ def approve(cluster: Cluster, shown: Review) -> None:
     except ApiError as error:
         # A failed JSON Patch test has no causes, while a refusal by an admission policy does.
         raise (changed if error.code == 422 and not error.causes else error) from None
-
-
-def keep(cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: timedelta | None, now: datetime) -> str:
-    """Sets the marker, and gives it as key=value. A later keep-until is never shortened."""
-    obj = cluster.get(kind, namespace, name)
-    if obj is None:
-        where = f" in namespace {namespace}; name its namespace with -n" if kind.namespaced else ""
-        raise BadInput(f"there is no {kind.kind} {name}{where}")
-    key, value = (names.KEEP, "true") if span is None else (names.KEEP_UNTIL, format_time(now + span))
-    if span is not None and (present := (obj["metadata"].get("annotations") or {}).get(key)) is not None:
-        try:
-            value = present if parse_time(present) > now + span else value
-        except ValueError:
-            value = present  # An unreadable time keeps for ever.
-    cluster.patch(kind, namespace, name, {"metadata": {"annotations": {key: value}}})
-    return f"{key}={value}"
 
 
 def ask_for_run(cluster: Cluster, key: CleanerKey, now: datetime) -> None:

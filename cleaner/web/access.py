@@ -64,7 +64,7 @@ class Guard:
             return None
         if self._settings.token and not self._signed_in():
             return self._sign_in()
-        if request.blueprint == "changes" and not self._settings.allow_changes:
+        if request.blueprint in ("changes", "restores") and not self._settings.allow_changes:
             abort(403, "This dashboard is read-only. To make changes from it, start it with --allow-changes.")
         if writes and not hmac.compare_digest(request.form.get("csrf_token", "").encode(), self._proof.encode()):
             abort(403, "This form is not from this dashboard, or is from before it restarted. Open the page again.")

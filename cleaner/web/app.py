@@ -12,6 +12,7 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.web import words
 from cleaner.web.access import Guard
+from cleaner.web.backups import backups, restores
 from cleaner.web.changes import changes
 from cleaner.web.health import health
 from cleaner.web.pages import pages
@@ -52,8 +53,8 @@ def create_app(cluster: Cluster, settings: Settings) -> Flask:
     Guard(app, settings)
     app.before_request(_read_clock)
     app.add_url_rule("/healthz", "healthz", lambda: ("ok\n", {"Content-Type": "text/plain"}))
-    app.register_blueprint(pages)
-    app.register_blueprint(changes)
+    for blueprint in (pages, changes, backups, restores):
+        app.register_blueprint(blueprint)
     app.register_error_handler(HTTPException, _refused)
     app.register_error_handler(CleanerError, _failed)
     return app

@@ -1,23 +1,19 @@
-"""The dashboard's keep, run now, approve and restore.
+"""The dashboard's keep, run now and approve.
 
 A GET shows a confirmation, and only its POST changes anything.
 """
 
 import logging
-from datetime import datetime
 
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from cleaner import review
+from cleaner import marking, review
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Ref
-from cleaner.api.times import format_time, parse_duration, parse_time
-from cleaner.explain.gone import target
+from cleaner.api.times import parse_duration
 from cleaner.kube.errors import ApiError
-from cleaner.restore import backed_up_runs
-from cleaner.restore import restore as put_back
-from cleaner.web.listing import PAGE_SIZE, Listing, Query
+from cleaner.web.listing import Listing, Query
 from cleaner.web.pages import named_object
 from cleaner.web.store import Loaded, store
 from cleaner.web.words import object_url
@@ -38,7 +34,7 @@ def keep() -> ResponseReturnValue:
         raise BadInput("choose for how long to keep it")
     if store().cluster.get(kind, namespace, name) is None:
         abort(404, f"{ref} no longer exists, so it cannot be kept.")
-    marker = review.keep(
+    marker = marking.keep(
         store().cluster, kind, namespace, name, None if span == "ever" else parse_duration(span), g.now
     )
     return _done(f"{ref} is kept: {marker}", object_url("pages.explanation", ref))
@@ -76,32 +72,6 @@ def approve(name: str) -> ResponseReturnValue:
     listing = Listing([listed], {name: loaded}, Query(), g.now)
     lines = listing.lines(store())
     return render_template("approve.html", listed=listed, review=opened, summary=loaded.summary, lines=lines)
-
-
-@changes.route("/cleaners/<cleaner>/restore", methods=BOTH)
-def restore(cleaner: str) -> ResponseReturnValue:
-    """The address names the run, so that a later run cannot change what was confirmed."""
-    listed, time, cluster = store().cleaner(cleaner), _run_time(), store().cluster
-    backed_up = next((run for run in backed_up_runs(cluster, listed.key) if run.time == time), None)
-    refs, only, namespace = list(backed_up.refs) if backed_up else [], [], None
-    if "name" in request.args:
-        kind, namespace, wanted = named_object()
-        refs = [ref for ref in refs if ref.place == (*kind.group_kind, namespace or "", wanted)]
-        only = [target(ref)[0] for ref in refs]
-    if not refs:
-        abort(404, f"Cleaner {cleaner} has no such backup from {format_time(time)}.")
-    if request.method != "POST":
-        return render_template("restore.html", listed=listed, run=backed_up, refs=refs, most=PAGE_SIZE)
-    results = sorted(put_back(cluster, listed.key, g.now, run=time, only=only, namespace=namespace), key=lambda r: r.ok)
-    log.info("restored %d objects of Cleaner %s", sum(result.ok for result in results), cleaner)
-    return render_template("restored.html", listed=listed, results=results, most=10 * PAGE_SIZE)
-
-
-def _run_time() -> datetime:
-    try:
-        return parse_time(request.args.get("run", ""))
-    except ValueError as error:
-        raise BadInput(f"run: {error}") from None
 
 
 def _done(words: str, address: str) -> ResponseReturnValue:

@@ -8,7 +8,6 @@ from cleaner.api.errors import BadInput
 from cleaner.api.objects import REDACTED, Kind, Obj
 from cleaner.explain import explain
 from cleaner.installed import Listed
-from cleaner.restore import backed_up_runs
 from cleaner.web.due import Chart
 from cleaner.web.listing import Listing, Query
 from cleaner.web.store import store
@@ -39,13 +38,6 @@ def report(name: str) -> str:
     return render_template(
         "report.html", listed=listed, loaded=loaded, listing=listing, lines=listing.lines(store()), spec=spec
     )
-
-
-@pages.get("/cleaners/<name>/backups")
-def backups(name: str) -> str:
-    listed = store().cleaner(name)
-    runs = backed_up_runs(store().reader, listed.key) if listed.backs_up else []
-    return render_template("backups.html", listed=listed, runs=runs)
 
 
 @pages.get("/explain")

@@ -18,7 +18,7 @@ def command(
     """Mark an object, so that no Cleaner deletes it."""
     from cleaner.api.text import plain
     from cleaner.api.times import parse_duration, utc_now
-    from cleaner.review import keep
+    from cleaner.marking import keep
 
     try:
         duration = None if span is None else parse_duration(span)
