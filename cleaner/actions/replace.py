@@ -16,7 +16,7 @@ from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE, LAST_APPLIED
 from cleaner.api.objects import Obj, is_secret, meta_of
 from cleaner.api.times import format_time
 from cleaner.kube.cluster import Cluster
-from cleaner.kube.errors import ApiError, in_doubt, refusal
+from cleaner.kube.errors import ApiError, in_doubt
 from cleaner.policy.backups import obstacle
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.match import Match
@@ -36,7 +36,7 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
     if (fields := refused_fields(error)) is None:
         raise error
     if not may_replace(spec, match.meta):
-        return Result(foreseen, Reason("Immutable", f"{hint(fields)}. The answer was: {refusal(error, wanted)}"))
+        return Result(foreseen, Reason("Immutable", f"{hint(fields)}. The answer was: {error}"))
     decision = replace(foreseen, fallout=replace_fallout(match, fields, worker.plan.guard))
     if hold := decision.fallout.hold or obstacle(spec, match, decision.fallout):
         return Result(decision, hold)
@@ -46,7 +46,7 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
         with worker.checked(decision, deleting=True) as cluster:
             swap.rehearse(cluster, match.kind, old, new)
     except ApiError as refused:
-        why = f"left alone, since a dry run of its replacement failed: {refusal(refused, wanted)}"
+        why = f"left alone, since a dry run of its replacement failed: {refused}"
         return Result(decision, Reason("Refused", why))
     if decision.fallout.taken != foreseen.fallout.taken and not (decision := worker.backups.store_one(decision)).due:
         return Result(decision, decision.reason)
@@ -102,7 +102,7 @@ def _safety_copy(worker: Worker, decision: Decision) -> Iterator[None]:
                 copy = replace(copy, obj=_without_values(copy.obj), values_in=holder["metadata"]["name"])
             writer.add([copy])
         except ApiError as error:
-            why = f"no copy can be stored first; set storeResourcePath: {refusal(error, decision.match.wanted)}"
+            why = f"no copy can be stored first; set storeResourcePath: {error}"
             raise NotDone(Reason("BackupFailed", f"left alone, since {why}")) from None
         needed = True
         try:

@@ -9,7 +9,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, ref_of
 from cleaner.api.selectors import name_is
 from cleaner.kube.cluster import Cluster
-from cleaner.kube.errors import ApiError, refusal
+from cleaner.kube.errors import ApiError
 from cleaner.kube.retry import PAUSE, retry
 
 T = TypeVar("T")
@@ -65,12 +65,12 @@ def complete(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> Obj:
     except CleanerError as error:
         if isinstance(error, ApiError) and error.code == 409:
             raise Lost("it was deleted to be replaced, and someone else created it again first") from None
-        why = refusal(error, old)
+        why = str(error)
     original = annotated(revived(old)[0], {RESTORED_FROM: old["metadata"]["uid"]})
     try:
         _patiently(lambda: create(cluster, kind, variants(original, old)))
     except CleanerError as error:
-        raise Lost(f"it is gone: its replacement was refused ({why}), and so was it ({refusal(error, old)})") from None
+        raise Lost(f"it is gone: its replacement was refused ({why}), and so was it ({error})") from None
     raise CleanerError(f"the original was put back, since its replacement was refused: {why}")
 
 

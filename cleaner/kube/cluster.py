@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from urllib.parse import quote
 import orjson
 import urllib3
 
-from cleaner.api.catalog import POD, Catalog
+from cleaner.api.catalog import POD, SECRET, Catalog
 from cleaner.api.names import FIELD_MANAGER
 from cleaner.api.objects import Kind, Meta, Obj
 from cleaner.api.selectors import format_fields
@@ -50,10 +50,15 @@ class Cluster:
         )
 
     def before_each_write(self, before_write: Callable[[], None] | None) -> Cluster:
-        request_policy = RequestPolicy(
-            self.request_policy.impersonate, before_write, self.request_policy.attempts, self.request_policy.timeout
-        )
+        old = self.request_policy
+        request_policy = RequestPolicy(old.impersonate, before_write, old.attempts, old.timeout, old.affects_secret)
         return Cluster(self.connection, self.discovery, request_policy)
+
+    def affecting(self, others: Iterable[Meta]) -> Cluster:
+        """Returns a client for writes that affect these objects too. If one is a Secret, a refusal may quote it."""
+        if all(meta.ref.group_kind != SECRET.group_kind for meta in others):
+            return self
+        return replace(self, request_policy=replace(self.request_policy, affects_secret=True))
 
     def impatient(self, seconds: float) -> Cluster:
         """Returns a client that makes one attempt at each request, with this timeout. Leases and probes use it."""

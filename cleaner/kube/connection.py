@@ -15,6 +15,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.kube.credentials import Credentials
 from cleaner.kube.errors import TRANSIENT_CODES, ApiError
 from cleaner.kube.retry import retry
+from cleaner.kube.withholding import may_quote_secret, withheld
 
 JSON = "application/json"
 ATTEMPTS = 6
@@ -32,6 +33,8 @@ class RequestPolicy:
     before_write: Callable[[], None] | None = None
     attempts: int = ATTEMPTS
     timeout: urllib3.Timeout = _TIMEOUT
+    # Its requests affect a Secret, although they name another object.
+    affects_secret: bool = False
 
 
 class Connection:
@@ -75,6 +78,8 @@ class Connection:
                 return data
             lost = method != "GET" and (code == 0 or code >= 500)
             last = _error(code, data, lost or bool(last and last.maybe_done))
+            if may_quote_secret(method, path, code, policy.affects_secret):
+                last = withheld(last)
             raise last
 
         def pause(error: CleanerError, number: int) -> float | None:

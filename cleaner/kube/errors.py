@@ -1,7 +1,7 @@
 """Errors from the API server, and what they tell us about whether a write took effect."""
 
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import Obj, is_secret
+from cleaner.api.objects import Obj
 from cleaner.api.text import plain
 
 TRANSIENT_CODES = frozenset({429, 500, 502, 503, 504})
@@ -43,11 +43,3 @@ class ApiError(CleanerError):
 def in_doubt(error: CleanerError) -> bool:
     """Whether a write that ended in `error` may have taken effect, even if `before_write` stopped its retry."""
     return any(isinstance(cause, ApiError) and cause.maybe_done for cause in (error, error.__cause__))
-
-
-def refusal(error: CleanerError, obj: Obj | None) -> str:
-    """The server's answer, unless it may quote a Secret's values."""
-    if not (isinstance(error, ApiError) and obj and is_secret(obj)) or error.code in (0, 401, 404, 409, 429):
-        return str(error)
-    fields = ", ".join(str(cause.get("field")) for cause in error.causes if cause.get("field"))
-    return f"the API server refused with {error.code} {error.status.get('reason', '')}{f' ({fields})' * bool(fields)}"

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import traceback
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
@@ -21,6 +20,7 @@ from cleaner.notify.object_events import record_events
 from cleaner.notify.post import Post
 from cleaner.notify.secret import Settings
 from cleaner.notify.webhook import webhook
+from cleaner.redaction import traceback_of
 
 SECONDS = 40.0  # For all notifications of a run, which holds its lock meanwhile.
 GRACE_SECONDS = 1.0  # Extra time for a delivery that just timed out to report its own error.
@@ -102,9 +102,7 @@ class _DeliveryThread:
         except CleanerError as error:
             self._delivery = self._failed(str(error))
         except Exception as error:
-            # Where it broke, but not the error's text, which may quote a credential.
-            place = "".join(traceback.format_tb(error.__traceback__))
-            log.error("a %s notification broke with %s\n%s", self._notification.type, type(error).__name__, place)
+            log.error("a %s notification broke:\n%s", self._notification.type, traceback_of(error))
             self._delivery = self._failed(f"internal error ({type(error).__name__}); the log has the details")
         finally:
             self._finished.set()

@@ -5,14 +5,16 @@ import logging
 import threading
 from datetime import UTC, datetime
 
+from cleaner.redaction import traceback_of
+
 
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         line = {"time": time, "level": record.levelname.lower(), "logger": record.name, "message": record.getMessage()}
         line |= {key: value for key, value in getattr(record, "facts", {}).items() if key not in line}
-        if record.exc_info:
-            line["traceback"] = self.formatException(record.exc_info)
+        if record.exc_info and (error := record.exc_info[1]):
+            line["traceback"] = traceback_of(error)
         return json.dumps(line, default=str)
 
 

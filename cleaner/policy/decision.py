@@ -5,6 +5,7 @@ from datetime import datetime
 
 from cleaner.api.report import Entry, State
 from cleaner.api.text import plain
+from cleaner.policy import secrecy
 from cleaner.policy.cascade import NO_FALLOUT, Fallout
 from cleaner.policy.history import Candidate
 from cleaner.policy.match import Match
@@ -20,6 +21,14 @@ class Decision:
     fallout: Fallout = NO_FALLOUT
     expected: datetime | None = None  # For a Pending object: the scheduled run in which every condition passes.
     full_resource: str | None = None  # With `rollback`: the copy that the Report shows.
+
+    def __post_init__(self) -> None:
+        """The Report, the status, messages, the log and `explain` get an object's text from here, and only here."""
+        match = self.candidate.match
+        if hide := secrecy.about(match.meta, match.obj):
+            shown = replace(match, message=match.message and hide(match.message))
+            object.__setattr__(self, "candidate", replace(self.candidate, match=shown))
+            object.__setattr__(self, "reason", self.reason._replace(text=hide(self.reason.text)))
 
     @property
     def match(self) -> Match:

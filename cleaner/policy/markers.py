@@ -31,6 +31,11 @@ def _lists(*options: str) -> Test:
     return lambda value, now: any(option in options for option in "".join(value.split()).split(","))
 
 
+def _any_value(value: str, now: datetime) -> bool:
+    """Such a value is never quoted, or keepAnnotations could read any annotation with the operator's rights."""
+    return True
+
+
 def _not_false(value: str, now: datetime) -> bool:
     return value != "false"
 
@@ -82,7 +87,8 @@ class Markers:
             for key, value in values.items():
                 for marker in self._by_key.get(key, ()):
                     if marker.holds(value.strip().lower(), self._now):
-                        yield marker, f"{place} {key}={plain(value, 100)}{_remark(marker, value)}"
+                        quoted = f"={plain(value, 100)}" if marker.holds is not _any_value else ""
+                        yield marker, f"{place} {key}{quoted}{_remark(marker, value)}"
 
 
 def lifts_doubt(annotations: Mapping[str, str], labels: Mapping[str, str]) -> bool:
@@ -98,7 +104,7 @@ def pauses(namespace: Obj | None) -> bool:
 
 def _own_marker(text: str) -> Marker:
     key, equals, wanted = text.partition("=")
-    return Marker(key.strip(), _is(wanted.strip().lower()) if equals else lambda value, now: True, inherited=True)
+    return Marker(key.strip(), _is(wanted.strip().lower()) if equals else _any_value, inherited=True)
 
 
 def _remark(marker: Marker, value: str) -> str:

@@ -15,7 +15,7 @@ from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL
 from cleaner.api.objects import Kind, Obj, meta_of, ref_of
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
-from cleaner.kube.errors import ApiError, in_doubt, refusal
+from cleaner.kube.errors import ApiError, in_doubt
 from cleaner.policy.backups import controller_of
 from cleaner.policy.markers import Markers
 from cleaner.restore.choice import Chosen
@@ -47,7 +47,7 @@ class Restorer:
                 return self._attempt(chosen, obj)
             except ApiError as error:
                 if error.code != 409 or attempt == ATTEMPTS:
-                    raise CleanerError(refusal(error, obj)) from None
+                    raise CleanerError(str(error)) from None
         raise AssertionError
 
     def _attempt(self, chosen: Chosen, obj: Obj) -> str:

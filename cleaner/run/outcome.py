@@ -14,6 +14,7 @@ from cleaner.api.status import CleanerStatus, Delivery, StatusCondition, Summary
 from cleaner.api.text import counted, plain
 from cleaner.plan.plan import Plan
 from cleaner.policy.stopped import Stopped
+from cleaner.redaction import traceback_of
 
 MAX_MESSAGE = 4000
 MAX_WARNINGS = 20
@@ -21,10 +22,10 @@ log = logging.getLogger(__name__)
 
 
 def as_cleaner_error(error: Exception, work: str) -> CleanerError:
-    """Returns a CleanerError unchanged. The text of any other error is only logged, since it could quote a Secret."""
+    """Returns a CleanerError unchanged. The text of any other error is dropped, since it could quote a Secret."""
     if isinstance(error, CleanerError):
         return error
-    log.error("%s broke", work, exc_info=error)
+    log.error("%s broke:\n%s", work, traceback_of(error))
     return CleanerError(f"internal error ({type(error).__name__}); the log has the details")
 
 

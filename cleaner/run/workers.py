@@ -11,7 +11,7 @@ from math import ceil
 from cleaner.actions import action_of
 from cleaner.actions.protocol import NotDone
 from cleaner.kube.cluster import Cluster
-from cleaner.kube.errors import ApiError, refusal
+from cleaner.kube.errors import ApiError
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide_again
 from cleaner.plan.plan import Plan
@@ -88,7 +88,8 @@ class _Worker:
             self._permit.check()  # Again, since those reads can be slow.
 
         with _SHARED_OWNERS if deleting and decision.fallout.spared else nullcontext():
-            yield self.context.acting_client.before_each_write(last_checks)
+            client = self.context.acting_client.affecting(decision.fallout.taken if deleting else ())
+            yield client.before_each_write(last_checks)
 
     def _hold(self, decision: Decision, deleting: bool) -> Reason | None:
         """Re-checks what can change without changing the object's resourceVersion: its Namespace and other owners."""
@@ -131,7 +132,7 @@ class _Worker:
         if isinstance(error, NotDone):
             return error.reason
         if isinstance(error, ApiError):
-            return Reason("Refused", refusal(error, match.wanted))
+            return Reason("Refused", str(error))
         return Reason("Error", str(as_cleaner_error(error, f"acting on {match.meta.ref}")))
 
     def _wait_for_slot(self) -> None:

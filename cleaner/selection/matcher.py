@@ -7,6 +7,7 @@ from cleaner.api.objects import Kind, Obj, Ref, meta_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import labels_match, name_is, parse_fields
 from cleaner.api.text import plain
+from cleaner.policy import secrecy
 from cleaner.policy.match import Match
 from cleaner.selection.newest import Newest
 from cleaner.selection.rule import Reading, Rule, Verdict
@@ -81,9 +82,10 @@ class Matcher:
         remaining = [(obj, _UNJUDGED) for obj in self._labelled(objects)]
         for name, rule in self.rules.items():
             verdicts = rule.judge(kind, [obj for obj, _ in remaining]) if remaining else []
+            pairs = list(zip(remaining, verdicts, strict=True))
             if misses is not None:
-                misses += (self._says_no(name, verdict) for verdict in verdicts if not _goes_on(verdict))
-            pairs = zip(remaining, verdicts, strict=True)
+                said = ((obj, self._says_no(name, verdict)) for (obj, _), verdict in pairs if not _goes_on(verdict))
+                misses += ((secrecy.about(meta_of(obj), obj) or str)(words) for obj, words in said)
             remaining = [(obj, _both(so_far, verdict)) for (obj, so_far), verdict in pairs if _goes_on(verdict)]
         for obj, verdict in remaining:
             yield self._match(kind, obj, verdict), obj
@@ -115,6 +117,8 @@ class Matcher:
     def _match(self, kind: Kind, obj: Obj, verdict: Verdict) -> Match:
         meta = meta_of(obj)
         named = self.selector.namespace is not None and self.selector.namespace == meta.ref.namespace
+        if hide := secrecy.about(meta, obj):  # Here, since the run may keep only the object's metadata.
+            verdict = Verdict(verdict.matching, *(text and hide(text) for text in verdict[1:]))
         message = plain(verdict.message) if verdict.message and not verdict.error else None
         whole = obj if self._keep_objects else None
         return Match(kind, meta, message, verdict.error, named, whole, doubt=verdict.doubt)

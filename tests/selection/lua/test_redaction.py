@@ -80,3 +80,31 @@ def test_nothing_that_a_command_writes_holds_a_value(tmp_path):
     assert "value <redacted>" in done.stderr
     assert "line 2: <redacted>" in done.stdout
     assert ENCODED not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("value", "cut"),
+    [
+        ("9f3a71c04be2d85a6c19e0f47b23d8a1", ":sub(1, 26)"),
+        ("9f3a71c04be2d85a6c19e0f47b23d8a1", ":sub(3, 6):upper()"),
+        ("9f3a71c04be2d85a6c19e0f47b23d8a1", ":reverse()"),
+        ("4111111111111234", ":sub(-5)"),
+        ("a!b@9#c$2%x^7&y", ":sub(2, 9)"),
+        ("the first of many steps", ":sub(3, 15)"),
+        ("-".join(map(str, range(1000, 1200))), ":sub(300, 320)"),
+    ],
+)
+def test_piece_of_a_value_that_has_no_telling_word_is_redacted(value, cut):
+    secret = SECRET | {"stringData": {"key": value}}
+    assert said(f"'is: ' .. obj.stringData.key{cut}", [secret]) == "is: <redacted>"
+
+
+def test_value_in_another_tools_copy_is_redacted_although_the_secret_has_changed_since():
+    copy = json.dumps({"data": {"password": base64.b64encode(b"EarlierPassword").decode()}})
+    secret = manifest("Secret", "db", namespace="shop", annotations={"kapp.k14s.io/original": copy})
+    assert said("obj.metadata.annotations['kapp.k14s.io/original']:sub(24, 34)", [secret]) == "<redacted>"
+
+
+def test_durations_and_public_hashes_stay_readable():
+    secret = SECRET | {"metadata": SECRET["metadata"] | {"labels": {"hash": "7c9d5f6b84"}}}
+    assert said("(1 + 1) .. 'd3h' .. 20 .. 'm ' .. obj.metadata.labels.hash", [secret]) == "2d3h20m 7c9d5f6b84"
