@@ -14,6 +14,7 @@ from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.times import parse_time
 from cleaner.kube.source import Source
 from cleaner.policy.keeping import PROTECTED_KINDS
+from cleaner.policy.reviewed_rule import lapsed_approval
 from cleaner.selection import check
 from cleaner.selection.surprises import surprises
 
@@ -78,6 +79,8 @@ def warnings(cleaner: Cleaner, now: datetime) -> Iterator[Problem]:
     if spec.conditions.reviewed_at and parse_time(spec.conditions.reviewed_at) > now:
         path = ("spec", "resourceDeleteConditions", "reviewedAt")
         yield Problem(path, "is in the future, so objects that nobody has seen pass; let `cleaner approve` set it")
+    if lapsed := lapsed_approval(cleaner):
+        yield Problem(("spec", "resourceDeleteConditions", "reviewedRule"), lapsed)
     policy = spec.delete_options and spec.delete_options.propagation_policy
     for where, selector in check.selectors_of(cleaner):
         if not (selector.filters_objects or selector.names_namespaces or spec.resource_policy_set.aggregated_selection):

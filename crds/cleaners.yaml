@@ -383,11 +383,15 @@ spec:
                     type: string
                     description: Passes for objects that have been in the Report since this time or earlier. `cleaner approve` sets it.
                     nullable: true
+                  reviewedRule:
+                    type: string
+                    description: 'With reviewedAt: passes while the selection and the change are as reviewed. `cleaner approve` sets it.'
+                    nullable: true
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''occurrences'', ''duration'', ''objectAge'', ''timestamp'', ''reviewedAt'']))'
-                  message: unknown field; the fields here are occurrences, duration, objectAge, timestamp, reviewedAt
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''occurrences'', ''duration'', ''objectAge'', ''timestamp'', ''reviewedAt'', ''reviewedRule'']))'
+                  message: unknown field; the fields here are occurrences, duration, objectAge, timestamp, reviewedAt, reviewedRule
               occurrenceThreshold:
                 type: integer
                 description: 'k8s-cleaner''s condition: passes when the object has matched in at least this many runs in a row.'

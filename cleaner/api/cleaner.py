@@ -38,6 +38,11 @@ def _check_marker(marker: str) -> None:
         raise ValueError(f"{marker!r} has a blank value; write key or key=value")
 
 
+def _check_rule_digest(digest: str) -> None:
+    if not re.fullmatch(r"[0-9a-f]{12}", digest):
+        raise ValueError(f"{digest!r} is not 12 hex digits; copy it from what `cleaner approve --print` prints")
+
+
 def _check_backup_path(path: str) -> None:
     if "://" in path and not re.match(r"s3://[^/\s]+", path):
         raise ValueError(f"{path!r} is neither a folder nor s3://bucket/prefix")
@@ -59,6 +64,16 @@ class Conditions(Written):
     """Passes from this time on: RFC 3339, or a date, which means 00:00 UTC."""
     reviewed_at: TimeText | None = None
     """Passes for objects that have been in the Report since this time or earlier. `cleaner approve` sets it."""
+    reviewed_rule: Annotated[str, readable_by(_check_rule_digest)] | None = None
+    """With reviewedAt: passes while the selection and the change are as reviewed. `cleaner approve` sets it."""
+
+    @model_validator(mode="after")
+    def _rule_has_its_time(self) -> Self:
+        if self.reviewed_rule and not self.reviewed_at:
+            raise ValueError(
+                "reviewedRule needs reviewedAt, which says which objects were reviewed; set both or neither"
+            )
+        return self
 
 
 class DeleteOptions(Written):

@@ -55,6 +55,8 @@ class RecordedConditions(Recorded):
     """The Cleaner's timestamp."""
     reviewed_at: str | None = None
     """The Cleaner's reviewedAt."""
+    reviewed_rule: str | None = None
+    """The Cleaner's reviewedRule."""
 
 
 class ReportSpec(Recorded):

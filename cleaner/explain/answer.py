@@ -94,7 +94,7 @@ def _gap(check: Check, now: datetime) -> str | None:
         return counted(check.runs, "more run")
     if check.time:
         return f"{format_duration(check.time - now)} more"
-    return "an approval" if check.name == "reviewedAt" else None
+    return "an approval" if check.name in ("reviewedAt", "reviewedRule") else None
 
 
 def conclude(ref: Ref, standings: list[Standing], now: datetime) -> Explanation:

@@ -17,6 +17,7 @@ from cleaner.plan.decide import decide
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.history import merge
 from cleaner.policy.match import Match
+from cleaner.policy.reviewed_rule import lapsed_approval
 from cleaner.selection.one_object import in_doubt_inside, match_or_why_not
 from cleaner.validation import check_against
 
@@ -78,6 +79,8 @@ class Inquiry:
         if not history or listed.cleaner is None:
             return None
         _fill(standing, history[0])
+        if standing.open and (lapsed := lapsed_approval(listed.cleaner)):
+            standing.state, standing.code, standing.reason, standing.delete_after = "Pending", "Waiting", lapsed, None
         if standing.state in ("Eligible", "Failed") and not listed.cleaner.spec.suspend:
             standing.delete_after = listed.cleaner.next_run(self._now)
         return standing

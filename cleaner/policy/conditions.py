@@ -10,6 +10,7 @@ from cleaner.api.report import Entry
 from cleaner.api.text import counted
 from cleaner.api.times import format_duration, format_time, parse_duration, parse_time
 from cleaner.policy.history import Candidate
+from cleaner.policy.reviewed_rule import lapsed_approval
 
 FORECAST_RUNS = 20_000
 FORECAST_YEARS = 200
@@ -40,6 +41,7 @@ class ConditionChecker:
         self._age = parse_duration(conditions.object_age) if conditions.object_age else None
         self._timestamp = parse_time(conditions.timestamp) if conditions.timestamp else None
         self._reviewed = parse_time(conditions.reviewed_at) if conditions.reviewed_at else None
+        self._reviewed_rule, self._lapsed = conditions.reviewed_rule, lapsed_approval(cleaner)
         coming = cleaner.schedule.times(now, cleaner.anchor(now))
         self._coming = takewhile(lambda time: time.year <= now.year + FORECAST_YEARS, coming)
         self._runs: list[datetime] = []
@@ -62,8 +64,11 @@ class ConditionChecker:
         if self._reviewed is not None:
             passes = first is not None and first <= self._reviewed
             words = f"{'in' if passes else 'not in'} the Report reviewed at {format_time(self._reviewed)}"
-            advice = "" if passes else f", so it needs `cleaner approve {self._cleaner.name}`"
+            advice = "" if passes or self._lapsed else f", so it needs `cleaner approve {self._cleaner.name}`"
             yield Check("reviewedAt", passes, words + advice, float(passes))
+        if self._reviewed_rule is not None:
+            passes = self._lapsed is None
+            yield Check("reviewedRule", passes, self._lapsed or "the rule is as it was approved", float(passes))
 
     def forecast(self, failing: list[Check]) -> datetime | None:
         """The first scheduled run in which all will pass, if the object goes on matching."""

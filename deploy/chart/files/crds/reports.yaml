@@ -103,6 +103,9 @@ spec:
                   reviewedAt:
                     type: string
                     description: The Cleaner's reviewedAt.
+                  reviewedRule:
+                    type: string
+                    description: The Cleaner's reviewedRule.
               summary:
                 type: object
                 description: All entries by state, those in further parts too.
