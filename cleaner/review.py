@@ -1,31 +1,64 @@
-"""The changes that a user makes after reading a Report: approve it, or ask for a run."""
+"""Approves a Report, so that its Cleaner acts on the objects in it and on no others.
 
-import secrets
-from dataclasses import dataclass
-from datetime import datetime
+An approval names the run that was read, which need not be the newest. An object passes `reviewedAt` only if it has been
+in every Report since that run, so whatever matched while someone was reading stays unapproved.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
 from hashlib import sha256
-
-import orjson
+from typing import NamedTuple, Self
 
 from cleaner.actions import action_of
-from cleaner.api import names
 from cleaner.api.catalog import CLEANER
 from cleaner.api.cleaner import Action, Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
-from cleaner.api.report import Report
-from cleaner.api.times import format_time
+from cleaner.api.report import Entry, Report
+from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
-from cleaner.kube.errors import ApiError
+from cleaner.kube.errors import ApiError, in_doubt
 from cleaner.policy.key import CleanerKey
+from cleaner.policy.reviewed_rule import rule_digest
 from cleaner.store.cleaners import get_cleaner
 from cleaner.store.reports import report_of
 from cleaner.validation import load_cleaner
 
+_OLD_CRD = (
+    "this cluster's Cleaner CRD has no reviewedRule, without which an approval would outlast an edit of the rule; "
+    "upgrade the operator and its CRDs (cleaner crds | kubectl apply -f -), then approve again"
+)
+
+
+class NotApproved(CleanerError):
+    """The Report cannot be approved as it was read, and nothing was changed."""
+
+
+class Receipt(NamedTuple):
+    """Identifies what was read, in a text short enough for a link or a form."""
+
+    uid: str
+    generation: int
+    run_time: datetime
+    objects: int
+    digest: str
+
+    def __str__(self) -> str:
+        return f"{self.uid}.{self.generation}.{self.run_time.timestamp():.0f}.{self.objects}.{self.digest}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            uid, generation, seconds, objects, digest = text.split(".")
+            return cls(uid, int(generation), datetime.fromtimestamp(int(seconds), UTC), int(objects), digest)
+        except (ValueError, OverflowError, OSError):
+            raise NotApproved("the request does not say which Report was read; read it again") from None
+
 
 @dataclass(frozen=True)
 class Review:
-    """A Cleaner and its Report, as they were shown."""
+    """A Cleaner, its Report, and the run whose objects are to be approved."""
 
     cleaner: Cleaner
     report: Report
@@ -36,50 +69,112 @@ class Review:
         return action_of(self.cleaner.spec).name
 
     @property
+    def rule(self) -> str:
+        return rule_digest(self.cleaner.spec)
+
+    @property
     def helm_release(self) -> str | None:
         """The release that manages the Cleaner. Its next upgrade would conflict with an approval made here."""
         return self.cleaner.metadata.annotations.get("meta.helm.sh/release-name")
 
     @property
     def change(self) -> Obj:
-        conditions = self.cleaner.spec.conditions.dump() | {"reviewedAt": format_time(self.run_time)}
+        approval = {"reviewedAt": format_time(self.run_time), "reviewedRule": self.rule}
+        conditions = self.cleaner.spec.conditions.dump() | approval
         return {"spec": {"action": self.action, "resourceDeleteConditions": conditions}}
 
-    @property
-    def identity(self) -> str:
-        """Equal for two reviews only if neither the Cleaner nor the Report has changed between them."""
-        metadata, entries = self.cleaner.metadata, sha256(orjson.dumps(self.report.entries)).hexdigest()
-        return f"{metadata.uid}/{metadata.generation}/{format_time(self.run_time)}/{entries}"
+    @cached_property
+    def covered(self) -> list[Entry]:
+        """The entries that would pass `reviewedAt`."""
+        time = self.run_time
+        return [entry for entry in self.report.entries if entry.first_occurrence and entry.first_occurrence <= time]
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(entry.resource.key for entry in self.covered)
+
+    @cached_property
+    def receipt(self) -> Receipt:
+        metadata, digest = self.cleaner.metadata, sha256("\n".join(sorted(self.keys)).encode()).hexdigest()[:16]
+        return Receipt(metadata.uid or "", metadata.generation or 0, self.run_time, len(self.keys), digest)
+
+    def as_of(self, read: Receipt) -> Self:
+        """Goes back to the run that was read. Later runs can only have taken objects out of what that run covers."""
+        earlier = replace(self, run_time=read.run_time)
+        if (read.uid, read.generation) != (earlier.receipt.uid, earlier.receipt.generation):
+            raise _changed(self.cleaner)
+        shrunk = read.run_time < self.run_time and earlier.receipt.objects < read.objects
+        if read.run_time > self.run_time or not (earlier.receipt == read or shrunk):
+            raise _changed(self.cleaner, "the Report of ")
+        return earlier
 
 
-def open_review(cluster: Cluster, key: CleanerKey) -> Review:
-    cleaner = load_cleaner(get_cleaner(cluster, key))
-    report = report_of(cluster, cleaner)
+def review_of(cleaner: Cleaner, report: Report | None) -> Review:
+    key = CleanerKey.of(cleaner)
     if report is None or report.spec.run_time is None:
-        raise CleanerError(f"Cleaner {key} has no Report to review yet; run it first: cleaner run {key.name}")
+        raise NotApproved(f"Cleaner {key} has no Report to review yet; run it first: cleaner run {key.name}")
     # Else a Report that shows a Transform could approve a Delete.
     if report.spec.cleaner_generation not in (None, cleaner.metadata.generation):
-        raise CleanerError(f"Cleaner {key} was edited after its Report was written; let it run again, then approve")
+        raise NotApproved(f"Cleaner {key} was edited after its Report was written; let it run again, then approve")
     return Review(cleaner, report, report.spec.run_time)
 
 
-def approve(cluster: Cluster, shown: Review) -> None:
-    metadata, key = shown.cleaner.metadata, CleanerKey.of(shown.cleaner)
-    changed = CleanerError(f"Cleaner {key} or its Report changed while it was shown; read it again")
-    if open_review(cluster, key).identity != shown.identity:
-        raise changed
+def open_review(cluster: Cluster, key: CleanerKey) -> Review:
+    cleaner = _read(cluster, key)
+    return review_of(cleaner, report_of(cluster, cleaner))
+
+
+def is_approved(cleaner: Cleaner, read: Receipt) -> bool:
+    """Whether the Cleaner's approval is in force, and is of that very run."""
+    conditions = cleaner.spec.conditions
+    if cleaner.metadata.uid != read.uid or cleaner.spec.action == "Scan" or not conditions.reviewed_at:
+        return False
+    return parse_time(conditions.reviewed_at) == read.run_time and conditions.reviewed_rule == rule_digest(cleaner.spec)
+
+
+def approve(cluster: Cluster, shown: Review) -> bool:
+    """Returns False if this approval was in force already."""
+    key, read = CleanerKey.of(shown.cleaner), shown.receipt
+    cleaner = _read(cluster, key)
+    if is_approved(cleaner, read):
+        return False
+    try:
+        if not review_of(cleaner, report_of(cluster, cleaner)).as_of(read).keys <= shown.keys:
+            raise _changed(cleaner, "the Report of ")
+        _write(cluster, shown)
+    except CleanerError as error:
+        # The same approval may have been sent twice at once, or its first attempt's answer may have been lost.
+        if is_approved(_read(cluster, key), read):
+            return in_doubt(error)
+        # A failed JSON Patch test has no causes, while a refusal by the schema or an admission policy does.
+        if isinstance(error, ApiError) and error.code == 422 and not error.causes:
+            raise _changed(cleaner) from None
+        if isinstance(error, ApiError) and any(map(_is_unknown_condition, error.causes)):
+            raise NotApproved(_OLD_CRD) from None
+        raise
+    return True
+
+
+def _write(cluster: Cluster, shown: Review) -> None:
+    key, metadata, change = CleanerKey.of(shown.cleaner), shown.cleaner.metadata, shown.change["spec"]
     steps: list[Obj] = [
         {"op": "test", "path": "/metadata/uid", "value": metadata.uid},
         {"op": "test", "path": "/metadata/generation", "value": metadata.generation},
-        *({"op": "add", "path": f"/spec/{field}", "value": value} for field, value in shown.change["spec"].items()),
+        *({"op": "add", "path": f"/spec/{field}", "value": value} for field, value in change.items()),
     ]
-    try:
-        cluster.patch(CLEANER, *key, steps)
-    except ApiError as error:
-        # A failed JSON Patch test has no causes, while a refusal by an admission policy does.
-        raise (changed if error.code == 422 and not error.causes else error) from None
+    # A CRD can drop a field without an error, and would then store a wider approval than the one that was given.
+    if not change.items() <= cluster.patch(CLEANER, *key, steps, dry_run=True)["spec"].items():
+        raise NotApproved(_OLD_CRD)
+    cluster.patch(CLEANER, *key, steps)
 
 
-def ask_for_run(cluster: Cluster, key: CleanerKey, now: datetime) -> None:
-    value = f"{format_time(now)}-{secrets.token_hex(2)}"
-    cluster.patch(CLEANER, *key, {"metadata": {"annotations": {names.RUN_NOW: value}}})
+def _is_unknown_condition(cause: Obj) -> bool:
+    return cause.get("field") == "spec.resourceDeleteConditions" and "unknown field" in str(cause.get("message"))
+
+
+def _read(cluster: Cluster, key: CleanerKey) -> Cleaner:
+    return load_cleaner(get_cleaner(cluster, key))
+
+
+def _changed(cleaner: Cleaner, part: str = "") -> NotApproved:
+    return NotApproved(f"{part}Cleaner {CleanerKey.of(cleaner)} changed while it was shown; read it again")

@@ -45,19 +45,19 @@ def test_approving_a_scan_of_a_transform_never_deletes(world):
     approve(world.cluster, open_review(world.cluster, world.key))
     assert printed.items() <= world.get(cleaner)["spec"].items()
     assert (printed["action"], printed["resourceDeleteConditions"]["occurrences"]) == ("Transform", 1)
+    assert printed["resourceDeleteConditions"]["reviewedRule"]
     world.run()
     assert world.get(obj)["data"] == {"a": "b"}
 
 
-@pytest.mark.parametrize("change", ["report", "entries", "cleaner"])
-def test_approval_fails_if_anything_changed_while_it_was_shown(world, change):
+@pytest.mark.parametrize("change", ["entries", "cleaner"])
+def test_approval_fails_after_an_edit_while_it_was_shown(world, change):
     cleaner = world.cleaner(action="Scan", patch='{"data": {"a": "b"}}')
     world.run()
     shown = open_review(world.cluster, world.key)
-    if change == "report":
-        world.run()
-    elif change == "entries":
+    if change == "entries":
         added = {"resource": {"apiVersion": "v1", "kind": "ConfigMap", "name": "unseen"}}
+        added |= {"firstOccurrence": "2020-01-01T00:00:00Z", "occurrences": 1}
         world.patch(cleaner | {"kind": "Report"}, {"spec": {"resourceInfo": [added]}})
     else:
         world.patch(cleaner, {"spec": {"patch": None}})

@@ -138,12 +138,19 @@ class Cluster:
         return self._object("PUT", path, query=_write_query(dry_run, manager), body=obj, accept=accept)
 
     def patch(
-        self, kind: Kind, namespace: str | None, name: str, patch: Obj | list[Obj], *, subresource: str | None = None
+        self,
+        kind: Kind,
+        namespace: str | None,
+        name: str,
+        patch: Obj | list[Obj],
+        *,
+        subresource: str | None = None,
+        dry_run: bool = False,
     ) -> Obj:
         """A map is a merge patch, a list a JSON Patch."""
         content_type = f"application/{'json' if isinstance(patch, list) else 'merge'}-patch+json"
         path = _path(kind, namespace, name, subresource)
-        return self._object("PATCH", path, query=_write_query(False), body=patch, content_type=content_type)
+        return self._object("PATCH", path, query=_write_query(dry_run), body=patch, content_type=content_type)
 
     def delete(self, kind: Kind, meta: Meta, options: Obj | None = None, *, evict: bool = False) -> Obj:
         """Deletes the object if its UID and resourceVersion still match. Returns it if it remains, else a Status."""

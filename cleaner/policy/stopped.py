@@ -6,7 +6,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.policy.reasons import Reason, not_acted_on
 
 # These are also reasons of the Cleaner's Ready condition.
-Cause = Literal["Paused", "Suspended", "Edited", "Deleted", "Interrupted", "Superseded"]
+Cause = Literal["Paused", "Suspended", "Edited", "Deleted", "Interrupted", "Superseded", "Unconfirmed"]
 
 
 class Stopped(CleanerError):

@@ -26,6 +26,7 @@ class WritePermit:
     def __init__(self, context: RunContext[Cluster], lock: RunLock, reports: ReportStore) -> None:
         self._context, self._lock, self._reports = context, lock, reports
         self.stopped: Stopped | None = None
+        self.unconfirmed: str | None = None  # Why a run that was asked for on the dashboard may not act.
         self._read_at: dict[str, float] = {}
         self._reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -93,5 +94,7 @@ class WritePermit:
         for name in self._context.operator_namespaces:
             if pauses(cluster.get(NAMESPACE, None, name)):
                 raise Stopped("Paused", f"cleaning is paused; remove the annotation {PAUSED} from Namespace {name}")
+        if self.unconfirmed:
+            raise Stopped("Unconfirmed", self.unconfirmed)
         if self._reports.changed_since_saved():
             raise Stopped("Interrupted", "its Report was deleted or edited during the run; the next run goes on")

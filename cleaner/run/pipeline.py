@@ -6,6 +6,7 @@ from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
 from cleaner.plan.plan import Plan
+from cleaner.policy.confirmation import why_unconfirmed
 from cleaner.run.lock import RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.permit import WritePermit
@@ -26,6 +27,7 @@ def run(context: RunContext[Cluster], lock: RunLock) -> Outcome:
     permit = WritePermit(context, lock, reports)
 
     previous = reports.load()
+    permit.unconfirmed = why_unconfirmed(context.trigger.run_now, context.cleaner, previous)
     warnings = check_before_run(context.cleaner, context.operator_client)
     selection = select(context)
     plan = decide(context, merge(context, previous, selection))

@@ -7,7 +7,7 @@ from werkzeug.exceptions import HTTPException
 
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.text import counted
-from cleaner.api.times import format_time, utc_now
+from cleaner.api.times import format_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.web import words
@@ -15,7 +15,9 @@ from cleaner.web.access import Guard
 from cleaner.web.backups import backups, restores
 from cleaner.web.changes import changes
 from cleaner.web.health import health
+from cleaner.web.keeps import keeps
 from cleaner.web.pages import pages
+from cleaner.web.readings import Readings
 from cleaner.web.settings import Settings
 from cleaner.web.store import Store
 
@@ -50,18 +52,14 @@ def create_app(cluster: Cluster, settings: Settings) -> Flask:
         object_url=words.object_url,
     )
     app.extensions["cleaner"] = Store(cluster, settings)
+    app.extensions["readings"] = Readings()
     Guard(app, settings)
-    app.before_request(_read_clock)
     app.add_url_rule("/healthz", "healthz", lambda: ("ok\n", {"Content-Type": "text/plain"}))
-    for blueprint in (pages, changes, backups, restores):
+    for blueprint in (pages, changes, keeps, backups, restores):
         app.register_blueprint(blueprint)
     app.register_error_handler(HTTPException, _refused)
     app.register_error_handler(CleanerError, _failed)
     return app
-
-
-def _read_clock() -> None:
-    g.now = utc_now()
 
 
 def _refused(error: HTTPException) -> ResponseReturnValue:

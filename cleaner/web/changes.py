@@ -1,80 +1,120 @@
-"""The dashboard's keep, run now and approve.
+"""The dashboard's run now and approve.
 
-A GET shows a confirmation, and only its POST changes anything.
+A GET shows a confirmation, and only its POST changes anything. The form's field `shown` says what was confirmed.
 """
 
-import logging
+from bisect import bisect_right
 
-from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, abort, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from cleaner import marking, review
-from cleaner.api.errors import BadInput, CleanerError
-from cleaner.api.objects import Ref
-from cleaner.api.times import parse_duration
+from cleaner import review, run_now
+from cleaner.api.cleaner import Cleaner
+from cleaner.api.report import Entry, ReportSpec, new_report, summarise
+from cleaner.installed import Listed
 from cleaner.kube.errors import ApiError
-from cleaner.web.listing import Listing, Query
-from cleaner.web.pages import named_object
+from cleaner.policy.reviewed_rule import lapsed_approval
+from cleaner.review import NotApproved, Receipt, Review
+from cleaner.web.answers import BOTH, done, unchanged
+from cleaner.web.listing import PAGE_SIZE, Listing, Query
 from cleaner.web.store import Loaded, store
-from cleaner.web.words import object_url
+from cleaner.web.words import moment
 
 changes = Blueprint("changes", __name__)
-SPANS = {"7d": "For 7 days", "30d": "For 30 days", "ever": "Until the marker is removed"}
-BOTH = ["GET", "POST"]
-log = logging.getLogger(__name__)
-
-
-@changes.route("/keep", methods=BOTH)
-def keep() -> ResponseReturnValue:
-    kind, namespace, name = named_object()
-    ref = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name)
-    if request.method != "POST":
-        return render_template("keep.html", ref=ref, spans=SPANS)
-    if (span := request.form.get("for")) not in SPANS:
-        raise BadInput("choose for how long to keep it")
-    if store().cluster.get(kind, namespace, name) is None:
-        abort(404, f"{ref} no longer exists, so it cannot be kept.")
-    marker = marking.keep(
-        store().cluster, kind, namespace, name, None if span == "ever" else parse_duration(span), g.now
-    )
-    return _done(f"{ref} is kept: {marker}", object_url("pages.explanation", ref))
+ATTEMPTS = 5
+_NO_NEW_RUN: dict[run_now.Answer, str] = {
+    "Waiting": "The operator was asked to run {name}, once. Reload to see the result.",
+    "Done": "The run of {name} that you confirmed has taken place. No second run was asked for.",
+    "Failed": "The operator has dealt with this request, but no Report shows it. No second run was asked for.",
+    "AnotherWaits": "A run of {name} was asked for earlier, and has not ended yet. No second run was asked for.",
+}
 
 
 @changes.route("/cleaners/<name>/run", methods=BOTH)
 def run(name: str) -> ResponseReturnValue:
-    listed = store().cleaner(name)
-    if listed.cleaner is None:
-        abort(409, f"Cleaner {name} is invalid, and does not run: {listed.problem}")
-    shown = "{uid}/{generation}".format_map(listed.manifest["metadata"])
+    for _ in range(ATTEMPTS):
+        try:
+            return _run(store().cleaner(name))
+        except ApiError as error:
+            # Someone wrote the Cleaner between the read and the request, perhaps this same form sent twice.
+            if error.code != 409:
+                raise
+    return abort(409, f"Cleaner {name} keeps changing, so no run was asked for. Try again.")
+
+
+def _run(listed: Listed) -> ResponseReturnValue:
+    name, cleaner, loaded = listed.name, _valid(listed), store().loaded(listed)
+    report, address = loaded.report if loaded else None, url_for("pages.report", name=name)
+    current = run_now.confirmation(cleaner, report, paused=listed.pause is not None)
     if request.method != "POST":
-        return render_template("run.html", listed=listed, loaded=store().loaded(listed), shown=shown)
-    if request.form.get("shown") != shown:
-        abort(409, f"Cleaner {name} changed since you saw the confirmation. No run was asked for.")
-    review.ask_for_run(store().cluster, listed.key, g.now)
-    return _done(f"The operator was asked to run {name}. Reload to see the result.", url_for("pages.report", name=name))
+        facts = {"waits": run_now.another_waits(cleaner, report, current), "lapsed": lapsed_approval(cleaner)}
+        return render_template("run.html", listed=listed, loaded=loaded, confirmation=current, **facts)
+    answer = run_now.ask_for_run(store().cluster, cleaner, report, request.form.get("shown", ""), current)
+    if answer == "Changed":
+        changed = f"Cleaner {name}, its Report or the pause changed since you saw the confirmation"
+        abort(409, f"{changed}, so this request starts no run. Open Run now again to see what a run would do.")
+    if answer == "Asked":
+        return done(f"The operator was asked to run {name}. Reload to see the result.", address)
+    return unchanged(_NO_NEW_RUN[answer].format(name=name), address)
 
 
 @changes.route("/cleaners/<name>/approve", methods=BOTH)
 def approve(name: str) -> ResponseReturnValue:
-    listed = store().cleaner(name)
+    """Without `shown`, a GET begins a review of the newest Report."""
+    listed, posts = store().cleaner(name), request.method == "POST"
+    shown = request.form.get("shown", "") if posts else request.args.get("shown")
     try:
-        opened = review.open_review(store().cluster, listed.key)
-        if request.method == "POST":
-            if request.form.get("shown") != opened.identity:
-                raise CleanerError(f"Cleaner {name} or its Report changed since you saw it; read it again")
-            review.approve(store().cluster, opened)
-            return _done(f"Approved. The next run of {name} acts.", url_for("pages.report", name=name))
-    except ApiError:
-        raise
-    except CleanerError as error:
-        abort(409, f"Nothing was approved: {error}")
-    loaded = Loaded(opened.report)
-    listing = Listing([listed], {name: loaded}, Query(), g.now)
-    lines = listing.lines(store())
-    return render_template("approve.html", listed=listed, review=opened, summary=loaded.summary, lines=lines)
+        read = None if shown is None else Receipt.parse(shown)
+        if read and review.is_approved(_valid(listed), read):
+            return _approved(listed, read, anew=False)
+        newest = review.review_of(_valid(listed), store().report(listed))
+        opened = newest.as_of(read) if read else newest
+        if posts:
+            return _approved(listed, opened.receipt, anew=review.approve(store().cluster, opened))
+    except NotApproved as error:
+        earlier = listed.cleaner and listed.cleaner.spec.conditions.reviewed_at
+        abort(409, f"Nothing was approved by this request: {error}." + f" reviewedAt stays {earlier}." * bool(earlier))
+    return _confirmation(listed, opened)
 
 
-def _done(words: str, address: str) -> ResponseReturnValue:
-    log.info("%s", words)
-    flash(words)
-    return redirect(address, 303)
+def _approved(listed: Listed, read: Receipt, *, anew: bool) -> ResponseReturnValue:
+    report, address = f"the Report of {moment(read.run_time)}", url_for("pages.report", name=listed.name)
+    if not anew:
+        return unchanged(f"Approved already: {report}. This request changed nothing more.", address)
+    halt = store().cleaner(listed.name).halt
+    outlook = f"Nothing of {listed.name} is acted on yet: {halt}" if halt else f"The next run of {listed.name} acts"
+    return done(f"Approved: {report}. {outlook}.", address)
+
+
+def _confirmation(listed: Listed, opened: Review) -> str:
+    """Pages go by name and begin after a name, so an entry that leaves meanwhile moves no other to a page gone by."""
+    entries = sorted((entry for entry in opened.covered if entry.state != "Deleted"), key=_place)
+    start = bisect_right(entries, request.args.get("after", ""), key=_place)
+    page, end = entries[start : start + PAGE_SIZE], start + PAGE_SIZE
+    loaded = Loaded(new_report(listed.name, ReportSpec(resource_info=page)))
+
+    def address(index: int) -> str:
+        after = _place(entries[index - 1]) if index > 0 else None
+        return url_for(".approve", name=listed.name, shown=str(opened.receipt), after=after)
+
+    return render_template(
+        "approve.html",
+        listed=listed,
+        review=opened,
+        summary=summarise(entries),
+        left_out=len(opened.report.entries) - len(opened.covered),
+        lines=Listing([listed], {listed.name: loaded}, Query(), g.now).lines(store()),
+        start=start,
+        previous=address(start - PAGE_SIZE) if start else None,
+        next=address(end) if end < len(entries) else None,
+    )
+
+
+def _place(entry: Entry) -> str:
+    return " ".join(entry.resource.place)
+
+
+def _valid(listed: Listed) -> Cleaner:
+    if listed.cleaner is None:
+        abort(409, f"Cleaner {listed.name} is invalid, and does not run: {listed.problem}")
+    return listed.cleaner

@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 
 from cleaner.api.report import State
 from cleaner.installed import Listed
+from cleaner.policy.reviewed_rule import lapsed_approval
 from cleaner.web.store import Loaded
 
 DAYS = 28
@@ -16,7 +17,8 @@ class Forecast:
 
     def __init__(self, listed: Listed, now: datetime) -> None:
         cleaner = listed.cleaner
-        self._next_run = cleaner.next_run(now) if cleaner and not cleaner.spec.suspend else None
+        lapsed = lapsed_approval(cleaner) if cleaner else None
+        self._next_run = cleaner.next_run(now) if cleaner and not (cleaner.spec.suspend or lapsed) else None
         self.deletes = listed.action is not None and listed.action.removes
         self.firm = listed.restraint is None
 

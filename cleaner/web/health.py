@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from cleaner.api.times import format_duration
 from cleaner.installed import Listed
+from cleaner.policy.reviewed_rule import lapsed_approval
 
 LATE_AFTER = timedelta(minutes=5)
 
@@ -29,6 +30,8 @@ def health(listed: Listed, now: datetime) -> Health:
         return Health("good", "Running")
     if status.next_schedule_time and (late := now - status.next_schedule_time) > LATE_AFTER:
         return Health("warn", "Overdue", f"its run is {format_duration(late)} late; check that the operator is up")
+    if lapsed := lapsed_approval(cleaner):
+        return Health("warn", "Unapproved", lapsed)
     if status.operator_namespace is None:
         return Health("idle", "Unscheduled", "no operator has seen it yet, so it runs only with cleaner run")
     return Health("good", "Healthy" if status.last_run_time else "Scheduled")

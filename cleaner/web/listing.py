@@ -28,10 +28,11 @@ class Query:
     kind: str = ""
     due: str = ""
     page: int = 1
+    report: str = ""  # Which Report is being read, on a page that leads to Approve.
 
     @classmethod
     def read(cls, given: Mapping[str, str]) -> "Query":
-        q, state, namespace, kind, due, page = (given.get(name, "").strip() for name in asdict(cls()))
+        q, state, namespace, kind, due, page, report = (given.get(name, "").strip() for name in asdict(cls()))
         if len(q) > LONGEST_SEARCH:
             raise BadInput(f"q: a search has at most {LONGEST_SEARCH} characters")
         if state and state.capitalize() not in STATES:
@@ -40,11 +41,11 @@ class Query:
             day, number = date.fromisoformat(due).isoformat() if due else "", int(page or 1)
         except ValueError:
             raise BadInput("due must be a date such as 2027-04-30, and page a whole number") from None
-        return cls(q, state.capitalize(), namespace, kind, day, max(1, number))
+        return cls(q, state.capitalize(), namespace, kind, day, max(1, number), report)
 
     @property
     def narrows(self) -> bool:
-        return replace(self, page=1) != Query()
+        return replace(self, page=1, report="") != Query()
 
     def link(self, **changes: str | int) -> str:
         """Any change but one of the page starts again at the first page."""

@@ -1,15 +1,20 @@
 """The dashboard's read-only pages."""
 
-from flask import Blueprint, g, render_template, request
+from contextlib import suppress
+from dataclasses import replace
+
+from flask import Blueprint, current_app, g, render_template, request
 
 from cleaner.api.catalog import SECRET
 from cleaner.api.documents import to_yaml
-from cleaner.api.errors import BadInput
+from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import REDACTED, Kind, Obj
 from cleaner.explain import explain
 from cleaner.installed import Listed
+from cleaner.marking import OUR_MARKERS
 from cleaner.web.due import Chart
 from cleaner.web.listing import Listing, Query
+from cleaner.web.readings import Reading
 from cleaner.web.store import store
 
 pages = Blueprint("pages", __name__)
@@ -24,7 +29,7 @@ def overview() -> str:
 
 @pages.get("/objects")
 def objects() -> str:
-    query, cleaners = Query.read(request.args), store().cleaners()
+    query, cleaners = replace(Query.read(request.args), report=""), store().cleaners()
     listing = Listing(cleaners, store().all_loaded(cleaners), query, g.now)
     return render_template("objects.html", listing=listing, lines=listing.lines(store()))
 
@@ -32,11 +37,14 @@ def objects() -> str:
 @pages.get("/cleaners/<name>")
 def report(name: str) -> str:
     query, listed = Query.read(request.args), store().cleaner(name)
-    loaded = store().loaded(listed)
-    listing = Listing([listed], {name: loaded} if loaded else {}, query, g.now)
-    spec = to_yaml([_shown_spec(listed)]).splitlines()
+    reading = Reading(store().loaded(listed))
+    if store().settings.allow_changes:
+        reading = current_app.extensions["readings"].open(listed, reading.loaded, query.report)
+    loaded = reading.loaded
+    listing = Listing([listed], {name: loaded} if loaded else {}, replace(query, report=reading.pin), g.now)
+    spec, lines = to_yaml([_shown_spec(listed)]).splitlines(), listing.lines(store())
     return render_template(
-        "report.html", listed=listed, loaded=loaded, listing=listing, lines=listing.lines(store()), spec=spec
+        "report.html", listed=listed, reading=reading, loaded=loaded, listing=listing, lines=lines, spec=spec
     )
 
 
@@ -49,7 +57,21 @@ def explanation() -> str:
         operator_namespace=store().settings.operator_namespace,
         reports=store().report,
     )
-    return render_template("explain.html", found=found)
+    return render_template("explain.html", found=found, markers=_removable_markers())
+
+
+def _removable_markers() -> list[str]:
+    """The markers that the page offers to extend or undo, each without its prefix."""
+    with suppress(CleanerError):
+        obj = store().reader.get(*named_object()) if store().settings.allow_changes else None
+        if obj and not obj["metadata"].get("deletionTimestamp"):
+            return [key.rpartition("/")[2] for key, _ in our_markers(obj)]
+    return []
+
+
+def our_markers(obj: Obj) -> list[tuple[str, str]]:
+    places = (obj["metadata"].get(place) or {} for place in ("annotations", "labels"))
+    return [(key, value) for place in places for key, value in sorted(place.items()) if key in OUR_MARKERS]
 
 
 def _shown_spec(listed: Listed) -> Obj:

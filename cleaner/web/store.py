@@ -39,8 +39,9 @@ class Row:
 class Loaded:
     """A Report, ready to be searched."""
 
-    def __init__(self, report: Report) -> None:
-        self.report, self.summary = report, summarise(report.entries)
+    def __init__(self, report: Report, version: str = "") -> None:
+        """`version` is the stored Report's resourceVersion."""
+        self.report, self.version, self.summary = report, version, summarise(report.entries)
         for entry in report.entries:
             entry.full_resource = entry.transformed = None  # So that no page can show an object's contents.
         self.rows = sorted((_row(report.name, entry) for entry in report.entries), key=attrgetter("order"))
@@ -85,7 +86,7 @@ class Store:
             known = self._loaded.get(cleaner.key)
             if known is None or known[0] != version:
                 report = cleaner.report(self.reader)
-                known = self._loaded[cleaner.key] = version, Loaded(report) if report else None
+                known = self._loaded[cleaner.key] = version, Loaded(report, head.resource_version) if report else None
         return known[1]
 
     def all_loaded(self, cleaners: list[Listed]) -> dict[str, Loaded]:

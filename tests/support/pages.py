@@ -1,7 +1,30 @@
 """Reads the dashboard's pages, and sends their forms as a browser would."""
 
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from html import unescape
+
+from cleaner.web.app import create_app
+from cleaner.web.settings import Settings
+
+TOKEN = "correct horse"
+
+
+def replica(cluster):
+    """A client of a new dashboard that may make changes. All of them have one token, and accept each other's forms."""
+    client = create_app(cluster, Settings(allow_changes=True, token=TOKEN)).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
+    return client
+
+
+def send_at_once(proxy, pattern, address, form):
+    """Sends the form to two replicas, and holds the write that fits `pattern` until both want to write."""
+    both = threading.Barrier(2, timeout=60)
+    proxy.on(pattern, lambda exchange: (both.wait(), exchange.pass_on())[1], times=2)
+    with ThreadPoolExecutor(2) as pool:
+        clients = [replica(proxy.cluster) for _ in range(2)]
+        return list(pool.map(lambda client: client.post(address, data=form, follow_redirects=True), clients))
 
 
 def text(response):

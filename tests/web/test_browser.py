@@ -46,7 +46,7 @@ def press(page, role, name):
     return pytest.fail(f"the Tab key does not reach {name}")
 
 
-def test_sign_in_search_keep_and_approve_by_keyboard(world, page, start_dashboard, monkeypatch):
+def test_sign_in_search_keep_approve_undo_and_sign_out_by_keyboard(world, page, start_dashboard, monkeypatch):
     wanted, unwanted = world.config_map("wanted"), world.config_map("unwanted")
     world.cleaner(action="Scan")
     world.run()
@@ -67,17 +67,28 @@ def test_sign_in_search_keep_and_approve_by_keyboard(world, page, start_dashboar
     expect(page.get_by_role("status")).to_contain_text("Approved")
     world.run()
     assert (world.exists(wanted), world.exists(unwanted)) == (True, False)
+    page.reload()
+    press(page, "link", f"Change the keep of ConfigMap {world.name}/wanted")
+    press(page, "link", "Undo keep")
+    press(page, "button", "Undo keep")
+    assert "annotations" not in world.get(wanted)["metadata"]
+    press(page, "button", "Sign out")
+    expect(page.get_by_role("status")).to_contain_text("signed out")
+    page.go_back()
+    expect(page.get_by_label("Token")).to_be_visible()
 
 
 def test_pages_fit_a_phone_in_light_and_dark(world, page, start_dashboard):
     long = "x" * 200
-    world.config_map(long)
+    marked = world.config_map(long)
     world.cleaner(schedule="@daily", resourceDeleteConditions={"occurrences": 3, "reviewedAt": "2100-01-01"})
     world.run()
     address, backgrounds = start_dashboard("--allow-changes"), set()
     page.set_viewport_size({"width": 360, "height": 740})
     obj = f"?kind=ConfigMap&namespace={world.name}&name={long}"
-    for path in ("", "objects", f"cleaners/{world.name}", f"cleaners/{world.name}/approve", f"explain{obj}"):
+    world.annotate(marked, {names.KEEP_UNTIL: "2100-01-01"})
+    report = f"cleaners/{world.name}"
+    for path in ("", "objects", report, f"{report}/approve", f"explain{obj}", f"keep{obj}", f"unkeep{obj}"):
         assert page.goto(address + path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     for scheme in ("light", "dark"):

@@ -5,7 +5,9 @@ from datetime import timedelta
 import pytest
 
 from cleaner.api import names
+from cleaner.api.parsing import parse_cleaner
 from cleaner.api.times import format_time, parse_time
+from cleaner.policy.reviewed_rule import rule_digest
 from tests.support.pages import confirm, fields, link, text
 
 
@@ -53,15 +55,15 @@ def test_run_now_fails_if_the_scan_became_a_delete_since_the_confirmation(world,
 
 def test_approve_sets_the_action_and_the_time_of_the_report_shown(world, client, scan):
     assert "Approved" in text(confirm(client, f"/cleaners/{world.name}/approve"))
-    spec = world.get(scan)["spec"]
-    assert (spec["action"], spec["resourceDeleteConditions"]) == ("Delete", {"reviewedAt": format_time(world.now)})
+    spec = parse_cleaner(world.get(scan)).spec
+    approval = {"reviewedAt": format_time(world.now), "reviewedRule": rule_digest(spec)}
+    assert (spec.action, spec.conditions.dump()) == ("Delete", approval)
 
 
-@pytest.mark.parametrize("changed", ["Report", "Cleaner"])
-def test_approve_fails_after_a_change_since_the_confirmation(world, client, scan, changed):
+def test_approve_fails_after_an_edit_since_the_confirmation(world, client, scan):
     address = f"/cleaners/{world.name}/approve"
     shown = fields(client.get(address))
-    world.run() if changed == "Report" else world.patch(scan, {"spec": {"schedule": "@daily"}})
+    world.patch(scan, {"spec": {"schedule": "@daily"}})
     answer = client.post(address, data=shown)
     assert (answer.status_code, "Nothing was approved" in text(answer)) == (409, True)
     assert world.get(scan)["spec"]["action"] == "Scan"
@@ -87,7 +89,7 @@ def test_without_allow_changes_none_is_offered_or_made(world, visit, scan):
     reader, before = visit(token="same"), world.get(scan)
     form = fields(visit(token="same", allow_changes=True).get(f"{report}/approve", headers=headers))
     assert not {"Keep", "Approve", "Run"} & set(text(reader.get(report, headers=headers)).split())
-    for address in (f"{report}/approve", f"{report}/run", f"{report}/restore", "/keep"):
+    for address in (f"{report}/approve", f"{report}/run", f"{report}/restore", "/keep", "/unkeep"):
         answer = reader.post(address, data=form, headers=headers)
         assert (answer.status_code, "--allow-changes" in answer.text) == (403, True)
     assert world.get(scan) == before

@@ -21,11 +21,13 @@ def command(
     """Show a Report, then let the Cleaner act on the objects in it and on no others."""
     from cleaner.api.names import API_VERSION
     from cleaner.cli.show import print_data, print_reports
+    from cleaner.installed import listed
     from cleaner.policy.key import CleanerKey
     from cleaner.review import approve, open_review
+    from cleaner.store.cleaners import get_cleaner
 
-    cluster = options.connect(kubeconfig, context)
-    review = open_review(cluster, CleanerKey.named(name))
+    cluster, key = options.connect(kubeconfig, context), CleanerKey.named(name)
+    review = open_review(cluster, key)
     with redirect_stdout(sys.stderr if print_only else sys.stdout):
         print_reports([review.report], options.Format.table)
     sys.stdout.flush()
@@ -40,4 +42,7 @@ def command(
     if not yes and not typer.confirm(question, err=True):
         raise CleanerError("not approved; nothing was changed")
     approve(cluster, review)
-    terminal.say(f"Approved. The next run acts; to run now: cleaner run {name}")
+    if halt := listed(cluster, [get_cleaner(cluster, key)])[0].halt:
+        terminal.say(f"Approved. Nothing is acted on yet: {halt}")
+    else:
+        terminal.say(f"Approved. The next run acts; to run now: cleaner run {name}")

@@ -1,0 +1,21 @@
+"""Answers a form with a message and a redirect, so that reloading the page sends nothing again."""
+
+import logging
+
+from flask import flash, redirect
+from flask.typing import ResponseReturnValue
+
+BOTH = ["GET", "POST"]
+log = logging.getLogger(__name__)
+
+
+def done(words: str, address: str) -> ResponseReturnValue:
+    log.info("%s", words)
+    flash(words, "good")
+    return redirect(address, 303)
+
+
+def unchanged(words: str, address: str) -> ResponseReturnValue:
+    """For a request that had nothing left to do, and so is not logged as a change."""
+    flash(words, "idle")
+    return redirect(address, 303)
