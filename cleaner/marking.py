@@ -1,26 +1,44 @@
 """Puts our keep marker on an object, and takes our markers off."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from cleaner.api import names
-from cleaner.api.errors import BadInput
-from cleaner.api.objects import Kind, Obj
+from cleaner.api.catalog import NAMESPACE
+from cleaner.api.errors import BadInput, CleanerError
+from cleaner.api.objects import Kind, Meta, Obj, Ref, meta_of
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
+from cleaner.policy.copies import may_be_copy
+from cleaner.policy.markers import Markers
 
 OUR_MARKERS = (names.KEEP, names.KEEP_UNTIL, names.IGNORE, names.IGNORE_UNTIL)
+OWNERS_FOLLOWED = 5  # How far up a chain of owners `keep` looks.
+
+
+class TooLate(CleanerError):
+    pass
 
 
 def keep(cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: timedelta | None, now: datetime) -> str:
-    """Sets the marker, and gives it as key=value. A later keep-until is never shortened."""
+    """Sets the marker, and gives it as key=value. A later keep-until is never shortened.
+
+    Raises TooLate if the object is going already. It is marked all the same, which stops a Cleaner from finishing that.
+    """
     obj = _get(cluster, kind, namespace, name)
-    key, value = (names.KEEP, "true") if span is None else (names.KEEP_UNTIL, format_time(now + span))
-    if span is not None and (present := (obj["metadata"].get("annotations") or {}).get(key)) is not None:
+    key, end = (names.KEEP, None) if span is None else (names.KEEP_UNTIL, now + span)
+    place, value = "annotations", format_time(end) if end else "true"
+    if key in (obj["metadata"].get(place) or {}) and may_be_copy(obj, "annotations", key):
+        # The annotation would still count as its owner's. A label cannot hold a time, so it gets the next date.
+        place, value = "labels", (end + timedelta(days=1)).date().isoformat() if end else value
+    if end and (present := (obj["metadata"].get(place) or {}).get(key)) is not None:
         try:
-            value = present if parse_time(present) > now + span else value
+            value = present if parse_time(present) > end else value
         except ValueError:
             value = present  # An unreadable time keeps for ever.
-    cluster.patch(kind, namespace, name, {"metadata": {"annotations": {key: value}}})
+    marked = meta_of(cluster.patch(kind, namespace, name, {"metadata": {place: {key: value}}}))
+    if why := _going(cluster, marked):
+        raise TooLate(f"it is too late to keep {marked.ref}, since {why}; it has the marker, but will go all the same")
     return f"{key}={value}"
 
 
@@ -36,6 +54,46 @@ def unkeep(cluster: Cluster, kind: Kind, namespace: str | None, name: str) -> li
         change = {place: dict.fromkeys(ours) for place, ours in found.items()}
         cluster.patch(kind, namespace, name, {"metadata": change | {"uid": metadata["uid"]}})
     return [f"{key}={value}" for ours in found.values() for key, value in ours.items()]
+
+
+def still_kept_by(cluster: Cluster, kind: Kind, namespace: str | None, name: str, now: datetime) -> list[str]:
+    """The markers of other tools, and those of its Namespace, that hold the object against every Cleaner."""
+    markers = Markers((), now)
+    found = [f"its {words}" for _, words in markers.on(meta_of(_get(cluster, kind, namespace, name)))]
+    if home := _namespace(cluster, namespace):
+        found += (
+            f"Namespace {namespace}, which has the {words}" for marker, words in markers.on(home) if marker.inherited
+        )
+    return found
+
+
+def _going(cluster: Cluster, meta: Meta) -> str | None:
+    if meta.terminating:
+        return "it is terminating"
+    if (home := _namespace(cluster, meta.ref.namespace)) and home.terminating:
+        return "its Namespace is terminating"
+    return f"its owner {meta.owners[0]} is being deleted" if _loses_owners(cluster, meta, OWNERS_FOLLOWED) else None
+
+
+def _loses_owners(cluster: Cluster, meta: Meta, depth: int) -> bool:
+    def takes_it(ref: Ref) -> bool:
+        try:
+            kind = cluster.kind(*ref.group_kind)
+            found = cluster.get(kind, ref.namespace if kind.namespaced else None, ref.name)
+        except CleanerError:
+            return False  # The user may have rights on the object alone.
+        if found is None or (owner := meta_of(found)).ref.uid != ref.uid:
+            return True
+        return "orphan" not in owner.finalizers if owner.terminating else _loses_owners(cluster, owner, depth - 1)
+
+    return depth > 0 and bool(meta.owners) and all(map(takes_it, meta.owners))
+
+
+def _namespace(cluster: Cluster, name: str | None) -> Meta | None:
+    with suppress(CleanerError):
+        if name and (found := cluster.get(NAMESPACE, None, name)):
+            return meta_of(found)
+    return None
 
 
 def _get(cluster: Cluster, kind: Kind, namespace: str | None, name: str) -> Obj:

@@ -178,6 +178,9 @@ spec:
                     occurrences:
                       type: integer
                       description: In how many runs in a row it has matched.
+                    unknownSeconds:
+                      type: integer
+                      description: How much of the time since firstOccurrence does not count toward duration.
                     message:
                       type: string
                       description: Why it matched.

@@ -20,10 +20,12 @@ from cleaner.api.times import server_time
 from cleaner.kube.errors import ApiError, in_doubt
 from cleaner.plan.cascade_guard import CascadeGuard
 from cleaner.plan.intent import Foresight
+from cleaner.policy.cascade import NO_FALLOUT, Fallout
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.judge import NO_CHANGE
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
+from cleaner.policy.removal import REQUEST, removals_by_update
 from cleaner.selection.check import script_errors
 from cleaner.selection.rule import Reading
 
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 
 FIELD_MANAGER = "cleaner-transform"
 _TRANSFORMED = Reason("Transformed", "transformed")
+_FINALIZED = Reason("Deleted", "deleted: it was terminating, and the Transform took off the finalizer that held it")
 _IDENTITY = ("name", "namespace")
 # Copied from the original, since a script may leave them out. The resourceVersion is the update's precondition.
 _SERVERS_OWN = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields")
@@ -66,12 +69,22 @@ class Transform:
         return [_prepared(match, *by_key[match.key]) if match.key in by_key else match for match in matches]
 
     def foresee(self, match: Match, guard: CascadeGuard, *, changed: bool) -> Foresight:
-        return immutable.foresee(self._spec, match, guard, changed=changed)
+        replaced = immutable.foresee(self._spec, match, guard, changed=changed)
+        removals = removals_by_update(match.obj, match.wanted) if match.obj and match.wanted else []
+        if replaced.fallout.hold or not removals:
+            return replaced
+        fallouts = [guard.fallout(match, removal, changed=changed) for removal in removals]
+        held = [fallout for fallout in fallouts if fallout.hold]
+        if not (found := held or [fallout for fallout in fallouts if fallout is not NO_FALLOUT]):
+            return replaced
+        return Foresight(found[0], _remark(found[0]) or replaced.remark)
 
     def apply(self, decision: Decision, worker: Worker) -> Result:
+        # What a replace would take with it does not concern the update.
+        update = replace(decision, fallout=NO_FALLOUT) if decision.fallout.removal is REQUEST else decision
         try:
-            with worker.checked(decision, deleting=False) as cluster:
-                return Result(decision, _update(cluster, decision.match))
+            with worker.checked(update, deleting=False) as cluster:
+                return Result(update, _update(cluster, decision.match, update.fallout))
         except ApiError as error:
             if error.code != 422:
                 raise
@@ -107,21 +120,43 @@ def _changed_identity(obj: Obj, wanted: Obj | None) -> str | None:
     return f"a Transform may not change an object's identity, but it changes {changed[0]}" if changed else None
 
 
-def _update(cluster: Cluster, match: Match) -> Reason:
+def _deletes(fallout: Fallout) -> str | None:
+    """What an update deletes, as the end of a sentence."""
+    removal = fallout.removal
+    if removal is REQUEST or (removal.scale_down and not fallout.taken):
+        return None
+    if not removal.scale_down:
+        return f"{removal.doing} lets Kubernetes delete it"
+    more = f" and {len(fallout.taken) - 1:,} more" if len(fallout.taken) > 1 else ""
+    return f"{removal.doing} deletes {fallout.taken[0].ref}{more}"
+
+
+def _remark(fallout: Fallout) -> str | None:
+    return (words := _deletes(fallout)) and f"due; {words}"
+
+
+def _update(cluster: Cluster, match: Match, fallout: Fallout) -> Reason:
     assert match.wanted is not None
+    done = Reason("Transformed", f"transformed; {words}") if (words := _deletes(fallout)) else _TRANSFORMED
+    finalizing = fallout.removal.already_deleted
     try:
         answer = cluster.update(match.kind, match.wanted, brief=True, manager=FIELD_MANAGER)
     except CleanerError as error:
         live = look_again(cluster, match, "transformed") if in_doubt(error) else None
+        if live is None and finalizing and in_doubt(error):
+            return _FINALIZED
         if live is None or live["metadata"]["resourceVersion"] == match.meta.resource_version:
             raise
         if not _shows(live, match.obj, match.wanted):
             lost = Reason("AnswerLost", "the answer to the update was lost, so it is not made again in this run")
             raise NotDone(lost) from None
-        return _TRANSFORMED
+        return done
+    # When an update removes the object, the API server answers as if nothing had changed.
+    if finalizing and look_again(cluster, match, "deleted") is None:
+        return _FINALIZED
     if answer["metadata"]["resourceVersion"] == match.meta.resource_version:
         return Reason("NoChange", f"{NO_CHANGE.text}: the API server drops changes to status and unknown fields")
-    return _TRANSFORMED
+    return done
 
 
 def _shows(live: Any, before: Any, wanted: Any) -> bool:

@@ -91,6 +91,8 @@ class Meta:
     labels: Mapping[str, str] = field(default_factory=lambda: NOTHING)
     annotations: Mapping[str, str] = field(default_factory=lambda: NOTHING)
     owners: tuple[Ref, ...] = ()
+    finalizers: tuple[str, ...] = ()
+    copied: frozenset[str] = frozenset()  # The annotations that a controller is known to have copied from the owner.
 
 
 def ref_of(obj: Obj) -> Ref:
@@ -123,6 +125,7 @@ def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
         labels,
         annotations,
         tuple(_owner(owner, ref.namespace) for owner in owners) if owners else (),
+        tuple(map(str, finalizers)) if isinstance(finalizers := metadata.get("finalizers"), list) else (),
     )
 
 

@@ -27,6 +27,9 @@ class Entry:
     resource: Annotated[Ref, Field(description="The object.")]
     first_occurrence: Annotated[Time | None, Field(description="The run since which it has matched.")] = None
     occurrences: Annotated[int, Field(description="In how many runs in a row it has matched.")] = 0
+    unknown_seconds: Annotated[
+        int | None, Field(description="How much of the time since firstOccurrence does not count toward duration.")
+    ] = None
     message: Annotated[str | None, Field(description="Why it matched.")] = None
     state: Annotated[State, Field(description="Where it stands.")] = "Pending"
     code: Annotated[

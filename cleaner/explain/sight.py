@@ -13,7 +13,7 @@ from cleaner.kube.source import Source
 from cleaner.plan.context import RunContext
 from cleaner.plan.namespaces import NamespaceReader
 from cleaner.plan.survey import Surveyor
-from cleaner.policy.cascade import Survey
+from cleaner.policy.ties import Survey
 
 
 class _CallersNamespaces(NamespaceReader):

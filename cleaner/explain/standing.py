@@ -98,10 +98,12 @@ def _judge(
 ) -> Fallout:
     """Fills in the standing from the run's own judgement, with the history as the last run left it."""
     next_run = context.cleaner.next_run(context.now) or context.now
-    (candidate,) = merge([stored] if stored else [], [match], next_run, counted=True)
+    (candidate,) = merge(
+        [stored] if stored else [], [match], context.now, context.cleaner.status.last_run_time, counted=True
+    )
     is_new = stored is None or candidate.first_occurrence != stored.first_occurrence
     if is_new:
-        candidate = replace(candidate, occurrences=0)
+        candidate = replace(candidate, first_occurrence=candidate.first_occurrence and next_run, occurrences=0)
     candidates = Candidates(ReportSpec(run_time=next_run), [candidate, *merge([], doubted, next_run)])
     decision = decide(context, candidates, look_ahead=True).decisions[0]
     _fill(standing, decision.entry())

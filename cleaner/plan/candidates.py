@@ -39,4 +39,5 @@ def merge(context: RunContext[Source], previous: Report | None, selection: Selec
         resource_delete_conditions=RecordedConditions.model_validate(conditions.dump()) if conditions else None,
     )
     matches = context.intent.prepare(selection.matches, context.reading)
-    return Candidates(header, history.merge(before.resource_info, matches, time, counted=counted), selection.considered)
+    items = history.merge(before.resource_info, matches, time, before.run_time, counted=counted)
+    return Candidates(header, items, selection.considered)

@@ -11,6 +11,7 @@ from cleaner.api.names import OPERATOR_NAMESPACE
 from cleaner.kube.source import Source
 from cleaner.plan.intent import Intent
 from cleaner.plan.namespaces import NamespaceReader
+from cleaner.plan.sources import SourceReader
 from cleaner.plan.survey import Surveyor
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.keeping import Keeping
@@ -86,10 +87,16 @@ class RunContext(Generic[S]):
         return NamespaceReader(self.operator_client)
 
     @cached_property
+    def sources(self) -> SourceReader:
+        return SourceReader(self.operator_client)
+
+    @cached_property
     def keeping(self) -> Keeping:
         kinds = () if self.operator_client.live else self.operator_client.catalog().preferred()
         namespaced = frozenset(kind.group_kind for kind in kinds if kind.namespaced)
-        return Keeping(self.cleaner.spec, self.now, self.operator_namespaces, self.namespaces.known, namespaced)
+        return Keeping(
+            self.cleaner.spec, self.now, self.operator_namespaces, self.namespaces.known, namespaced, self.sources.known
+        )
 
     @cached_property
     def surveyor(self) -> Surveyor:

@@ -12,6 +12,7 @@ from cleaner.plan.cascade_guard import CascadeGuard
 from cleaner.plan.context import RunContext
 from cleaner.plan.plan import Plan
 from cleaner.policy.backups import obstacle
+from cleaner.policy.cascade import Fallout
 from cleaner.policy.decision import Decision
 from cleaner.policy.history import Candidate
 from cleaner.policy.judge import judge
@@ -31,6 +32,7 @@ def decide(context: RunContext[Source], candidates: Candidates, *, look_ahead: b
     context.checkpoint(f"Judging {len(candidates.items):,} matches")
     names = {name for candidate in candidates.items if (name := governing_namespace(candidate.match.meta.ref))}
     context.namespaces.read_missing(names)
+    context.sources.read((candidate.match.meta for candidate in candidates.items), context.keeping.markers.keys)
     alone = [_by_itself(context, candidate) for candidate in candidates.items]
     going = [decision.match.meta for decision in alone if may_go(decision)]
     doubts = {decision.match.key: decision.reason for decision in alone if decision.reason.code == "MayBeInUse"}
@@ -48,6 +50,12 @@ def decide_again(context: RunContext[Source], plan: Plan, old: Decision, match: 
     if decision.due:
         decision = _with_fallout(context, plan.guard, decision, changed=True)
     return replace(decision, full_resource=old.full_resource)
+
+
+def with_new_fallout(context: RunContext[Source], old: Decision, fallout: Fallout) -> Decision:
+    """Judges an object whose dependents changed during the run, and none of which is kept."""
+    hold = obstacle(context.cleaner.spec, old.match, fallout)
+    return old.because(hold) if hold else replace(old, fallout=fallout)
 
 
 def _by_itself(context: RunContext[Source], candidate: Candidate) -> Decision:

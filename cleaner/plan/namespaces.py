@@ -33,6 +33,17 @@ class NamespaceReader:
         for name in names - set(self._known):
             self.read(name)
 
+    def read_again(self, names: set[str]) -> None:
+        listed: dict[str, Meta] = {}
+        if len(names) > FEW_NAMESPACES:
+            with suppress(CleanerError):
+                listed = {
+                    meta.ref.name: meta for meta in map(meta_of, objects(self._source, NAMESPACE, metadata_only=True))
+                }
+        self.remember(listed[name] for name in names & set(listed))
+        for name in names - set(listed):
+            self.read(name)
+
     def read(self, name: str) -> None:
         try:
             found = self._source.get(NAMESPACE, None, name)

@@ -1,18 +1,19 @@
 """Reads what the cascade guard needs: every object's metadata, and the specs that link PVCs to other objects."""
 
-import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, POD, STATEFUL_SET, VOLUME, built_in
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import GroupKind, Kind, Meta, Obj, meta_of, ref_of
+from cleaner.api.objects import GroupKind, Kind, Meta, Obj, ref_of
+from cleaner.api.selectors import name_is
 from cleaner.api.status import CleanerStatus
 from cleaner.kube.errors import ApiError
-from cleaner.kube.source import Source, objects
-from cleaner.policy.cascade import Fault, Survey
+from cleaner.kube.source import Source
+from cleaner.policy.copies import meta_with_copies
+from cleaner.policy.removal import claim_names, deletes_claims
+from cleaner.policy.ties import Fault, Scope, Survey
 
 LISTS_AT_ONCE = 4
 _READ_WHOLE = frozenset({STATEFUL_SET.group_kind, VOLUME.group_kind})
@@ -24,6 +25,7 @@ class Surveyor:
         """`status` says what the Cleaner's last run could not list."""
         self._source, self._marker_keys, self._status = source, marker_keys, status
         self._witnessed: dict[tuple[GroupKind, str | None], list[Meta]] = {}
+        self._kinds: dict[GroupKind, Kind] = {}
 
     def witness(self, kind: Kind, namespace: str | None, page: list[Obj]) -> None:
         """Records a page of an unfiltered list that selection has read, so that it need not be read again."""
@@ -41,19 +43,44 @@ class Surveyor:
         for name in catalog.unavailable:
             found.faults += self._fault(name.partition("/")[0], name, f"the API {name} is not answering")
         found.defines = {f"{kind.plural}.{kind.group}": kind.group_kind for kind in kinds}
-        whole: list[Obj] = []
+        self._kinds |= {kind.group_kind: kind for kind in kinds}
         with ThreadPoolExecutor(LISTS_AT_ONCE) as pool:
             for kind, listed in zip(kinds, pool.map(partial(self._read, namespaces), kinds), strict=True):
                 if isinstance(listed, CleanerError):
                     found.unchecked.append(str(kind))
-                    if isinstance(listed, ApiError) and listed.code == 403:
+                    if _is_forbidden(listed):
                         found.forbidden.append(str(kind))
                     else:
                         found.faults += self._fault(kind.group, str(kind), str(listed), kind.namespaced)
                 else:
-                    found.objects |= {meta.ref.key: meta for meta in listed[0]}
-                    whole += listed[1]
-        self._tie(found, whole)
+                    _add(found, listed)
+        self._tie(found)
+        return found
+
+    def read_again(self, scopes: Iterable[Scope]) -> Survey:
+        """Reads parts of what `survey` read. Here no failure is a lasting gap, since each of these lists has worked."""
+        found, wanted = Survey(), list[tuple[Kind, Scope]]()
+        for scope in scopes:
+            if scope.kind:
+                wanted += [(self._kinds[scope.kind], scope)] if scope.kind in self._kinds else []
+                continue
+            catalog = self._source.catalog()
+            kinds = {kind.group_kind: kind for kind in catalog.stored("delete") if kind.namespaced}
+            self._kinds |= kinds
+            wanted += ((kind, scope) for kind in kinds.values())
+            found.unchecked += catalog.unavailable
+            found.faults += (Fault(name, f"the API {name} is not answering") for name in catalog.unavailable)
+
+        def read(one: tuple[Kind, Scope]) -> _Listed | CleanerError:
+            return self._list(one[0], one[1].namespace, one[1].name)
+
+        with ThreadPoolExecutor(LISTS_AT_ONCE) as pool:
+            for (kind, _), listed in zip(wanted, (pool.map if len(wanted) > 1 else map)(read, wanted), strict=True):
+                if isinstance(listed, CleanerError):
+                    found.unchecked.append(str(kind))
+                    found.faults += [] if _is_forbidden(listed) else [Fault(str(kind), str(listed))]
+                else:
+                    _add(found, listed)
         return found
 
     def _fault(self, group: str, name: str, cause: str, namespaced: bool = True) -> list[Fault]:
@@ -67,36 +94,42 @@ class Surveyor:
             return []
         return [Fault(name, f"{cause}; if that fails in the next run too, the run goes on without it", namespaced)]
 
-    def _tie(self, found: Survey, whole: list[Obj]) -> None:
-        claims: dict[str | None, list[Meta]] = defaultdict(list)
+    def _tie(self, found: Survey) -> None:
         for meta in (meta for meta in found.objects.values() if meta.ref.kind in (CLAIM.kind, CRD.kind)):
             if meta.ref.group_kind == CLAIM.group_kind:
-                claims[meta.ref.namespace].append(meta)
                 _tie_to_pod(found, meta, self._source)
             elif meta.ref.group_kind == CRD.group_kind and meta.ref.name not in found.defines and self._source.live:
                 found.unserved.add(meta.ref.name)
-        for obj in whole:
-            (_tie_volume if obj["kind"] == VOLUME.kind else _tie_claims)(found, obj, claims)
 
     def _read(self, namespaces: Sequence[str] | None, kind: Kind) -> _Listed | CleanerError:
-        """Returns the error if this one kind cannot be listed. Raises if the whole server is in trouble."""
         metas, whole = list[Meta](), list[Obj]()
         everywhere = not kind.namespaced or namespaces is None or (kind.group_kind, None) in self._witnessed
+        for namespace in (None,) if everywhere else namespaces or ():
+            if (kind.group_kind, namespace) in self._witnessed:
+                metas += self._witnessed[kind.group_kind, namespace]
+            elif isinstance(listed := self._list(kind, namespace), CleanerError):
+                return listed
+            else:
+                metas += listed[0]
+                whole += listed[1]
+        return metas, whole
+
+    def _list(self, kind: Kind, namespace: str | None, name: str | None = None) -> _Listed | CleanerError:
+        """Returns the error if this one kind cannot be listed. Raises if the whole server is in trouble."""
+        metas, whole, lean = list[Meta](), list[Obj](), kind.group_kind not in _READ_WHOLE
         try:
-            for namespace in (None,) if everywhere else namespaces or ():
-                if (kind.group_kind, namespace) in self._witnessed:
-                    metas += self._witnessed[kind.group_kind, namespace]
-                elif kind.group_kind in _READ_WHOLE:
-                    whole += objects(self._source, kind, namespace)
-                else:
-                    metas += map(self._slim, objects(self._source, kind, namespace, metadata_only=True))
+            for page in self._source.pages(
+                kind, namespace, fields=(name_is(name),) if name else (), metadata_only=lean
+            ):
+                metas += map(self._slim, page)
+                whole += () if lean else page
         except CleanerError as error:
             code = error.code if isinstance(error, ApiError) else None
             if code in (0, 401, 410, 429):
                 raise
             # A CRD that was deleted since discovery took its objects with it.
             return ([], []) if code == 404 and self._is_gone(kind) else error
-        return metas + [self._slim(obj) for obj in whole], whole
+        return metas, whole
 
     def _is_gone(self, kind: Kind) -> bool:
         catalog = self._source.catalog()
@@ -106,24 +139,22 @@ class Surveyor:
     def _slim(self, obj: Obj) -> Meta:
         """Drops labels and annotations unless they hold a marker, since they are most of an object's metadata."""
         # A Namespace keeps its labels, since they are checked against namespaceSelector before each write.
-        return meta_of(obj, marks=None if obj["kind"] == NAMESPACE.kind else self._marker_keys)
+        return meta_with_copies(obj, marks=None if obj["kind"] == NAMESPACE.kind else self._marker_keys)
 
 
-def _tie_volume(found: Survey, volume: Obj, claims: dict[str | None, list[Meta]]) -> None:
-    spec = volume.get("spec") or {}
-    if spec.get("persistentVolumeReclaimPolicy") in ("Delete", "Recycle") and (bound := spec.get("claimRef")):
-        for claim in claims[bound.get("namespace")]:
-            if claim.ref.name == bound.get("name"):
-                found.volumes.setdefault(claim.ref.key, []).append(ref_of(volume).key)
+def _add(found: Survey, listed: _Listed) -> None:
+    found.objects |= {meta.ref.key: meta for meta in listed[0]}
+    for obj in listed[1]:
+        spec, key = obj.get("spec") or {}, ref_of(obj).key
+        if obj["kind"] != VOLUME.kind:
+            if deletes_claims(obj, "whenDeleted"):
+                found.claims[key] = claim_names(obj)
+        elif spec.get("persistentVolumeReclaimPolicy") in ("Delete", "Recycle") and (bound := spec.get("claimRef")):
+            found.volumes[key] = bound.get("namespace"), bound.get("name")
 
 
-def _tie_claims(found: Survey, stateful_set: Obj, claims: dict[str | None, list[Meta]]) -> None:
-    spec, ref = stateful_set.get("spec") or {}, ref_of(stateful_set)
-    if (spec.get("persistentVolumeClaimRetentionPolicy") or {}).get("whenDeleted") == "Delete":
-        metadata = ((template or {}).get("metadata") or {} for template in spec.get("volumeClaimTemplates") or ())
-        templates = (str(each.get("name") or "") for each in metadata)
-        pattern = re.compile(rf"({'|'.join(map(re.escape, templates))})-{re.escape(ref.name)}-\d+")
-        found.claims[ref.key] = [claim.ref.key for claim in claims[ref.namespace] if pattern.fullmatch(claim.ref.name)]
+def _is_forbidden(error: CleanerError) -> bool:
+    return isinstance(error, ApiError) and error.code == 403
 
 
 def _tie_to_pod(found: Survey, claim: Meta, source: Source) -> None:

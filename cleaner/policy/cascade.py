@@ -1,39 +1,22 @@
 """Works out what else would be deleted with an object, and whether any of that must be kept."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, PROJECT, VOLUME
 from cleaner.api.objects import GroupKind, Meta, Ref
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
 from cleaner.policy.reasons import Code, Reason
+from cleaner.policy.removal import REQUEST, Removal, ScaleDown
+from cleaner.policy.ties import Fault, Scope, Survey, Ties
 
-
-@dataclass(frozen=True)
-class Fault:
-    """A list that failed and may work the next time."""
-
-    what: str  # The kind, or a whole API that is down.
-    cause: str
-    namespaced: bool = True  # Whether its objects may be in namespaces.
-
-
-@dataclass
-class Survey:
-    """The cluster's objects, and the links between them that ownerReferences do not show. Keys are `Ref.key`."""
-
-    objects: dict[str, Meta] = field(default_factory=dict)
-    claims: dict[str, list[str]] = field(default_factory=dict)  # StatefulSet: the PVCs that its policy deletes.
-    volumes: dict[str, list[str]] = field(default_factory=dict)  # PVC: the volume that is reclaimed with it.
-    ephemeral: dict[str, str] = field(default_factory=dict)  # Ephemeral PVC: its Pod.
-    defines: dict[str, GroupKind] = field(default_factory=dict)  # A CRD's name: its kind.
-    unserved: set[str] = field(default_factory=set)  # CRDs whose objects no version serves.
-    unchecked: list[str] = field(default_factory=list)  # All that could not be listed.
-    forbidden: list[str] = field(default_factory=list)  # Those that were refused with 403.
-    faults: list[Fault] = field(default_factory=list)  # Those failures that may be temporary.
+# Dependents are read again by listing their kind, which also finds new ones, unless that would read more than this many
+# objects for each of them. Then they are read by name.
+LISTED_FOR_EACH = 50
+_UNKNOWN = ""  # Stands for a cause that nothing in a run can supply.
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +27,10 @@ class Fallout:
     taken: tuple[Meta, ...] = ()
     # Dependents that survive only through other owners, each with those owners.
     spared: tuple[tuple[Ref, tuple[Ref, ...]], ...] = ()
+    # `taken` has all that may go. Each of them surely goes once the objects with these keys have gone.
+    causes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    removal: Removal = REQUEST
+    read_again: bool = False
 
 
 NO_FALLOUT = Fallout()
@@ -55,53 +42,116 @@ def _held(code: Code, text: str) -> Fallout:
 
 class Cascade:
     def __init__(self, survey: Survey, keeping: Keeping, due: Iterable[Meta]) -> None:
-        self.survey, self._keeping = survey, keeping
-        self._owned: dict[str, list[Meta]] = defaultdict(list)
-        self._in_namespace: dict[str | None, list[Meta]] = defaultdict(list)
-        self._of_kind: dict[GroupKind, list[Meta]] = defaultdict(list)
-        for meta in survey.objects.values():
-            self._in_namespace[meta.ref.namespace].append(meta)
-            self._of_kind[meta.ref.group_kind].append(meta)
-            for owner in meta.owners:
-                self._owned[self._key(owner)].append(meta)
+        self.survey, self._keeping, self._ties = survey, keeping, Ties(survey)
         self._going: set[str] = set()
-        self._spread([*(meta.ref for meta in due), *self._gone_or_going()])
+        self._spread([*(meta.ref for meta in due), *self._gone_or_going(survey.objects.values())])
 
-    def fallout(self, match: Match) -> Fallout:
-        root = match.meta.ref
-        orphans = propagation_policy(self._keeping.spec, match.meta) == "Orphan"
-        orphans &= root.group_kind != PROJECT.group_kind  # OpenShift may not hand the policy on to the Namespace.
+    def fallout(self, match: Match, removal: Removal = REQUEST) -> Fallout:
+        root, ties = match.meta.ref, self._ties
+        if any(self._stays(owner, root) for owner in removal.unless_owned_by):
+            return NO_FALLOUT
         taken: dict[str, Meta] = {}
-        spared = []
+        causes: dict[str, tuple[str, ...]] = {}
+        spared: list[tuple[Ref, tuple[Ref, ...]]] = []
         queue = [root]
         for parent in queue:
-            collects = not (orphans and parent is root)
-            if fault := self._hiding_fault(parent, collects):
-                return _held("ListFailed", f"kept for this run, since it may have a kept dependent: {fault.cause}")
-            if parent.group_kind in CONTAINER_KINDS and self.survey.unchecked:
-                return _held("Unchecked", self._unchecked(parent, root))
-            if parent.group_kind == CRD.group_kind and parent.name in self.survey.unserved:
-                advice = "serve one to have it checked"
-                return _held("Unchecked", f"{parent} serves no version, so it may hold kept objects; {advice}")
-            children = list(self._contents(parent))
-            for child in self._dependents(parent) if collects else ():
-                if living := self._living_owners(child, parent):
-                    spared.append((child.ref, living))
-                else:
-                    children.append(child)
-            for child in children:
+            collects = parent is not root or removal is not REQUEST or not self._orphans(match.meta)
+            if hold := self._unseen(parent, root, collects):
+                return hold
+            if parent is root and removal.scale_down:
+                children = list(self._scaled_away(root, removal.scale_down))
+            else:
+                children = [(child, () if parent is root else (parent.key,)) for child in ties.contents(parent)]
+                for child in ties.dependents(parent) if collects else ():
+                    if living := self._living_owners(child, parent):
+                        spared.append((child.ref, living))
+                    else:
+                        owners = (found.ref.key for owner in child.owners if (found := ties.find(owner)))
+                        children.append((child, (parent.key, *owners)))
+            for child, needed in children:
                 if child.ref.key not in taken and child.ref.key != root.key:
-                    taken[child.ref.key] = child
+                    taken[child.ref.key], causes[child.ref.key] = child, needed
                     queue.append(child.ref)
-        reclaimed = {volume for ref in queue for volume in self.survey.volumes.get(ref.key, ())}
-        for key, child in taken.items():
-            named = match.namespace_named and child.ref.namespace == root.namespace
-            allowed = key in reclaimed or self.survey.ephemeral.get(key) in self._going
-            if reason := self._keeping.holds(child, deleting=True, namespace_named=named, kind_allowed=allowed):
-                return _held("Dependent", f"deleting it would take {child.ref} with it: {reason.text}")
-        if not (taken or spared):
+        if removal is REQUEST and not (taken or spared or root.group_kind in CONTAINER_KINDS):
             return NO_FALLOUT
-        return Fallout(None, tuple(taken.values()), tuple(pair for pair in spared if pair[0].key not in taken))
+        if reason := self._hold(match, removal, taken):
+            return Fallout(reason)
+        left = tuple(pair for pair in spared if pair[0].key not in taken)
+        return Fallout(None, tuple(taken.values()), left, causes, removal)
+
+    def scopes(self, root: Ref, fallout: Fallout) -> set[Scope]:
+        """The parts of the cluster on which this fallout rests."""
+        taken, scopes = [meta.ref for meta in fallout.taken], set[Scope]()
+        for ref in (root, *taken):
+            if ref.group_kind in NAMESPACE_KINDS:
+                scopes.add(Scope(None, ref.name))
+            elif ref.group_kind == CRD.group_kind and ref.name in self.survey.defines:
+                scopes.add(Scope(self.survey.defines[ref.name], None))
+        if fallout.removal.scale_down:
+            scopes.add(Scope(CLAIM.group_kind, root.namespace))
+        if any(ref.group_kind == CLAIM.group_kind for ref in taken):
+            scopes.add(Scope(VOLUME.group_kind, None))  # A PVC may have been bound since, or its volume changed.
+        names: dict[tuple[GroupKind, str | None], set[str]] = defaultdict(set)
+        for ref in (*taken, *(ref for child, owners in fallout.spared for ref in (child, *owners))):
+            names[ref.group_kind, ref.namespace].add(ref.name)
+        for (kind, namespace), known in names.items():
+            if scopes.isdisjoint({Scope(None, namespace), Scope(kind, None), Scope(kind, namespace)}):
+                by_name = self._ties.count(kind, namespace) > LISTED_FOR_EACH * len(known)
+                scopes.update(Scope(kind, namespace, name) for name in (known if by_name else [None]))
+        return scopes
+
+    def update(self, scopes: Iterable[Scope], fresh: Survey) -> None:
+        """What was going stays so, since that can only keep more."""
+        self._ties.replace(scopes, fresh)
+        metas = fresh.objects.values()
+        ownerless = (meta.ref for meta in metas if meta.owners and not self._living_owners(meta, meta.ref))
+        self._spread([*ownerless, *self._gone_or_going(metas)])
+
+    def _hold(self, match: Match, removal: Removal, taken: Mapping[str, Meta]) -> Reason | None:
+        root, named, holds = match.meta.ref, match.namespace_named, self._keeping.holds
+        itself = removal is not REQUEST and (taken or not removal.scale_down)
+        if itself and (
+            why := holds(match.meta, deleting=True, namespace_named=named, kind_allowed=removal.already_deleted)
+        ):
+            return Reason(why.code, f"{removal.doing} is a deletion: {why.text}")
+        # Whoever deleted it has chosen that its dependents go too, unless they asked for Orphan.
+        chosen = removal.already_deleted and not removal.orphaning
+        claims = {
+            (ref.namespace, ref.name)
+            for ref in (root, *(meta.ref for meta in taken.values()))
+            if ref.group_kind == CLAIM.group_kind
+        }
+        for key, child in taken.items():
+            allowed = chosen or self.survey.volumes.get(key) in claims or self.survey.ephemeral.get(key) in self._going
+            inside = named and child.ref.namespace == root.namespace
+            source = self._ties.find(child.owners[0]) if child.copied else None
+            if why := holds(child, deleting=True, namespace_named=inside, kind_allowed=allowed, source=source):
+                return Reason("Dependent", f"{removal.doing} would take {child.ref} with it: {why.text}")
+        return None
+
+    def _orphans(self, meta: Meta) -> bool:
+        if meta.ref.group_kind == PROJECT.group_kind:
+            return False  # OpenShift may not hand the policy on to the Namespace.
+        return propagation_policy(self._keeping.spec, meta) == "Orphan"
+
+    def _scaled_away(self, root: Ref, scale: ScaleDown) -> Iterator[tuple[Meta, tuple[str, ...]]]:
+        """A PVC that is left from an earlier scale-down goes only if its Pod is still there, which can change."""
+        for claim in self._ties.claims_in(root.namespace):
+            if (found := scale.claim_names.fullmatch(claim.ref.name)) and int(found[1]) not in scale.after:
+                yield claim, () if int(found[1]) in scale.before else (_UNKNOWN,)
+
+    def _unseen(self, parent: Ref, root: Ref, collects: bool) -> Fallout | None:
+        """Holds `root` if something that goes with `parent` may be missing from the survey."""
+        if fault := self._hiding_fault(parent, collects):
+            return _held("ListFailed", f"kept for this run, since it may have a kept dependent: {fault.cause}")
+        if parent.group_kind in CONTAINER_KINDS and self.survey.unchecked:
+            subject = "it" if parent is root else f"{parent}, which would go with it,"
+            kinds = ", ".join(self.survey.unchecked)
+            return _held("Unchecked", f"{subject} may hold kept objects of kinds that cannot be listed: {kinds}")
+        if parent.group_kind == CRD.group_kind and parent.name in self.survey.unserved:
+            advice = "serve one to have it checked"
+            return _held("Unchecked", f"{parent} serves no version, so it may hold kept objects; {advice}")
+        return None
 
     def _hiding_fault(self, parent: Ref, collects: bool) -> Fault | None:
         """Returns a failed list that could hide something deleted with `parent`. Any kind of object can be an owner."""
@@ -112,52 +162,28 @@ class Cascade:
                 return fault
         return None
 
-    def _unchecked(self, container: Ref, root: Ref) -> str:
-        subject = "it" if container is root else f"{container}, which would go with it,"
-        return f"{subject} may hold kept objects of kinds that cannot be listed: {', '.join(self.survey.unchecked)}"
-
-    def _key(self, owner: Ref) -> str:
-        """Manifests have no UIDs, so there an owner is found by name."""
-        if owner.uid in self.survey.objects:
-            return owner.key
-        group, kind, namespace, name = owner.place
-        places = (f"{group}/{kind}/{scope}/{name}" for scope in (namespace, ""))
-        return next((place for place in places if place in self.survey.objects), owner.key)
-
-    def _gone_or_going(self) -> Iterator[Ref]:
-        for meta in self.survey.objects.values():
+    def _gone_or_going(self, metas: Iterable[Meta]) -> Iterator[Ref]:
+        for meta in metas:
             if meta.terminating:
                 yield meta.ref
-            yield from (owner for owner in meta.owners if self._key(owner) not in self.survey.objects)
+            yield from (owner for owner in meta.owners if not self._ties.find(owner))
 
     def _spread(self, queue: list[Ref]) -> None:
         """Marks everything that is deleted when these are. An Orphan delete counts too, since it removes an owner."""
         for ref in queue:
             if ref.key not in self._going:
                 self._going.add(ref.key)
-                queue += (child.ref for child in self._contents(ref))
-                queue += (child.ref for child in self._dependents(ref) if not self._living_owners(child, ref))
+                queue += (child.ref for child in self._ties.contents(ref))
+                queue += (child.ref for child in self._ties.dependents(ref) if not self._living_owners(child, ref))
+
+    def _stays(self, owner: Ref, dependent: Ref) -> bool:
+        """The garbage collector goes by the kind, namespace and name as well as the UID."""
+        found = self._ties.find(owner)
+        if found is None or found.ref.key in self._going:
+            return False
+        same = (found.ref.group_kind, found.ref.name) == (owner.group_kind, owner.name)
+        return same and found.ref.namespace in (None, dependent.namespace)
 
     def _living_owners(self, child: Meta, parent: Ref) -> tuple[Ref, ...]:
-        keys = (self._key(owner) for owner in child.owners)
-        objects = self.survey.objects
-        return tuple(
-            objects[key].ref for key in keys if key in objects and key != parent.key and key not in self._going
-        )
-
-    def _dependents(self, parent: Ref) -> Iterator[Meta]:
-        """Yields what the garbage collector deletes once no other owner is left."""
-        yield from self._owned.get(parent.key, ())
-        yield from (self.survey.objects[key] for key in self.survey.claims.get(parent.key, ()))
-
-    def _contents(self, parent: Ref) -> Iterable[Meta]:
-        """Returns what is deleted with `parent` regardless of propagation policy and other owners."""
-        if parent.group_kind in NAMESPACE_KINDS:
-            namespaces = self._of_kind.get(NAMESPACE.group_kind, ()) if parent.kind == PROJECT.kind else ()
-            itself = [meta for meta in namespaces if meta.ref.name == parent.name]
-            return [*itself, *self._in_namespace.get(parent.name, ())]
-        if parent.group_kind == CRD.group_kind and parent.name in self.survey.defines:
-            return self._of_kind.get(self.survey.defines[parent.name], ())
-        if parent.group_kind == CLAIM.group_kind:
-            return [self.survey.objects[key] for key in self.survey.volumes.get(parent.key, ())]
-        return ()
+        found = (self._ties.find(owner) for owner in child.owners if self._stays(owner, child.ref))
+        return tuple(meta.ref for meta in found if meta and meta.ref.key != parent.key)

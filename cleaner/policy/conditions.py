@@ -54,7 +54,10 @@ class ConditionChecker:
         if self._threshold is not None:
             yield self._count("occurrenceThreshold", seen, self._threshold, f"{self._done} at {self._threshold}")
         if self._duration is not None:
-            yield self._wait("duration", first, self._duration, "in the Report for {}")
+            unknown = timedelta(seconds=entry.unknown_seconds or 0)
+            aside = f" besides {format_duration(unknown)} as Unknown" if unknown else ""
+            since = first + unknown if first and first.year <= _LAST_YEAR else None
+            yield self._wait("duration", since, self._duration, f"in the Report for {{}}{aside}")
         if self._age is not None:
             yield self._wait("objectAge", created, self._age, "{} old")
         if self._timestamp is not None:

@@ -51,6 +51,7 @@ class Decision:
             resource=candidate.match.meta.ref,
             first_occurrence=candidate.first_occurrence,
             occurrences=candidate.occurrences,
+            unknown_seconds=candidate.unknown_seconds,
             message=candidate.match.message,
             state=reason.state,
             code=reason.code,

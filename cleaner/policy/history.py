@@ -16,6 +16,7 @@ class Candidate:
     match: Match
     first_occurrence: datetime | None = None
     occurrences: int = 0
+    unknown_seconds: int | None = None
 
 
 def run_time(now: datetime, *earlier: datetime | None) -> datetime:
@@ -24,15 +25,23 @@ def run_time(now: datetime, *earlier: datetime | None) -> datetime:
 
 
 def merge(
-    previous: Iterable[Entry], matches: Sequence[Match], time: datetime, *, counted: bool = False
+    previous: Iterable[Entry],
+    matches: Sequence[Match],
+    time: datetime,
+    last: datetime | None = None,
+    *,
+    counted: bool = False,
 ) -> list[Candidate]:
-    """One for each match, in their order. `counted` says that `previous` already counts this run."""
+    """One for each match, in their order.
+
+    `previous` is from the run at `last`. `counted` says that it already counts this run.
+    """
     by_key: dict[str, Entry] = {}
     for entry in previous:
         key = entry.resource.key
         # Only an edit can list an object twice, and then neither entry can be trusted.
         by_key[key] = Entry(resource=entry.resource) if key in by_key else entry
-    return [_carry(_history(by_key, match), match, time, counted) for match in matches]
+    return [_carry(_history(by_key, match), match, time, last, counted) for match in matches]
 
 
 def _history(by_key: dict[str, Entry], match: Match) -> Entry | None:
@@ -40,6 +49,8 @@ def _history(by_key: dict[str, Entry], match: Match) -> Entry | None:
     entry = by_key.get(match.key) or by_key.get("/".join(meta.ref.place))
     if entry is None or entry.first_occurrence is None or entry.occurrences < 1:
         return None
+    if entry.code == "Changed":
+        return None  # The last run saw it stop matching.
     if entry.resource.uid is None and (meta.created is None or meta.created > entry.first_occurrence):
         return None
     # Doubt also ends while a controller is being reinstalled, so only a person's word lets that time count.
@@ -48,8 +59,13 @@ def _history(by_key: dict[str, Entry], match: Match) -> Entry | None:
     return entry
 
 
-def _carry(old: Entry | None, match: Match, time: datetime, counted: bool) -> Candidate:
-    """If the rule failed on the object, its history is kept but this run is not counted."""
-    if old:
-        return Candidate(match, old.first_occurrence, old.occurrences + (not counted and not match.error))
-    return Candidate(match) if match.error else Candidate(match, time, 1)
+def _carry(old: Entry | None, match: Match, time: datetime, last: datetime | None, counted: bool) -> Candidate:
+    """If the rule failed on the object, its history is kept, but neither this run nor the time around it counts."""
+    if old is None or old.first_occurrence is None:
+        return Candidate(match) if match.error else Candidate(match, time, 1)
+    unknown = old.unknown_seconds
+    if match.error or old.state == "Unknown":
+        since_first = int((time - old.first_occurrence).total_seconds())
+        since_last = int((time - last).total_seconds()) if last else since_first
+        unknown = max(0, min(since_first, (unknown or 0) + max(0, since_last))) or None
+    return Candidate(match, old.first_occurrence, old.occurrences + (not counted and not match.error), unknown)

@@ -1,6 +1,7 @@
 """Decides whether an object is kept whatever the conditions say: by a marker, or by a built-in protection."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, REPORT, VOLUME
@@ -34,15 +35,18 @@ class Keeping:
         operator_namespaces: Iterable[str],
         namespaces: Mapping[str, Meta | str | None],
         namespaced_kinds: frozenset[GroupKind] = frozenset(),
+        sources: Mapping[str, Meta | None] | None = None,
     ) -> None:
         """`namespaces` has each Namespace as last read: None if it does not exist, text if it could not be read.
 
         Manifests of the `namespaced_kinds` may lack a namespace, and are then under the markers of `default`.
+        `sources` has, by key, the owners from which matches have copies of markers.
         """
         self.spec = spec
         self.markers = Markers(spec.keep_annotations, now)
         self._system_namespaces = SYSTEM_NAMESPACES | set(operator_namespaces)
         self._namespaces, self._namespaced_kinds = namespaces, namespaced_kinds
+        self._sources = {} if sources is None else sources
 
     def reason(self, match: Match, *, deleting: bool) -> Reason | None:
         reason = self.holds(match.meta, deleting=deleting, namespace_named=match.namespace_named)
@@ -53,11 +57,20 @@ class Keeping:
                 return Reason("Marker", f"kept by an unknown propagation policy in its {error}")
         return reason
 
-    def holds(self, meta: Meta, *, deleting: bool, namespace_named: bool, kind_allowed: bool = False) -> Reason | None:
+    def holds(
+        self,
+        meta: Meta,
+        *,
+        deleting: bool,
+        namespace_named: bool,
+        kind_allowed: bool = False,
+        source: Meta | None = None,
+    ) -> Reason | None:
+        """`source` is the object's owner, if the caller has read it."""
         ref = meta.ref
         if deleting and (reason := self._always(ref)):
             return reason
-        for marker, words in self.markers.on(meta):
+        for marker, words in self.markers.on(self._without_stale_copies(meta, source) if meta.copied else meta):
             if deleting or marker.ignore:
                 return Reason("Marker", f"kept by its {words}")
         if ref.namespace and (reason := self._by_namespace(ref.namespace, deleting, namespace_named)):
@@ -72,6 +85,14 @@ class Keeping:
             advice = f"add {name} to allowProtectedKinds to delete it"
             return Reason("Protected", f"{ref.kind} is a protected kind; {advice}")
         return None
+
+    def _without_stale_copies(self, meta: Meta, source: Meta | None) -> Meta:
+        source = source or self._sources.get(meta.owners[0].key)
+        if source is None or any(self.markers.on(source)):
+            return meta
+        return replace(
+            meta, annotations={key: value for key, value in meta.annotations.items() if key not in meta.copied}
+        )
 
     def _always(self, ref: Ref) -> Reason | None:
         if ref.group_kind in NAMESPACE_KINDS and ref.name in self._system_namespaces:

@@ -34,7 +34,7 @@ class WritePermit:
         """Raises Stopped if the run may not act, and from then on always does."""
         try:
             if self.stopped is None:
-                self._refresh("", self._check_cluster)
+                self.refresh("", self._check_cluster)
                 self._lock.check()
                 self._context.ensure_active()
         except Stopped as stopped:
@@ -58,15 +58,11 @@ class WritePermit:
         self.stopped = self.stopped or stopped
         return self.stopped
 
-    def refresh_namespace(self, name: str) -> None:
-        """Re-reads a Namespace, since a new marker on it does not change the resourceVersion of the objects in it."""
-        self._refresh(name, lambda: self._context.namespaces.read(name))
-
     def forget(self) -> None:
         self._read_at.clear()
 
-    def _refresh(self, key: str, read: Callable[[], None]) -> None:
-        """Dates an answer from when its request was sent, however late it comes."""
+    def refresh(self, key: str, read: Callable[[], None]) -> None:
+        """Calls `read` unless its last answer is fresh. An answer is dated from when its request was sent."""
         asked = time.monotonic()
 
         def age() -> float:

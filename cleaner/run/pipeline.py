@@ -6,6 +6,7 @@ from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
 from cleaner.plan.plan import Plan
+from cleaner.policy.aftermath import with_owners
 from cleaner.policy.confirmation import why_unconfirmed
 from cleaner.run.lock import RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
@@ -28,7 +29,7 @@ def run(context: RunContext[Cluster], lock: RunLock) -> Outcome:
 
     previous = reports.load()
     permit.unconfirmed = why_unconfirmed(context.trigger.run_now, context.cleaner, previous)
-    warnings = check_before_run(context.cleaner, context.operator_client)
+    warnings = [*reports.warnings, *check_before_run(context.cleaner, context.operator_client)]
     selection = select(context)
     plan = decide(context, merge(context, previous, selection))
     plan = resume(context, plan, previous)
@@ -42,6 +43,7 @@ def run(context: RunContext[Cluster], lock: RunLock) -> Outcome:
 
     if context.acts and plan.due:
         plan = plan.after(act(context, plan, selection, permit, backups))
+        plan = plan.after(with_owners(context.cleaner.spec, plan.decisions))
         try:
             retry_for(RECORDING_PATIENCE, lambda: _save(context, reports, plan))
         except Exception as error:

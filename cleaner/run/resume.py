@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cleaner.actions import Action, action_of
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import GroupKind
+from cleaner.api.objects import GroupKind, meta_of
 from cleaner.api.report import Entry, Report
 from cleaner.api.status import CleanerStatus
 from cleaner.kube.source import Source, objects
@@ -18,6 +18,7 @@ from cleaner.policy.reasons import Reason
 _MAYBE_DONE = Reason(
     "MaybeTransformed", "not acted on again: the interrupted attempt at this run may have transformed it"
 )
+_DONE = ("Deleted", "Transformed")
 _TRIED = ("Eligible", "Failed")
 
 
@@ -33,13 +34,18 @@ def resume(context: RunContext[Source], plan: Plan, attempt: Report | None) -> P
         plan = replace(plan, header=plan.header.model_copy(update={"run_time": attempt.spec.run_time}))
     action, matched = action_of(context.cleaner.spec), {decision.match.key for decision in plan.decisions}
     missing = [entry for key, entry in _by_key(attempt).items() if key not in matched]
-    carried = [replace(entry, code=entry.code or entry.state) for entry in missing if entry.state == action.done_state]
-    if action.removes:
-        carried += _found_gone([entry for entry in missing if entry.state in _TRIED], context.reading.source)
-    else:
+    carried = [replace(entry, code=entry.code or entry.state) for entry in missing if entry.state in _DONE]
+    selectors = context.cleaner.spec.resource_policy_set.resource_selectors
+    # A Transform removes a terminating object by taking off its finalizers.
+    if action.removes or not all(selector.exclude_deleted for selector in selectors):
+        tried = [entry for entry in missing if entry.state in _TRIED]
+        carried += _found_gone(tried, context.reading.source, deleting=action.removes)
+    if not action.removes:
         plan = plan.after(_only_once(action, plan, attempt))
-    done = len(carried) + sum(decision.state == action.done_state for decision in plan.decisions)
-    return replace(plan, carried=carried).within_blast_radius(done, gone=done if action.removes else 0)
+    acted = [entry for entry in carried if entry.code != "WithOwner"]
+    done = len(acted) + sum(decision.state == action.done_state for decision in plan.decisions)
+    gone = sum(entry.state == "Deleted" for entry in carried)
+    return replace(plan, carried=carried).within_blast_radius(done, gone=gone)
 
 
 def _by_key(report: Report) -> dict[str, Entry]:
@@ -77,20 +83,21 @@ def _in_doubt(old: Entry) -> bool:
     return old.state == "Eligible" and old.code in (_MAYBE_DONE.code, None)
 
 
-def _found_gone(tried: list[Entry], source: Source) -> Iterator[Entry]:
+def _found_gone(tried: list[Entry], source: Source, *, deleting: bool) -> Iterator[Entry]:
     """Marks as Deleted the entries whose objects are gone, since the earlier attempt ended before recording that."""
     places: dict[tuple[GroupKind, str | None], list[Entry]] = defaultdict(list)
     for entry in tried:
         places[entry.resource.group_kind, entry.resource.namespace].append(entry)
     for (group_kind, namespace), entries in places.items():
         try:
-            listed = objects(source, source.kind(*group_kind), namespace, metadata_only=True)
-            living = {obj["metadata"].get("uid") for obj in listed if not obj["metadata"].get("deletionTimestamp")}
+            listed = [meta_of(obj) for obj in objects(source, source.kind(*group_kind), namespace, metadata_only=True)]
         except CleanerError as error:
             if error.transient:
                 raise
             continue  # The Cleaner was edited, and may no longer read that kind or namespace.
+        living = {meta.ref.uid for meta in listed if not (deleting and meta.terminating)}
+        replaced = set() if deleting else {meta.ref.name for meta in listed}
         for entry in entries:
-            if entry.resource.uid and entry.resource.uid not in living:
+            if entry.resource.uid and entry.resource.uid not in living and entry.resource.name not in replaced:
                 reason = "gone since the interrupted attempt at this run"
                 yield replace(entry, state="Deleted", code="Deleted", reason=reason, delete_after=None)

@@ -3,9 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager
 from math import ceil
 
 from cleaner.actions import action_of
@@ -13,13 +12,13 @@ from cleaner.actions.protocol import NotDone
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.plan.context import RunContext
-from cleaner.plan.decide import decide_again
+from cleaner.plan.decide import decide_again, with_new_fallout
 from cleaner.plan.plan import Plan
 from cleaner.policy.decision import Decision, Result
-from cleaner.policy.keeping import governing_namespace
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.stopped import Stopped
+from cleaner.run.last_checks import FalloutChanged, LastChecks
 from cleaner.run.outcome import as_cleaner_error
 from cleaner.run.permit import WritePermit
 from cleaner.selection.select import Selection
@@ -28,8 +27,6 @@ from cleaner.store.backup import Backups
 AT_ONCE = 32
 RETRIES = 3
 log = logging.getLogger(__name__)
-# Stops two Cleaners in this process from each deleting one of a kept object's two owners, assuming the other stays.
-_SHARED_OWNERS = threading.Lock()
 
 
 def act(
@@ -61,6 +58,7 @@ class _Worker:
     ) -> None:
         self.context, self.plan, self.backups = context, plan, backups
         self._selection, self._permit = selection, permit
+        self._checks = LastChecks(context, plan, selection, permit, backed_up=backups.asked_for)
         self._action = action_of(context.cleaner.spec)
         self._rate = context.cleaner.spec.max_deletes_per_second
         self._slots, self._preparing = threading.Lock(), threading.Lock()
@@ -70,7 +68,7 @@ class _Worker:
         if stopped := self._permit.stopped:
             return Result(decision, stopped.for_entries)
         result = self._try(decision)
-        if result.reason.state in (self._action.done_state, "Failed") and log.isEnabledFor(logging.INFO):
+        if result.reason.state in ("Deleted", "Transformed", "Failed") and log.isEnabledFor(logging.INFO):
             entry = result.final.entry()
             ref = entry.resource
             facts = {"cleaner": str(self.context.key), "state": entry.state, "code": entry.code}
@@ -79,44 +77,29 @@ class _Worker:
             log.info("%s %s: %s", entry.state, ref, entry.reason, extra={"facts": facts})
         return result
 
-    @contextmanager
-    def checked(self, decision: Decision, *, deleting: bool) -> Iterator[Cluster]:
-        def last_checks() -> None:
-            self._permit.check()
-            if reason := self._hold(decision, deleting):
-                raise NotDone(reason)
-            self._permit.check()  # Again, since those reads can be slow.
-
-        with _SHARED_OWNERS if deleting and decision.fallout.spared else nullcontext():
-            client = self.context.acting_client.affecting(decision.fallout.taken if deleting else ())
-            yield client.before_each_write(last_checks)
-
-    def _hold(self, decision: Decision, deleting: bool) -> Reason | None:
-        """Re-checks what can change without changing the object's resourceVersion: its Namespace and other owners."""
-        context, match = self.context, decision.match
-        if namespace := governing_namespace(match.meta.ref):
-            self._permit.refresh_namespace(namespace)
-        reason = context.keeping.reason(match, deleting=deleting)
-        if namespace and not reason:
-            reason = self._selection.out_of_scope(match, context.namespaces.known.get(namespace))
-        return reason or (self.plan.guard.lost_owner(decision.fallout) if deleting else None)
+    def checked(self, decision: Decision, *, deleting: bool) -> AbstractContextManager[Cluster]:
+        return self._checks.client(decision, deleting=deleting)
 
     def _try(self, decision: Decision) -> Result:
-        """An object that has changed is judged and backed up again before the next attempt."""
+        """If the object or what goes with it has changed, it is judged and backed up again before the next attempt."""
+        conflicts = changes = 0
         try:
             self._wait_for_slot()
-            for _ in range(RETRIES):
+            while decision.due:
                 try:
                     return self._action.apply(decision, self)
+                except FalloutChanged as changed:
+                    if (changes := changes + 1) > RETRIES:
+                        return Result(decision, Reason("BackupFailed", f"left alone, since {changed}"))
+                    decision = with_new_fallout(self.context, decision, changed.fallout)
                 except ApiError as error:
-                    if not (error.code == 409 or error.says_absent(decision.match.meta.ref.name)):
+                    outdated = error.code == 409 or error.says_absent(decision.match.meta.ref.name)
+                    if not outdated or (conflicts := conflicts + 1) > RETRIES:
                         raise
-                decision = decide_again(self.context, self.plan, decision, self._match_again(decision.match))
+                    decision = decide_again(self.context, self.plan, decision, self._match_again(decision.match))
                 if decision.due:
                     decision = self.backups.store_one(decision)
-                if not decision.due:
-                    return Result(decision, decision.reason)
-            return self._action.apply(decision, self)
+            return Result(decision, decision.reason)
         except Exception as error:
             return Result(decision, self._explain(error, decision.match))
 

@@ -38,10 +38,10 @@ class _Uses:
 
 
 def claim_context(claim: Obj, reading: Reading, *, by_namespace: bool) -> Obj:
-    """Workloads are read once per run: those of the whole cluster, or with `by_namespace`, of each PVC's namespace."""
+    """Reads the workloads of the whole cluster, or with `by_namespace`, of each PVC's namespace."""
     namespace, name = _namespace(claim), claim["metadata"]["name"]
     scope = namespace if by_namespace else None
-    known: dict[str | None, _Uses] = reading.shared.setdefault(__name__, {})
+    known: dict[str | None, _Uses] = reading.users.setdefault(__name__, {})
     if scope not in known:
         known[scope] = _read_uses(reading.operator_client, scope)
     uses = known[scope]

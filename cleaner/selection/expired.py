@@ -10,6 +10,7 @@ from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
 from cleaner.api.times import format_time, parse_duration, parse_time, server_time
+from cleaner.policy.copies import may_be_copy
 from cleaner.selection.rule import NO, Reading, Verdict
 
 NEVER = datetime.max.replace(tzinfo=UTC)
@@ -86,23 +87,30 @@ class Expired:
         return False
 
     def judge(self, kind: Kind, objects: Sequence[Obj]) -> list[Verdict]:
-        return [self._verdict(obj["metadata"]) for obj in objects]
+        return [self._verdict(obj) for obj in objects]
 
-    def _verdict(self, metadata: Obj) -> Verdict:
+    def _verdict(self, obj: Obj) -> Verdict:
+        metadata = obj["metadata"]
         annotations, labels = metadata.get("annotations") or {}, metadata.get("labels") or {}
-        ends = []
-        for marker in TTL_MARKERS:
-            if (value := (labels if marker.label else annotations).get(marker.key)) is not None:
-                try:
-                    created = server_time(metadata.get("creationTimestamp"))
-                    end = _end(marker, value, annotations, created, self._ttl_from)
-                except _Unreadable as error:
-                    return Verdict(False, error=f"expired: {error}")
-                if end is None:
-                    return Verdict(False, error=f"expired: it has no creationTimestamp to count its {marker} from")
-                ends.append((end, f"{marker}={value.strip()}"))
-        if not ends:
+        found = [
+            (marker, value)
+            for marker in TTL_MARKERS
+            if (value := (labels if marker.label else annotations).get(marker.key)) is not None
+        ]
+        if not found:
             return NO
+        # Beside a TTL of the object's own, a copy can still postpone expiry.
+        if all(may_be_copy(obj, "labels" if marker.label else "annotations", marker.key) for marker, _ in found):
+            return Verdict(False, f"its {found[0][0]} is taken for a copy from its owner, and a copy is no TTL")
+        ends, created = [], server_time(metadata.get("creationTimestamp"))
+        for marker, value in found:
+            try:
+                end = _end(marker, value, annotations, created, self._ttl_from)
+            except _Unreadable as error:
+                return Verdict(False, error=f"expired: {error}")
+            if end is None:
+                return Verdict(False, error=f"expired: it has no creationTimestamp to count its {marker} from")
+            ends.append((end, f"{marker}={value.strip()}"))
         end, words = max(ends)
         return Verdict(True, f"expired at {format_time(end)}, by its {words}") if end <= self._now else NO
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from cleaner.api.objects import Kind, Obj, Ref, meta_of
+from cleaner.api.objects import Kind, Obj, Ref
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import labels_match, name_is, parse_fields
 from cleaner.api.text import plain
 from cleaner.policy import secrecy
+from cleaner.policy.copies import meta_with_copies
 from cleaner.policy.match import Match
+from cleaner.selection.expression_check import CONTEXT
 from cleaner.selection.newest import Newest
 from cleaner.selection.rule import Reading, Rule, Verdict
 from cleaner.selection.scope import Namespaces, kinds_of
@@ -57,6 +59,7 @@ class Matcher:
         self.fields = parse_fields(selector.field_selector) if selector.field_selector else ()
         self.rules = {name: row.build(selector, reading) for name, row in RULES.items() if getattr(selector, name)}
         self.newest = Newest(selector.keep_newest, reading.now) if selector.keep_newest else None
+        self.reads_users = bool(selector.unused) or CONTEXT in (selector.where or "")
         self._source, self._keep_objects = reading.source, keep_objects
 
     def needs_body(self, kind: Kind) -> bool:
@@ -115,7 +118,7 @@ class Matcher:
         return f"{name}: {words}" + (f" ({plain(verdict.message)})" if verdict.message else "")
 
     def _match(self, kind: Kind, obj: Obj, verdict: Verdict) -> Match:
-        meta = meta_of(obj)
+        meta = meta_with_copies(obj)
         named = self.selector.namespace is not None and self.selector.namespace == meta.ref.namespace
         if hide := secrecy.about(meta, obj):  # Here, since the run may keep only the object's metadata.
             verdict = Verdict(verdict.matching, *(text and hide(text) for text in verdict[1:]))

@@ -20,6 +20,7 @@ class Newest:
         self._group_by = Expression(settings.group_by, now) if settings.group_by else None
         self._groups: dict[str, bytes] = {}
         self._older: set[str] = set()
+        self._spared: dict[object, list[Match]] = {}
 
     def needs_body(self, kind: Kind) -> bool:
         return self._group_by is not None and not root_fields(self._group_by.tree) <= METADATA_FIELDS
@@ -38,8 +39,9 @@ class Newest:
         groups: dict[object, list[Match]] = defaultdict(list)
         for match in matches:
             if not match.error and not match.meta.terminating:
-                groups[match.kind, match.meta.ref.namespace, self._groups[match.key]].append(match)
-        newest = {match.key for group in groups.values() for match in sorted(group, key=_age)[-self._count :]}
+                groups[self._place(match)].append(match)
+        self._spared = {place: sorted(group, key=_age)[-self._count :] for place, group in groups.items()}
+        newest = {match.key for group in self._spared.values() for match in group}
         rest = [match for match in matches if match.key not in newest]
         self._older = {match.key for match in rest if not match.error}
         note = f"not among the newest {self._count}"
@@ -52,10 +54,20 @@ class Newest:
 
         If it moved to another group, it may be newest there.
         """
+        return match.key in self._older and self.same_group(match, obj)
+
+    def same_group(self, match: Match, obj: Obj) -> bool:
         try:
-            return match.key in self._older and self._groups[match.key] == self._group(obj)
+            return self._groups[match.key] == self._group(obj)
         except ExpressionError:
             return False
+
+    def spared_for(self, match: Match) -> list[Match]:
+        """The newer objects without which this one would have been spared."""
+        return self._spared.get(self._place(match), [])
+
+    def _place(self, match: Match) -> object:
+        return match.kind, match.meta.ref.namespace, self._groups[match.key]
 
     def _group(self, obj: Obj) -> bytes:
         group = self._group_by(obj) if self._group_by else ""

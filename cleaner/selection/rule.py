@@ -35,8 +35,10 @@ class Reading:
     warnings: list[str] = field(default_factory=list)
     # What rules open is closed when the run ends, since objects are judged again after a conflict.
     cleanup: ExitStack = field(default_factory=ExitStack)
-    # What several selectors share, such as an index, under a key of the rule's own.
+    # What several selectors share, such as a Lua process, under a key of the rule's own.
     shared: dict[str, Any] = field(default_factory=dict)
+    # The same for what rules have read of an object's users. It is emptied when it is too old to act on.
+    users: dict[str, Any] = field(default_factory=dict)
     # With `scan -n`: the namespace that is shown. `source` may list only that one; `operator_client` is not limited.
     namespace: str | None = None
 

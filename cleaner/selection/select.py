@@ -14,6 +14,7 @@ from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.progress import Progress
 from cleaner.selection.matcher import Matcher
+from cleaner.selection.recheck import Recheck
 from cleaner.selection.rule import Reading
 
 # Up to this many namespaces are listed one by one; for more, one list of the whole cluster is cheaper.
@@ -47,6 +48,7 @@ class Selection:
         keep_objects = keep_objects or bool(self._script)
         selectors = spec.resource_policy_set.resource_selectors
         self.matchers = [Matcher(selector, reading, keep_objects=keep_objects) for selector in selectors]
+        self.recheck = Recheck(reading, self.matchers, self._lock)
         self._by_namespace_labels = any(selector.namespace_selector for selector in selectors)
         self._counts_all = bool(spec.blast_radius_limit and spec.blast_radius_limit.max_percentage)
         self._considered: set[str] = set()
@@ -63,12 +65,14 @@ class Selection:
     def again(self, old: Match) -> Match | None:
         """Reads one object again and judges it again. None if that very object no longer matches."""
         ref, found = old.meta.ref, []
+        self.recheck.forget(old)
         for matcher in self.matchers:
             for kind in (kind for kind in matcher.kinds if kind.group_kind == ref.group_kind):
                 objects = matcher.read(kind, ref)
                 with self._lock:
                     for match, obj in matcher.matches(kind, matcher.considered(kind, objects)):
                         if not matcher.newest or matcher.newest.still_older(match, obj):
+                            self.recheck.note(matcher, [match])
                             found.append(match)
         fresh = union(found)
         if not self._script or old.key not in fresh:
@@ -98,7 +102,9 @@ class Selection:
                 for matcher in wanted.matchers:
                     found[matcher] += self._judge(matcher, wanted.kind, page)
         for matcher, matches in found.items():
-            yield from matcher.newest.older(matches) if matcher.newest else matches
+            chosen = matcher.newest.older(matches) if matcher.newest else matches
+            self.recheck.note(matcher, chosen)
+            yield from chosen
 
     def _judge(self, matcher: Matcher, kind: Kind, page: list[Obj]) -> Iterator[Match]:
         objects = matcher.considered(kind, page)
@@ -156,6 +162,7 @@ def read_selection(reading: Reading, progress: Progress, witness: Witness | None
 
     def attempt() -> Selection:
         reading.shared.clear()
+        reading.users.clear()
         if witness:
             witness.forget()
         return Selection(reading, progress, witness, whole)

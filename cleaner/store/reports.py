@@ -25,6 +25,7 @@ from cleaner.api.names import API_VERSION, CLEANER_LABEL, PART_SUFFIX
 from cleaner.api.objects import Meta, Obj, meta_of
 from cleaner.api.report import Entry, Report, ReportSpec, State, label_value, new_report
 from cleaner.api.selectors import Requirement, name_is
+from cleaner.api.times import format_time
 from cleaner.api.tolerance import known_part, plausible
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt
@@ -33,7 +34,8 @@ from cleaner.policy.key import CleanerKey
 PART_BYTES = 1_000_000  # etcd takes 1.5 MiB.
 WRITES_AT_ONCE = 3
 _MAX_OCCURRENCES = 1 << 40  # A larger count is treated as corrupt, and adding to the largest would overflow.
-_HISTORY = ("resource", "firstOccurrence", "occurrences")
+_MAX_SECONDS = 1 << 32
+_HISTORY = ("resource", "firstOccurrence", "occurrences", "unknownSeconds")
 _STATES = get_args(State)
 log = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ def load_report(cluster: Cluster, key: CleanerKey) -> Report | None:
 
 
 def report_of(cluster: Cluster, cleaner: Cleaner) -> Report | None:
-    """Like `load_report`, but None if the Report is left over from an earlier Cleaner of that name."""
+    """Like `load_report`, but None if the Report is from an earlier Cleaner of that name or not from the last run."""
     return ReportStore(cluster, cleaner).load()
 
 
@@ -96,7 +98,8 @@ def entries_of(stored: Obj) -> Iterator[Entry]:
             continue
         if "state" in raw and raw["state"] not in _STATES:
             entry.state = "Unknown"
-        if entry.occurrences < _MAX_OCCURRENCES and plausible(entry.first_occurrence) == entry.first_occurrence:
+        counts_fit = entry.occurrences < _MAX_OCCURRENCES and 0 <= (entry.unknown_seconds or 0) < _MAX_SECONDS
+        if counts_fit and plausible(entry.first_occurrence) == entry.first_occurrence:
             yield entry
 
 
@@ -107,6 +110,7 @@ class ReportStore:
         self._key = CleanerKey.of(cleaner)
         self._head: Obj | None = None  # Its metadata.
         self._saved = False
+        self.warnings: list[str] = []
         self._parts: list[str] = []
         self._may_be_named = False  # Whether a head that refers to the newest parts may have been stored.
 
@@ -114,7 +118,15 @@ class ReportStore:
         self._head, report = _load(self._cluster, self._key)
         owners = [owner for owner in (self._head or {}).get("ownerReferences") or () if owner.get("kind") == "Cleaner"]
         uid = self._cleaner.metadata.uid
-        return None if uid and owners and all(owner.get("uid") != uid for owner in owners) else report
+        if report is None or (uid and owners and all(owner.get("uid") != uid for owner in owners)):
+            return None
+        ran, last = report.spec.run_time, self._cleaner.status.last_run_time
+        if ran and last and ran < last:
+            # An object may have stopped matching in the runs that this Report does not know of.
+            times = f"its run was at {format_time(ran)}, and the Cleaner last ran at {format_time(last)}"
+            self.warnings = [f"the stored Report is an old one, so every history starts again: {times}"]
+            return None
+        return report
 
     def save(self, report: Report) -> None:
         first, *rest = packed(report.entries, head=True)

@@ -21,6 +21,14 @@ def scene(world):
         scene.check()
 
 
+@pytest.fixture
+def workload_scene(workloads):
+    with Proxy(workloads.plane, workloads.folder) as proxy:
+        scene = Scene(workloads, proxy)
+        yield scene
+        scene.check()
+
+
 @pytest.fixture(scope="session")
 def victims():
     with Victims() as victims:

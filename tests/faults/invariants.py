@@ -8,6 +8,7 @@ from collections import Counter
 from cleaner.api.names import PART_SUFFIX
 from cleaner.api.report import summarise
 from cleaner.policy.reasons import CODES
+from cleaner.sandbox.processes import wait_for
 from cleaner.store.backup.in_reports import BACKUP_LABEL
 
 _OURS = re.compile(r"/apis/apps\.projectsveltos\.io/")
@@ -98,7 +99,10 @@ def report_tells_the_truth(world, report, log):
     for entry in report.entries:
         ref = entry.resource
         metadata = {"name": ref.name, "namespace": ref.namespace, "uid": ref.uid}
-        if entry.state == "Deleted":
+        if entry.code == "WithOwner":
+            obj = {"apiVersion": ref.api_version, "kind": ref.kind, "metadata": metadata}
+            wait_for(lambda obj=obj: not world.exists(obj), f"{ref} to go with its owner")
+        elif entry.state == "Deleted":
             assert not world.exists({"apiVersion": ref.api_version, "kind": ref.kind, "metadata": metadata}), entry
         elif entry.state == "Transformed":
             assert ref.uid in done, entry

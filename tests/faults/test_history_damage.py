@@ -145,3 +145,46 @@ def test_scheduled_time_that_comes_round_again_is_not_run_again(scene, world):
     scene.run(trigger=Trigger(NOW))
     assert [scene.run(trigger=Trigger(time), after=-DAY) for time in (NOW - DAY, NOW)] == [None, None]
     assert scene.counts() == {"kept": 1}
+
+
+def test_time_spent_unknown_does_not_count_toward_the_duration(scene, world):
+    obj = world.config_map("a", data={"ttl": "1h"})
+    world.cleaner(world.selector(where="duration(data.ttl) > `0`"), resourceDeleteConditions={"duration": "3d"})
+    first = scene.run().report.spec.run_time
+    steps = [("1h", 1, "Pending"), ("soon", 1, "Unknown"), ("soon", 5, "Unknown"), ("1h", 1, "Pending")]
+    for ttl, days, state in [*steps, ("1h", 1, "Pending"), ("1h", 1, "Deleted")]:
+        world.patch(obj, {"data": {"ttl": ttl}})
+        scene.run(after=days * DAY)
+        assert (scene.entries()["a"].state, scene.entries()["a"].first_occurrence) == (state, first)
+    assert scene.entries()["a"].unknown_seconds == 7 * DAY.total_seconds()
+
+
+@pytest.mark.parametrize("how", ["written over", "created again"])
+def test_older_report_that_is_put_back_is_no_history(scene, world, how):
+    obj = scene.wanted(world.config_map("a"))
+    world.cleaner(resourceDeleteConditions={"duration": "1d"})
+    scene.run()
+    old = scene.stored()["spec"]
+    world.patch(obj, {"metadata": {"labels": None}})
+    scene.run(after=DAY)
+    world.patch(obj, {"metadata": {"labels": obj["metadata"]["labels"]}})
+    if how == "written over":
+        world.patch(scene.stored(), put("/spec", old))
+    else:
+        stored = scene.stored()
+        world.remove(stored)
+        world.create(stored | {"metadata": {"name": world.name}, "spec": old})
+    outcome = scene.run(after=DAY)
+    assert (states(world.report()), scene.counts()) == ({"a": "Pending"}, {"a": 1})
+    assert "the stored Report is an old one" in outcome.warnings[0]
+
+
+def test_object_seen_not_to_match_in_mid_run_starts_again(scene, world):
+    obj = scene.wanted(world.config_map("a"))
+    world.cleaner(resourceDeleteConditions={"occurrences": 1})
+    scene.run()
+    scene.on(DELETE, before(lambda: world.patch(obj, {"metadata": {"labels": None}})))
+    scene.run()
+    world.patch(obj, {"metadata": {"labels": obj["metadata"]["labels"]}})
+    scene.run()
+    assert scene.counts() == {"a": 1}

@@ -38,23 +38,26 @@ def match(uid, created, fate="matches"):
     return Match(POD, meta, error="failed" if fate == "fails" else None)
 
 
-def judge(cleaner, previous, matches, now, time=None):
+def judge(cleaner, previous, matches, now, time=None, last=None):
     keeping, checker = Keeping(cleaner.spec, now, (), {"a": None}), ConditionChecker(cleaner, now, "deleted")
-    decisions = [judge_one(each, checker, keeping, deleting=True) for each in merge(previous, matches, time or now)]
+    candidates = merge(previous, matches, time or now, last)
+    decisions = [judge_one(each, checker, keeping, deleting=True) for each in candidates]
     return [decision.entry() for decision in decisions], [decision.due for decision in decisions]
 
 
 @given(conditions, st.lists(st.tuples(fates, st.integers(1, 3)), max_size=14))
 def test_an_object_is_due_exactly_when_every_condition_passes_and_nothing_keeps_it(numbers, runs):
     cleaner = cleaner_with(numbers)
-    entries, hour, born, seen = [], 0, 0, []
+    entries, hour, born, seen, matched_hours, before = [], 0, 0, [], 0, "absent"
     for fate, step in runs:
         hour += step
         born = hour if fate == "recreated" else born
         seen = [] if fate in ("absent", "recreated") else seen
+        unbroken = "fails" not in (before, fate)
+        matched_hours, before = matched_hours + step * unbroken if seen else 0, fate
         seen += [] if fate in ("absent", "fails") else [hour]
         matches = [] if fate == "absent" else [match(f"uid-{born}", NOW + born * HOUR, fate)]
-        entries, due = judge(cleaner, entries, matches, NOW + hour * HOUR)
+        entries, due = judge(cleaner, entries, matches, NOW + hour * HOUR, last=NOW + (hour - step) * HOUR)
         if fate == "absent":
             assert entries == []
             continue
@@ -63,7 +66,7 @@ def test_an_object_is_due_exactly_when_every_condition_passes_and_nothing_keeps_
         if fate in ("fails", "marked"):
             assert (entry.state, due) == ("Unknown" if fate == "fails" else "Kept", [False])
             continue
-        slack = {"occurrences": len(seen) - 1, "occurrenceThreshold": len(seen), "duration": hour - seen[0]}
+        slack = {"occurrences": len(seen) - 1, "occurrenceThreshold": len(seen), "duration": matched_hours}
         slack |= {"objectAge": hour - born, "timestamp": hour}
         failing = {name for name, n in numbers.items() if (seen[0] > n if name == "reviewedAt" else slack[name] < n)}
         assert (entry.state, due) == (("Pending", [False]) if failing else ("Eligible", [True]))

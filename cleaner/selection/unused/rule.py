@@ -37,7 +37,7 @@ class Unused:
         return kind.kind not in JUDGED_BY_METADATA
 
     def judge(self, kind: Kind, objects: Sequence[Obj]) -> list[Verdict]:
-        shared = self._reading.shared
+        shared = self._reading.users
         if "unused" not in shared:
             shared["unused"] = _Pass(self._reading, 1)
         last: _Pass = shared["unused"]

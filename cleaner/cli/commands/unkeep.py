@@ -1,0 +1,23 @@
+from cleaner.cli import options, terminal
+
+
+def command(
+    target: options.Object,
+    namespace: options.Namespace = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+) -> None:
+    """Take our keep and ignore markers off an object.
+
+    Its history went on while it was kept, so the next run may delete it.
+    """
+    from cleaner.api.text import plain
+    from cleaner.api.times import utc_now
+    from cleaner.marking import still_kept_by, unkeep
+
+    cluster = options.connect(kubeconfig, context)
+    kind, namespace, name = options.locate(cluster, target, namespace)
+    removed = unkeep(cluster, kind, namespace, name)
+    print(plain(f"{kind.kind} {name} " + (f"has lost {', '.join(removed)}" if removed else "has none of our markers")))
+    for marker in still_kept_by(cluster, kind, namespace, name, utc_now()):
+        terminal.complain("warning", f"it is still kept by {marker}")

@@ -1,0 +1,61 @@
+"""Tells a marker that someone put on an object from a copy that a controller made of its owner's.
+
+Kubernetes copies a Deployment's annotations to its ReplicaSets, and leaves them there when they are taken off. Doubt
+goes the safe way for each use: what may be a copy is no TTL, and only a proven copy stops being a keep marker.
+"""
+
+from dataclasses import replace
+from typing import Literal
+
+from cleaner.api.objects import GroupKind, Meta, Obj, meta_of, ref_of
+
+# The kinds that get copies, and the kinds of owner that they get them from. Endpoints do not name their Service.
+COPIED_FROM: dict[GroupKind, frozenset[GroupKind]] = {
+    ("apps", "ReplicaSet"): frozenset({("apps", "Deployment")}),
+    ("apps", "ControllerRevision"): frozenset({("apps", "StatefulSet"), ("apps", "DaemonSet")}),
+    ("discovery.k8s.io", "EndpointSlice"): frozenset({("", "Service"), ("", "Endpoints")}),
+    ("", "Endpoints"): frozenset(),
+}
+_KINDS = frozenset(kind for _, kind in COPIED_FROM)
+_CONTROLLERS = frozenset({"kube-controller-manager"})
+Place = Literal["annotations", "labels"]
+
+
+def meta_with_copies(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
+    """Like `meta_of`, and notes the annotations that managedFields prove to be copies."""
+    meta = meta_of(obj, marks=marks)
+    if meta.ref.kind not in _KINDS or len(meta.owners) != 1 or not _has_source(meta):
+        return meta
+    copied = frozenset(key for key in meta.annotations if _by_controller(obj, "annotations", key))
+    return replace(meta, copied=copied) if copied else meta
+
+
+def may_be_copy(obj: Obj, place: Place, key: str) -> bool:
+    """True unless managedFields show that someone other than the object's maker set the label or annotation."""
+    if obj["kind"] not in _KINDS or ref_of(obj).group_kind not in COPIED_FROM:
+        return False
+    makers = _managers(obj, "f:ownerReferences") | _CONTROLLERS
+    by_maker = _managers(obj, f"f:{place}", f"f:{key}") <= makers
+    return _by_controller(obj, place, key) or (by_maker and _has_source(meta_of(obj)))
+
+
+def _has_source(meta: Meta) -> bool:
+    sources = COPIED_FROM.get(meta.ref.group_kind, ())
+    return any(owner.group_kind in sources for owner in meta.owners)
+
+
+def _by_controller(obj: Obj, place: Place, key: str) -> bool:
+    managers = _managers(obj, f"f:{place}", f"f:{key}")
+    return bool(managers) and managers <= _CONTROLLERS
+
+
+def _managers(obj: Obj, *path: str) -> set[str]:
+    """Who has set a field of the metadata."""
+    found, entries = set(), obj["metadata"].get("managedFields")
+    for entry in entries if isinstance(entries, list) else ():
+        fields = entry
+        for step in ("fieldsV1", "f:metadata", *path):
+            fields = fields.get(step) if isinstance(fields, dict) else None
+        if fields is not None:
+            found.add(str(entry.get("manager")))
+    return found

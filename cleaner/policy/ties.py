@@ -1,0 +1,122 @@
+"""Indexes a survey of the cluster by who goes with whom. Parts of it can be replaced by newer readings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT
+from cleaner.api.objects import GroupKind, Meta, Ref
+
+Named = tuple[str | None, str]  # A namespace and a name.
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A list that failed and may work the next time."""
+
+    what: str  # The kind, or a whole API that is down.
+    cause: str
+    namespaced: bool = True  # Whether its objects may be in namespaces.
+
+
+@dataclass
+class Survey:
+    """The cluster's objects, and the links between them that ownerReferences do not show. Keys are `Ref.key`."""
+
+    objects: dict[str, Meta] = field(default_factory=dict)
+    claims: dict[str, re.Pattern[str]] = field(default_factory=dict)  # StatefulSet: the PVCs that its policy deletes.
+    volumes: dict[str, Named] = field(default_factory=dict)  # Volume: the PVC with which it is reclaimed.
+    ephemeral: dict[str, str] = field(default_factory=dict)  # Ephemeral PVC: its Pod.
+    defines: dict[str, GroupKind] = field(default_factory=dict)  # A CRD's name: its kind.
+    unserved: set[str] = field(default_factory=set)  # CRDs whose objects no version serves.
+    unchecked: list[str] = field(default_factory=list)  # All that could not be listed.
+    forbidden: list[str] = field(default_factory=list)  # Those that were refused with 403.
+    faults: list[Fault] = field(default_factory=list)  # Those failures that may be temporary.
+
+
+class Scope(NamedTuple):
+    """A part of the cluster to read. None stands for every kind, every namespace or every name."""
+
+    kind: GroupKind | None
+    namespace: str | None
+    name: str | None = None
+
+
+class Ties:
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self._owned: dict[str, dict[str, Meta]] = defaultdict(dict)
+        self._placed: dict[str | None, dict[GroupKind, dict[str, Meta]]] = defaultdict(lambda: defaultdict(dict))
+        self._reclaimed: dict[Named, dict[str, Meta]] = defaultdict(dict)
+        for meta in survey.objects.values():
+            self._index(meta)
+
+    def replace(self, scopes: Iterable[Scope], fresh: Survey) -> None:
+        """`fresh` is all that these scopes hold now."""
+        survey = self.survey
+        moved = (survey.objects[key] for key in fresh.objects if key in survey.objects)
+        for meta in {meta.ref.key: meta for group in (moved, *map(self.within, scopes)) for meta in group}.values():
+            self._remove(meta)
+        survey.objects |= fresh.objects
+        survey.claims |= fresh.claims
+        survey.volumes |= fresh.volumes
+        for meta in fresh.objects.values():
+            self._index(meta)
+
+    def within(self, scope: Scope) -> Iterator[Meta]:
+        for kinds in [self._placed.get(scope.namespace, {})] if scope.namespace else self._placed.values():
+            for metas in [kinds.get(scope.kind, {})] if scope.kind else kinds.values():
+                yield from (meta for meta in metas.values() if scope.name in (None, meta.ref.name))
+
+    def count(self, kind: GroupKind, namespace: str | None) -> int:
+        return len(self._placed.get(namespace, {}).get(kind, ()))
+
+    def find(self, owner: Ref) -> Meta | None:
+        """Manifests have no UIDs, so there an owner is found by name."""
+        objects = self.survey.objects
+        if owner.uid in objects:
+            return objects[owner.key]
+        group, kind, namespace, name = owner.place
+        return objects.get(f"{group}/{kind}/{namespace}/{name}") or objects.get(f"{group}/{kind}//{name}")
+
+    def dependents(self, parent: Ref) -> Iterator[Meta]:
+        """Yields what the garbage collector deletes once no other owner is left."""
+        yield from self._owned.get(parent.key, {}).values()
+        if names := self.survey.claims.get(parent.key):
+            yield from (claim for claim in self.claims_in(parent.namespace) if names.fullmatch(claim.ref.name))
+
+    def contents(self, parent: Ref) -> Iterable[Meta]:
+        """Returns what is deleted with `parent` regardless of propagation policy and other owners."""
+        if parent.group_kind in NAMESPACE_KINDS:
+            itself = self.within(Scope(NAMESPACE.group_kind, None, parent.name)) if parent.kind == PROJECT.kind else ()
+            return [*itself, *self.within(Scope(None, parent.name))]
+        if parent.group_kind == CRD.group_kind and parent.name in self.survey.defines:
+            return list(self.within(Scope(self.survey.defines[parent.name], None)))
+        if parent.group_kind == CLAIM.group_kind:
+            return self._reclaimed.get((parent.namespace, parent.name), {}).values()
+        return ()
+
+    def claims_in(self, namespace: str | None) -> Iterable[Meta]:
+        return self._placed.get(namespace, {}).get(CLAIM.group_kind, {}).values()
+
+    def _owner_keys(self, meta: Meta) -> Iterator[str]:
+        return ((found.ref if (found := self.find(owner)) else owner).key for owner in meta.owners)
+
+    def _index(self, meta: Meta) -> None:
+        ref, key = meta.ref, meta.ref.key
+        self._placed[ref.namespace][ref.group_kind][key] = meta
+        for owner in self._owner_keys(meta) if meta.owners else ():
+            self._owned[owner][key] = meta
+        if claim := self.survey.volumes.get(key):
+            self._reclaimed[claim][key] = meta
+
+    def _remove(self, meta: Meta) -> None:
+        ref, key = meta.ref, meta.ref.key
+        del self._placed[ref.namespace][ref.group_kind][key], self.survey.objects[key]
+        for owner in self._owner_keys(meta):
+            self._owned[owner].pop(key, None)
+        self.survey.claims.pop(key, None)
+        if claim := self.survey.volumes.pop(key, None):
+            del self._reclaimed[claim][key]
