@@ -15,7 +15,7 @@ from cleaner.kube.source import secret_values
 from cleaner.notify import chats
 from cleaner.notify.attempts import Deadline, persist
 from cleaner.notify.mail import send_mail
-from cleaner.notify.news import News
+from cleaner.notify.news import ACTED_ON, News
 from cleaner.notify.object_events import record_events
 from cleaner.notify.post import Post
 from cleaner.notify.secret import Settings
@@ -122,7 +122,8 @@ class _DeliveryThread:
         news, before = self._news, self._before
         if not (news.entries or news.failure):
             return False
-        if digest != before.digest or "done" in news.topics or before.failure_message or not before.last_sent_time:
+        acted = any(topic in news.topics for topic in ACTED_ON)
+        if digest != before.digest or acted or before.failure_message or not before.last_sent_time:
             return True
         just_told = news.report is None and news.now - before.last_sent_time < SAME_FAILURE_AFTER
         return not (self._notification.only_on_change or just_told)

@@ -13,6 +13,7 @@ _HEADINGS: dict[Topic, str] = {
     "due": "Due, and to be {done} as soon as a run may act",
     "coming": "About to be {done}",
     "done": "{Done}",
+    "removed": "Deleted as a result of the Transform",
     "failed": "Could not be {done}; the next run tries again",
     "unknown": "Left alone, since the rule failed on them",
     "waiting": "To be {done} once their conditions pass, with no date yet",

@@ -12,8 +12,9 @@ from cleaner.api.cleaner import Cleaner, Notification
 from cleaner.api.names import IGNORE, KEEP
 from cleaner.api.report import Entry, Report, State
 
-Topic = Literal["due", "coming", "done", "failed", "unknown", "waiting", "kept"]  # Most urgent first.
+Topic = Literal["due", "coming", "done", "removed", "failed", "unknown", "waiting", "kept"]  # Most urgent first.
 TOPICS: tuple[Topic, ...] = get_args(Topic)
+ACTED_ON: tuple[Topic, ...] = ("done", "removed")  # A Transform that makes Kubernetes delete an object has removed it.
 AT_RISK: tuple[Topic, ...] = ("due", "coming", "failed", "waiting")
 _TOPIC_OF: dict[State, Topic] = {
     "Eligible": "due",
@@ -64,6 +65,8 @@ class News:
         for entry in self.entries:
             if entry.state == "Pending" and entry.delete_after:
                 topics["coming"].append(entry)
+            elif entry.state == "Deleted" and not self.action.removes:
+                topics["removed"].append(entry)
             elif entry.code != "NoChange":
                 topics[_TOPIC_OF[entry.state]].append(entry)
         topics["coming"].sort(key=lambda entry: entry.delete_after or self.now)
@@ -82,7 +85,7 @@ class News:
         states = sorted(
             f"{entry.resource.key} {entry.state}"
             for topic, entries in self.topics.items()
-            if topic != "done"
+            if topic not in ACTED_ON
             for entry in entries
         )
         failure = re.sub(r"\d+", "", self.failure or "")  # Ports, counts and times differ between like failures.

@@ -33,6 +33,7 @@ _WORDS: dict[Topic, str] = {
     "due": "This object is due, and will be {done} by Cleaner {cleaner} as soon as a run may act.",
     "coming": "This object will be {done} by Cleaner {cleaner} at {time}.",
     "done": "This object was {done} by Cleaner {cleaner}.",
+    "removed": "This object was deleted as a result of the Transform of Cleaner {cleaner}.",
     "failed": "This object could not be {done} by Cleaner {cleaner}, which will try again.",
     "unknown": "Cleaner {cleaner} could not judge this object, and leaves it alone.",
     "waiting": "This object will be {done} by Cleaner {cleaner} once its conditions pass.",

@@ -141,7 +141,9 @@ def test_entry_is_deleted_with_its_owner_only_if_it_really_goes(scene, world):
     )
 
 
-@pytest.mark.parametrize(("options", "code"), [({}, "Waiting"), ({"propagationPolicy": "Background"}, "WithOwner")])
+@pytest.mark.parametrize(
+    ("options", "code"), [({"gracePeriodSeconds": 0}, "Waiting"), ({"propagationPolicy": "Background"}, "WithOwner")]
+)
 def test_pod_goes_with_its_job_only_under_a_propagation_policy(workload_scene, workloads, options, code):
     (pod,) = workloads.pods(workloads.job("job"))
     selectors = workloads.selector("Job", group="batch"), workloads.selector("Pod")

@@ -89,3 +89,10 @@ def test_markup_is_made_inert(markup):
 def test_ordinary_names_stay_as_they_are():
     text = "Role shop/system:my_app-1.2 at 2027-03-04T03:00:00Z (1 < 2)"
     assert inert(text) == text
+
+
+def test_what_a_transform_deleted_is_not_called_transformed():
+    entries = entry("labelled", "Transformed"), entry("stuck", "Deleted")
+    text = compose(news(*entries, action="Transform", patch="{a: b}"), lambda text: True)
+    assert "Transformed (1):\n• ConfigMap shop/labelled" in text
+    assert "Deleted as a result of the Transform (1):\n• ConfigMap shop/stuck" in text
