@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from cleaner.api.objects import Kind, Obj, Ref
+from cleaner.api.objects import Kind, Obj, Ref, meta_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import labels_match, name_is, parse_fields
 from cleaner.api.text import plain
