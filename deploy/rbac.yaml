@@ -106,6 +106,38 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: cleaner-author
+  labels:
+    app.kubernetes.io/name: cleaner
+    app.kubernetes.io/instance: cleaner
+    app.kubernetes.io/component: roles
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- apiGroups:
+  - apps.projectsveltos.io
+  resources:
+  - cleaners
+  - reports
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.projectsveltos.io
+  resources:
+  - cleaners
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: cleaner-edit
   labels:
     app.kubernetes.io/name: cleaner

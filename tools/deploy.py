@@ -23,6 +23,8 @@ _TEXT_MAP = {"type": "object", "additionalProperties": _TEXT}
 _OBJECT = {"type": "object"}
 _OBJECTS = {"type": "array", "items": _OBJECT}
 _TYPES = {bool: "boolean", int: "integer", str: "string"}
+# Values that the first release lacks, with all below them. An upgrade with --reuse-values does not have them.
+_ADDED = ("restrictions", "admission.requireRightToImpersonate")
 
 
 def _records(**fields: Obj) -> Obj:
@@ -46,6 +48,8 @@ _SCHEMAS: dict[str, Obj] = {
     "backups.mountPath": _TEXT | {"pattern": "^/."},
     "metrics.port": {"type": "integer", "minimum": 1024, "maximum": 65535},
     "metrics.serviceMonitor.interval": _TEXT | {"pattern": "^([0-9]+[smh])+$"},
+    "restrictions.allowHosts": {"type": "array", "items": _TEXT | {"pattern": r"^(\*\.)?[\w.:\[\]-]+$"}},
+    "restrictions.allowBackupPlaces": {"type": "array", "items": _TEXT | {"pattern": "^(/|s3://[^/*])[^*]*$"}},
     **dict.fromkeys(["image.pullSecrets", "dashboard.allowHosts"], _NAMES | {"minItems": 0}),
     **dict.fromkeys(["serviceAccount.annotations", "podAnnotations", "podLabels", "nodeSelector"], _TEXT_MAP),
     **{f"metrics.{name}.labels": _TEXT_MAP for name in ("serviceMonitor", "rules", "grafana")},
@@ -99,4 +103,5 @@ def _schema(default: Any, path: str) -> Obj:
     fields = {key: _schema(value, f"{path}.{key}".lstrip(".")) for key, value in default.items()}
     # Helm drops a value that is left blank, so a blank selector or tier must show as missing.
     required = [key for key, value in default.items() if not isinstance(value, dict) or "properties" in fields[key]]
+    required = [key for key in required if not f"{path}.{key}".lstrip(".").startswith(_ADDED)]
     return {"type": "object", "properties": fields, "required": required, "additionalProperties": False}

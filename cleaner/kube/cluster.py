@@ -66,6 +66,14 @@ class Cluster:
             self, request_policy=replace(self.request_policy, attempts=1, timeout=urllib3.Timeout(total=seconds))
         )
 
+    def username(self) -> str:
+        """Who the API server takes this client for. Every user may ask."""
+        review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+        answer = self._json("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body=review)
+        if not (name := ((answer.get("status") or {}).get("userInfo") or {}).get("username")):
+            raise ApiError(0, "the API server's answer does not name the user")
+        return str(name)
+
     def catalog(self) -> Catalog:
         return self.discovery.catalog()
 

@@ -1,5 +1,5 @@
 """Sends a run's notifications: chat messages, mail, webhooks and Events."""
 
-from cleaner.notify.delivery import deliver
+from cleaner.notify.delivery import check_hosts, deliver
 
-__all__ = ["deliver"]
+__all__ = ["check_hosts", "deliver"]

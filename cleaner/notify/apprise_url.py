@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import apprise
@@ -11,7 +12,9 @@ from apprise.conversion.format import text_to_markdown
 from apprise.plugins import N_MGR, url_to_dict
 from apprise.utils.parse import parse_urls
 
-from cleaner.notify.attempts import Deadline, Undelivered, persist_in_turn
+from cleaner.allowed_hosts import HostNotAllowed
+from cleaner.notify.apprise_hosts import ADDRESSES, host_and_port
+from cleaner.notify.attempts import Deadline, Send, Undelivered, persist_in_turn
 from cleaner.notify.markup import inert
 from cleaner.notify.message import compose
 from cleaner.notify.news import News
@@ -46,20 +49,25 @@ for _name in ("oauthlib", "requests_oauthlib"):
     logging.getLogger(_name).setLevel(logging.WARNING)
 
 
-def send_by_apprise(news: News, settings: Settings, deadline: Deadline) -> None:
-    _statuses.set([])
-    urls = parse_urls(settings.required(KEY))  # type: ignore[no-untyped-call]
-    if not 0 < len(urls) <= MAX_URLS:
-        raise settings.wrong(KEY, f"must hold from 1 to {MAX_URLS} URLs")
-    waiting = [_service(url, settings) for url in urls]
+def by_apprise(news: News, settings: Settings) -> Send:
+    outside = _statuses.set([])
+    try:
+        urls = parse_urls(settings.required(KEY))  # type: ignore[no-untyped-call]
+        if not 0 < len(urls) <= MAX_URLS:
+            raise settings.wrong(KEY, f"must hold from 1 to {MAX_URLS} URLs")
+        return partial(_send_all, [_service(url, settings) for url in urls], " ".join(urls), news)
+    finally:
+        _statuses.reset(outside)
 
+
+def _send_all(waiting: list[Any], destination: str, news: News, deadline: Deadline) -> None:
     def attempt() -> None:
         failures = [(service, failure) for service in waiting if (failure := _send(service, news, deadline))]
         waiting[:] = [service for service, _ in failures]
         if failures:
             raise max((failure for _, failure in failures), key=lambda failure: failure.retry_after)
 
-    persist_in_turn(attempt, deadline, " ".join(urls))
+    persist_in_turn(attempt, deadline, destination)
 
 
 def _service(url: str, settings: Settings) -> Any:
@@ -69,7 +77,11 @@ def _service(url: str, settings: Settings) -> Any:
         raise settings.wrong(KEY, "would act on the machine that runs the Cleaner; name a service on the network")
     if not (parsed := url_to_dict(url)):  # type: ignore[no-untyped-call]
         raise unknown
-    files = _FILE_OPTIONS | ({"template"} if _plugin(parsed["schema"]) in _TEMPLATE_IS_A_FILE else set())
+    plugin = _plugin(parsed["schema"])
+    if settings.hosts.limited and plugin not in ADDRESSES:
+        fix = "use another service or notification type"
+        raise HostNotAllowed(f"{settings.naming(KEY)} names a service that --allow-host cannot check; {fix}")
+    files = _FILE_OPTIONS | ({"template"} if plugin in _TEMPLATE_IS_A_FILE else set())
     if named := files & set(parsed.get("qsd") or ()):
         raise settings.wrong(KEY, f"would read a file on the machine that runs the Cleaner; remove {min(named)}")
     # Without a timeout of its own apprise stays in this thread, and shares no pool with a delivery that hangs.
@@ -77,6 +89,11 @@ def _service(url: str, settings: Settings) -> Any:
     service: Any = apprise.Apprise.instantiate(parsed, asset=asset)
     if service is None:
         raise unknown
+    if settings.hosts.limited:
+        try:
+            settings.check_host(KEY, *host_and_port(plugin, service))
+        except ValueError:
+            raise unknown from None
     service.redirects, service.overflow_mode = False, apprise.OverflowMode.TRUNCATE
     if service.verify_certificate:  # requests does not read SSL_CERT_FILE by itself.
         service.verify_certificate = os.environ.get("SSL_CERT_FILE") or True

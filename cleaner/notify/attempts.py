@@ -37,6 +37,9 @@ class Deadline:
         return min(ATTEMPT_SECONDS, left)
 
 
+Send = Callable[[Deadline], None]  # A message that is ready to go, to an address that has been checked.
+
+
 class _Turns:
     """When each destination may be called next. Cleaners share destinations, and a Retry-After can outlast a run."""
 

@@ -4,17 +4,20 @@ import logging
 import threading
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 
+from cleaner.allowed_hosts import AllowedHosts, HostNotAllowed
 from cleaner.api.cleaner import Cleaner, Notification, NotificationType
 from cleaner.api.errors import CleanerError
 from cleaner.api.report import Report
 from cleaner.api.status import Delivery
 from cleaner.api.text import plain
+from cleaner.api.times import utc_now
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.source import secret_values
 from cleaner.notify import chats
-from cleaner.notify.attempts import Deadline, persist
-from cleaner.notify.mail import send_mail
+from cleaner.notify.attempts import Deadline, Send, persist
+from cleaner.notify.mail import by_mail
 from cleaner.notify.news import ACTED_ON, News
 from cleaner.notify.object_events import record_events
 from cleaner.notify.post import Post
@@ -27,17 +30,17 @@ GRACE_SECONDS = 1.0  # Extra time for a delivery that just timed out to report i
 # The operator retries a failed run many times. The same failure is reported again only after this long.
 SAME_FAILURE_AFTER = timedelta(minutes=15)
 log = logging.getLogger(__name__)
-Sender = Callable[[News, Settings, Deadline], None]
+Sender = Callable[[News, Settings], Send]  # It builds the message and checks its hosts, and connects to nothing.
 
 
 def _posting(build: Callable[[News, Settings], Post]) -> Sender:
-    return lambda news, settings, deadline: build(news, settings).send(settings, deadline)
+    return lambda news, settings: partial(build(news, settings).send, settings)
 
 
-def _by_apprise(news: News, settings: Settings, deadline: Deadline) -> None:
-    from cleaner.notify.apprise_url import send_by_apprise  # Slow to import, and large.
+def _by_apprise(news: News, settings: Settings) -> Send:
+    from cleaner.notify.apprise_url import by_apprise  # Slow to import, and large.
 
-    send_by_apprise(news, settings, deadline)
+    return by_apprise(news, settings)
 
 
 SENDERS: dict[NotificationType, Sender] = {
@@ -46,21 +49,45 @@ SENDERS: dict[NotificationType, Sender] = {
     "Discord": _posting(chats.discord),
     "Teams": _posting(chats.teams),
     "Telegram": _posting(chats.telegram),
-    "SMTP": send_mail,
+    "SMTP": by_mail,
     "Webhook": _posting(webhook),
     "Apprise": _by_apprise,
 }
 
 
+def check_hosts(cleaner: Cleaner, notification: Notification, cluster: Cluster, hosts: AllowedHosts) -> None:
+    """Raises HostNotAllowed if a message would go elsewhere, or a transient error if the Secret cannot be read now."""
+    try:
+        if notification.type in SENDERS:
+            SENDERS[notification.type](News(cleaner, None, None, utc_now()), _settings(notification, cluster, hosts))
+    except CleanerError as error:
+        # Any other mistake leads nowhere. It fails the delivery, which says what it is.
+        if isinstance(error, HostNotAllowed) or error.transient:
+            raise
+    except Exception as error:
+        log.debug("a %s notification broke:\n%s", notification.type, traceback_of(error))
+
+
+def _settings(notification: Notification, cluster: Cluster, hosts: AllowedHosts) -> Settings:
+    ref = notification.notification_ref
+    assert ref is not None
+    return Settings(f"{ref.namespace}/{ref.name}", secret_values(cluster, ref.namespace, ref.name), hosts)
+
+
 def deliver(
-    cleaner: Cleaner, report: Report | None, failure: str | None, cluster: Cluster, now: datetime
+    cleaner: Cleaner, report: Report | None, failure: str | None, cluster: Cluster, now: datetime, hosts: AllowedHosts
 ) -> list[Delivery]:
     """Returns a Delivery for each notification except CleanerReport. It never raises, and abandons any that hang."""
     news, deadline = News(cleaner, report, failure, now), Deadline(SECONDS)
     before = {delivery.name: delivery for delivery in cleaner.status.notifications}
     threads = [
         _DeliveryThread(
-            notification, before.get(notification.name) or Delivery(name=notification.name), news, cluster, deadline
+            notification,
+            before.get(notification.name) or Delivery(name=notification.name),
+            news,
+            cluster,
+            deadline,
+            hosts,
         )
         for notification in cleaner.spec.notifications
         if notification.type != "CleanerReport"
@@ -75,10 +102,16 @@ class _DeliveryThread:
     """Sends one notification in a daemon thread, which cannot keep the process alive."""
 
     def __init__(
-        self, notification: Notification, before: Delivery, news: News, cluster: Cluster, deadline: Deadline
+        self,
+        notification: Notification,
+        before: Delivery,
+        news: News,
+        cluster: Cluster,
+        deadline: Deadline,
+        hosts: AllowedHosts,
     ) -> None:
         self._notification, self._before, self._news = notification, before, news
-        self._cluster, self._deadline = cluster, deadline
+        self._cluster, self._deadline, self._hosts = cluster, deadline, hosts
         self._finished = threading.Event()
         self._delivery = self._failed(f"not delivered within {SECONDS:g}s")
 
@@ -115,7 +148,7 @@ class _DeliveryThread:
         if self._notification.type == "Event":
             record_events(news, self._cluster, self._deadline)
         else:
-            SENDERS[self._notification.type](news, persist(self._settings, self._deadline), self._deadline)
+            SENDERS[self._notification.type](news, persist(self._settings, self._deadline))(self._deadline)
         return Delivery(name=before.name, last_sent_time=news.now, digest=digest)
 
     def _worth_sending(self, digest: str) -> bool:
@@ -129,10 +162,7 @@ class _DeliveryThread:
         return not (self._notification.only_on_change or just_told)
 
     def _settings(self) -> Settings:
-        ref = self._notification.notification_ref
-        assert ref is not None
-        values = secret_values(self._cluster.impatient(self._deadline.timeout()), ref.namespace, ref.name)
-        return Settings(f"{ref.namespace}/{ref.name}", values)
+        return _settings(self._notification, self._cluster.impatient(self._deadline.timeout()), self._hosts)
 
     def _failed(self, problem: str) -> Delivery:
         return self._before.model_copy(update={"failure_message": plain(problem, 500)})

@@ -16,7 +16,7 @@ from email.message import EmailMessage
 from email.utils import format_datetime, getaddresses, make_msgid
 
 from cleaner.api.text import counted, plain
-from cleaner.notify.attempts import Deadline, Undelivered, persist
+from cleaner.notify.attempts import Deadline, Send, Undelivered, persist
 from cleaner.notify.message import compose, headline
 from cleaner.notify.news import News
 from cleaner.notify.post import unreachable
@@ -28,9 +28,9 @@ _COPIES = ("SMTP_CC", "SMTP_BCC")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-def send_mail(news: News, settings: Settings, deadline: Deadline) -> None:
+def by_mail(news: News, settings: Settings) -> Send:
     mail = _Mail(news, settings)
-    persist(lambda: mail.attempt(deadline), deadline)
+    return lambda deadline: persist(lambda: mail.attempt(deadline), deadline)
 
 
 class _Mail:
@@ -40,6 +40,7 @@ class _Mail:
         if not (port.isdecimal() and len(port) <= 5 and 0 < int(port) < 65536):
             raise settings.wrong("SMTP_PORT", "is not a port number")
         self._port, self._password = int(port), settings.password("SMTP_PASSWORD")
+        settings.check_host("SMTP_HOST", self._host, self._port)
         sender, to = _addresses(settings, "SMTP_SENDER")[0], _addresses(settings, "SMTP_RECIPIENTS")
         copied, hidden = (_addresses(settings, key) if settings.optional(key) else [] for key in _COPIES)
         self._sender = sender.addr_spec

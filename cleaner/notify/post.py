@@ -22,6 +22,7 @@ from cleaner.api.objects import Obj
 from cleaner.kube.proxies import is_exempt
 from cleaner.notify.attempts import Deadline, Undelivered, persist_in_turn
 from cleaner.notify.secret import Settings
+from cleaner.notify.urls import without_login
 
 MAX_ANSWER_BYTES = 1 << 16
 
@@ -85,8 +86,7 @@ class Post:
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
-        url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-        question = request.Request(url, orjson.dumps(self.payload), {**headers, **self.headers})
+        question = request.Request(without_login(self.url), orjson.dumps(self.payload), {**headers, **self.headers})
         with _opener(parts.hostname or "", parts.port).open(question, timeout=deadline.timeout()) as response:
             body = b""
             # The status has arrived, so a truncated body must not cause the message to be sent again.

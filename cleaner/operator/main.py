@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cleaner.api.errors import CleanerError
@@ -20,6 +20,7 @@ from cleaner.operator.scheduler import Scheduler
 from cleaner.operator.watch import Watch
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.stopped import Stopped
+from cleaner.run.restrictions import Restrictions
 from cleaner.run.runner import Runner
 from cleaner.validation import load_cleaner
 
@@ -34,6 +35,7 @@ class Settings:
     selector: tuple[Requirement, ...] = ()
     require_report_notification: bool = False
     metrics_address: Address | None = None
+    restrictions: Restrictions = field(default_factory=Restrictions)
 
 
 class Operator:
@@ -42,7 +44,7 @@ class Operator:
         self._stopping = threading.Event()
         self._signalled = False
         load = load_with_report_notification if settings.require_report_notification else load_cleaner
-        self._runner = Runner(cluster, settings.namespace, load)
+        self._runner = Runner(cluster, settings.namespace, load, restrictions=settings.restrictions)
         self.election = Election(cluster, settings.namespace, settings.selector)
         self.metrics = Metrics(lambda: self.election.leading)
         self.scheduler = Scheduler(self._reconcile, lambda: self.election.leading)

@@ -60,7 +60,7 @@ class Reconciler:
         status, key = parse_status(manifest), CleanerKey.of(manifest)
         request = (manifest["metadata"].get("annotations") or {}).get(names.RUN_NOW) or None
         try:
-            cleaner = self.runner.load(manifest)
+            cleaner = self.runner.admit(manifest)
         except BadInput as error:
             # Consume any run-now request here. Otherwise fixing the Cleaner later would start an unexpected run.
             refusal = readiness(manifest, False, "InvalidSpec", str(error), now)
@@ -89,13 +89,18 @@ class Reconciler:
         """Returns the status for a new or edited Cleaner, so that its mistakes show before its first run."""
         ready = cleaner.status.conditions[0] if cleaner.status.conditions else None
         current = ready is not None and ready.observed_generation == cleaner.metadata.generation
-        if ready and current and ready.reason != "InvalidSpec":
-            return {}
+        settled = ready is not None and current and ready.reason != "InvalidSpec"
         try:
+            # Also when it has not been edited, since the operator may have been started with other flags.
+            self.runner.restrictions.check_in_cluster(cleaner, self.runner.cluster)
+            if settled:
+                return {}
             warnings = check_before_run(cleaner, self.runner.cluster)
         except CleanerError as error:
             reason = "InvalidSpec" if isinstance(error, BadInput) else "RunFailed"
-            if not current:
+            if settled and reason == "RunFailed":
+                return {}
+            if settled or not current:
                 self._event(manifest, reason, str(error), warning=True)
             return readiness(manifest, False, reason, str(error), now)
         reason, message = (

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Generic, Self, TypeVar, cast
 
+from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import OPERATOR_NAMESPACE
 from cleaner.kube.source import Source
@@ -44,6 +45,7 @@ class RunContext(Generic[S]):
     # Raises Stopped once this process may no longer act: it is shutting down, or is no longer the leader.
     ensure_active: Callable[[], None] = field(default=lambda: None)
     only_namespace: str | None = None  # For `scan -n`.
+    hosts: AllowedHosts = field(default_factory=AllowedHosts, kw_only=True)
 
     def __enter__(self) -> Self:
         return self
@@ -76,7 +78,8 @@ class RunContext(Generic[S]):
 
     @cached_property
     def reading(self) -> Reading:
-        return limited(Reading(self.cleaner, self.acting_client, self.operator_client, self.now), self.only_namespace)
+        reading = Reading(self.cleaner, self.acting_client, self.operator_client, self.now, hosts=self.hosts)
+        return limited(reading, self.only_namespace)
 
     @cached_property
     def conditions(self) -> ConditionChecker:

@@ -14,6 +14,7 @@ from cleaner.run.permit import WritePermit
 from cleaner.run.resume import resume
 from cleaner.run.workers import act
 from cleaner.store.backup import Backups
+from cleaner.store.backup.allowed_places import AllowedPlaces
 from cleaner.store.reports import ReportStore
 from cleaner.validation import check_before_run
 
@@ -21,7 +22,7 @@ from cleaner.validation import check_before_run
 RECORDING_PATIENCE = 20.0
 
 
-def run(context: RunContext[Cluster], lock: RunLock) -> Outcome:
+def run(context: RunContext[Cluster], lock: RunLock, places: AllowedPlaces) -> Outcome:
     """Raises if it fails before the Report is stored, and has then acted on nothing."""
     store_client = context.operator_client.before_each_write(lock.check)
     reports = ReportStore(store_client, context.cleaner, lock.confirm)
@@ -35,7 +36,7 @@ def run(context: RunContext[Cluster], lock: RunLock) -> Outcome:
     plan = resume(context, plan, previous)
     del previous  # It can be as large as the new Report.
 
-    backups = Backups(context.cleaner, plan.run_time, store_client, context.acting_client)
+    backups = Backups(context.cleaner, plan.run_time, store_client, context.acting_client, places)
     if context.acts and plan.due:
         plan = permit.applied_to(plan)
         plan = plan.after(backups.store(plan.due, context.progress))

@@ -19,6 +19,7 @@ from cleaner.progress import Progress, quietly
 from cleaner.run import pipeline
 from cleaner.run.lock import RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
+from cleaner.run.restrictions import Restrictions
 from cleaner.validation import load_cleaner
 
 
@@ -30,6 +31,13 @@ class Runner:
     clock: Callable[[], datetime] = utc_now
     ensure_active: Callable[[], None] = field(default=lambda: None)
     progress: Progress = quietly
+    restrictions: Restrictions = field(default_factory=Restrictions)
+
+    def admit(self, manifest: Obj) -> Cleaner:
+        """Raises BadInput if the Cleaner cannot run until it is edited."""
+        cleaner = self.load(manifest)
+        self.restrictions.check_spec(cleaner, self.operator_namespace)
+        return cleaner
 
     def run(self, key: CleanerKey, trigger: Trigger | None = None) -> Outcome | None:
         """Returns None if another process has handled the trigger. Raises only if there is no Outcome to return."""
@@ -47,11 +55,14 @@ class Runner:
     def _attempt(self, manifest: Obj, trigger: Trigger, lock: RunLock, now: datetime) -> Outcome:
         context = None
         try:
-            cleaner = self.load(manifest)
-            action, home = action_of(cleaner.spec), self.operator_namespace
-            context = RunContext(cleaner, action, self.cluster, now, trigger, home, self.progress, self.ensure_active)
+            cleaner = self.admit(manifest)
+            self.restrictions.check_in_cluster(cleaner, self.cluster)
+            action, home, hosts = action_of(cleaner.spec), self.operator_namespace, self.restrictions.hosts
+            context = RunContext(
+                cleaner, action, self.cluster, now, trigger, home, self.progress, self.ensure_active, hosts=hosts
+            )
             with context:
-                outcome = pipeline.run(context, lock)
+                outcome = pipeline.run(context, lock, self.restrictions.places)
         except Exception as error:
             outcome = Outcome(error=as_cleaner_error(error, f"the run of Cleaner {CleanerKey.of(manifest)}"))
         return _notified(context, outcome) if context else outcome
@@ -73,7 +84,7 @@ def _notified(context: RunContext[Cluster], outcome: Outcome) -> Outcome:
     from cleaner.notify import deliver  # Most runs send nothing, and it is slow to import.
 
     failure = outcome.failure[1] if outcome.failure else None
-    deliveries = deliver(context.cleaner, outcome.report, failure, context.acting_client, context.now)
+    deliveries = deliver(context.cleaner, outcome.report, failure, context.acting_client, context.now, context.hosts)
     return replace(outcome, deliveries=deliveries)
 
 

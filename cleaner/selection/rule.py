@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
+from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.objects import Kind, Obj
 from cleaner.kube.source import Source
@@ -41,6 +42,7 @@ class Reading:
     users: dict[str, Any] = field(default_factory=dict)
     # With `scan -n`: the namespace that is shown. `source` may list only that one; `operator_client` is not limited.
     namespace: str | None = None
+    hosts: AllowedHosts = field(default_factory=AllowedHosts)  # What a rule may connect to.
 
 
 class Rule(Protocol):

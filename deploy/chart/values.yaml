@@ -45,6 +45,15 @@ rbac:
   # Empty: any in the everything tier, and none in the others.
   impersonate: []
 
+# What the operator lets any Cleaner do. One that breaks a restriction does not run, and its Ready condition says why.
+restrictions:
+  # Every Cleaner, a Scan too, must have a serviceAccountRef outside this namespace and Kubernetes' own.
+  requireServiceAccount: false
+  # The hosts of notifications and metricSource, as in [slack.com, "*.example.com", "prometheus.ops:9090"]. Empty: any.
+  allowHosts: []
+  # Where storeResourcePath may point, as in [/backups, s3://bucket/prefix]. Empty: anywhere.
+  allowBackupPlaces: []
+
 serviceAccount:
   annotations: {}
 
@@ -54,6 +63,8 @@ admission:
   requireGracePeriod: false
   # Hold every Transform to them too, and not only those with forceReplace.
   includeTransform: false
+  # For Scans too: only a user who may impersonate a ServiceAccount can name it, or change a Cleaner that names it.
+  requireRightToImpersonate: false
 
 # A volume for storeResourcePath.
 backups:

@@ -39,6 +39,8 @@ def test_the_chart_is_well_formed_and_has_the_packages_version():
         ({"rbac": {"kinds": [{"apiGroups": ["batch"], "resources": ["jobs"]}]}}, "rbac.tier"),
         ({"rbac": {"tier": "kinds", "kinds": [{"apiGroups": ["batch"], "resources": ["Job"]}]}}, "resources"),
         ({"rbac": {"impersonate": [{"namespace": "team", "names": []}]}}, "names"),
+        ({"restrictions": {"allowHosts": ["https://example.com"]}}, "allowHosts"),
+        ({"restrictions": {"allowBackupPlaces": ["backups"]}}, "allowBackupPlaces"),
         ({"cleanerSelector": None}, "cleanerSelector"),
         ({"dashboard": {"enabled": True}}, "dashboard.tokenSecret"),
         (cleaners(resourceDeleteConditions={"ocurrences": 5}), "ocurrences"),
@@ -70,6 +72,15 @@ def test_admission_policies_say_which_kubernetes_they_need(version, refused):
     assert (
         bool(done.returncode) == ("admission.requireServiceAccountRef needs Kubernetes 1.30" in done.stderr) == refused
     )
+
+
+def test_restrictions_can_be_set_one_by_one_on_a_release_from_before_them():
+    """With --reuse-values, the other new values are missing, as a null makes them here."""
+    restrictions = {"requireServiceAccount": None, "allowHosts": ["[::1]:9090"], "allowBackupPlaces": None}
+    values = {"restrictions": restrictions, "admission": {"requireRightToImpersonate": None}}
+    (deployment,) = (obj for obj in rendered(values) if obj["kind"] == "Deployment")
+    assert deployment["spec"]["template"]["spec"]["containers"][0]["args"][3:] == ["--allow-host=[::1]:9090"]
+    assert rendered({"restrictions": None})
 
 
 def test_on_openshift_the_ids_that_the_user_chose_stay():

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 import trustme
 
+from cleaner.allowed_hosts import AllowedHosts
 from cleaner.notify import attempts, deliver
 from tests.notify.samples import entry, news
 from tests.notify.servers import Service, tls_context
@@ -67,7 +68,7 @@ def send(world, notification):
 
     def send(type, values, *entries, failure=None):
         told = news(*entries or [entry("old", days=3)], notifications=[notification(type, values)])
-        [delivery] = deliver(told.cleaner, told.report, failure, world.cluster, NOW)
+        [delivery] = deliver(told.cleaner, told.report, failure, world.cluster, NOW, AllowedHosts())
         return delivery.failure_message
 
     return send

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from cleaner.allowed_hosts import AllowedHosts
 from cleaner.notify import chats
 from cleaner.notify.secret import Settings
 from tests.notify.samples import HOSTILE, crowd, entry, news
@@ -114,7 +115,10 @@ def test_teams_gets_an_adaptive_card_without_markdown_elements(tell, service):
 )
 def test_k8s_cleaners_keys_are_enough_to_address_a_message(type, url):
     """The request is only built."""
-    assert getattr(chats, type.lower())(news(entry("a")), Settings("ops/chat", CHATS[type].values)).url == url
+    assert (
+        getattr(chats, type.lower())(news(entry("a")), Settings("ops/chat", CHATS[type].values, AllowedHosts())).url
+        == url
+    )
 
 
 @pytest.mark.parametrize("type", CHATS)

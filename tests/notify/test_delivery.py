@@ -130,7 +130,7 @@ def test_hanging_delivery_is_left_behind(world, hook, start_service, sent_by_run
 
 
 def test_fault_in_a_sender_is_contained_and_its_text_withheld(send, service, monkeypatch, caplog):
-    def broken(news, settings, deadline):
+    def broken(news, settings):
         raise RuntimeError(settings.required("WEBHOOK_URL"))
 
     monkeypatch.setitem(delivery.SENDERS, "Webhook", broken)

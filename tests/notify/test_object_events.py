@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.catalog import EVENT
 from cleaner.api.names import KEEP
 from cleaner.api.times import format_time
@@ -23,7 +24,7 @@ def events_on(world, obj):
 
 def tell(world, *entries):
     told = news(*entries, notifications=EVENTS)
-    return deliver(told.cleaner, told.report, None, world.cluster, NOW)[0].failure_message
+    return deliver(told.cleaner, told.report, None, world.cluster, NOW, AllowedHosts())[0].failure_message
 
 
 def test_pending_object_is_warned_when_and_the_advice_keeps_it(world):

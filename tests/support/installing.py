@@ -15,6 +15,7 @@ EVERY_OPTION = {
     "cleanerSelector": "shard in (a,b)",
     "requireReportNotification": True,
     "verbose": True,
+    "restrictions": {"requireServiceAccount": True, "allowHosts": ["*.example.com"], "allowBackupPlaces": ["/backups"]},
     "image": {"repository": "example.com/cleaner", "digest": "sha256:" + "0" * 64, "pullSecrets": ["registry"]},
     "backups": {"enabled": True, "storageClassName": "fast"},
     "dashboard": {"enabled": True, "tokenSecret": "token", "allowChanges": True, "allowHosts": ["example.com"]},

@@ -16,6 +16,17 @@ RequireReport = Annotated[
     bool,
     typer.Option("--require-report-notification", help="Refuse Cleaners that have no CleanerReport notification."),
 ]
+RequireAccount = Annotated[
+    bool, typer.Option("--require-service-account", help="Refuse Cleaners that have no serviceAccountRef, Scans too.")
+]
+AllowHost = Annotated[
+    list[str] | None,
+    typer.Option(metavar="HOST", help="Cleaners may reach only these: NAME, NAME:PORT or *.NAME. May be repeated."),
+]
+AllowBackupPlace = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PREFIX", help="storeResourcePath must be in this folder or bucket. May be repeated."),
+]
 Verbose = Annotated[bool, typer.Option("-v", "--verbose", help="Log at debug level, with what scripts print.")]
 
 
@@ -24,6 +35,9 @@ def command(
     cleaner_selector: Selector = None,
     metrics_address: MetricsAddress = None,
     require_report_notification: RequireReport = False,
+    require_service_account: RequireAccount = False,
+    allow_host: AllowHost = None,
+    allow_backup_place: AllowBackupPlace = None,
     verbose: Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -39,13 +53,27 @@ def command(
         raise BadInput(f"--cleaner-selector: {error}") from None
     address = None if metrics_address is None else _address(metrics_address)
 
+    from cleaner.allowed_hosts import AllowedHosts
+    from cleaner.store.backup.allowed_places import AllowedPlaces
+
+    try:
+        hosts = AllowedHosts.parse(allow_host or ())
+    except ValueError as error:
+        raise BadInput(f"--allow-host: {error}") from None
+    try:
+        places = AllowedPlaces.parse(allow_backup_place or ())
+    except ValueError as error:
+        raise BadInput(f"--allow-backup-place: {error}") from None
+
     from cleaner.kube.credentials import pod_namespace
     from cleaner.operator.logs import log_as_json
     from cleaner.operator.main import Operator, Settings
+    from cleaner.run.restrictions import Restrictions
 
     log_as_json(verbose)
     own = namespace or pod_namespace() or OPERATOR_NAMESPACE
-    settings = Settings(own, selector, require_report_notification, address)
+    restrictions = Restrictions(require_service_account, hosts, places)
+    settings = Settings(own, selector, require_report_notification, address, restrictions)
     Operator(options.connect(kubeconfig, context), settings).serve()
 
 

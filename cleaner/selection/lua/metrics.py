@@ -4,11 +4,13 @@ import base64
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 from urllib.parse import unquote, urlencode
 
 import orjson
 import urllib3
 
+from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.resource_selector import MetricQuery, MetricSource
@@ -26,15 +28,36 @@ class _Unavailable(CleanerError):
     transient = True
 
 
-def read_metrics(source: MetricSource, queries: Sequence[MetricQuery], reading: Reading) -> dict[str, float]:
+class _CheckedPools(urllib3.PoolManager):
+    """urllib3 asks here for each connection, also for the one that a redirect leads to."""
+
+    def __init__(self, hosts: AllowedHosts, headers: dict[str, str]) -> None:
+        super().__init__(headers=headers, timeout=TIMEOUT_SECONDS, retries=_RETRIES)
+        self._hosts = hosts
+
+    def connection_from_context(self, request_context: dict[str, Any]) -> urllib3.HTTPConnectionPool:
+        self._hosts.check(request_context["host"], request_context["port"], "metricSource.url or its redirect")
+        return super().connection_from_context(request_context)
+
+
+def check_host(source: MetricSource, hosts: AllowedHosts) -> None:
+    url = _url(source)
+    hosts.check(url.host or "", url.port or (443 if url.scheme == "https" else 80), "it")
+
+
+def _url(source: MetricSource) -> urllib3.util.Url:
     try:
-        url = urllib3.util.parse_url(f"{source.url.rstrip('/')}/{source.path.lstrip('/')}")
+        return urllib3.util.parse_url(f"{source.url.rstrip('/')}/{source.path.lstrip('/')}")
     except ValueError:
         raise CleanerError("metricSource.url is not an address; write it as http://prometheus.ops:9090") from None
+
+
+def read_metrics(source: MetricSource, queries: Sequence[MetricQuery], reading: Reading) -> dict[str, float]:
+    url = _url(source)
     authorization, hidden = _credentials(source, url.auth, reading)
     address, metrics = url._replace(auth=None).url + ("&" if url.query else "?"), {}
     headers = {"User-Agent": "cleaner"} | ({"Authorization": authorization} if authorization else {})
-    with urllib3.PoolManager(headers=headers, timeout=TIMEOUT_SECONDS, retries=_RETRIES) as pool:
+    with _CheckedPools(reading.hosts, headers) as pool:
         for query in queries:
             try:
                 metrics[query.name] = _number(_answer(pool, address + urlencode({"query": query.query})))

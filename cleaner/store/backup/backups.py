@@ -20,12 +20,12 @@ from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.stopped import Stopped
 from cleaner.progress import Progress, quietly
+from cleaner.store.backup.allowed_places import AllowedPlaces
 from cleaner.store.backup.changed_fields import changed_paths
 from cleaner.store.backup.copies import Copy, RunId
 from cleaner.store.backup.in_files import Files, FileWriter
 from cleaner.store.backup.in_reports import Reports, ReportWriter, encoded
 from cleaner.store.backup.live import Found, read_live
-from cleaner.store.backup.places import place_at
 from cleaner.store.reports import new_batch
 
 ROLLBACK_RETENTION = timedelta(days=30)
@@ -41,12 +41,19 @@ def copy_of(match: Match) -> Copy:
 class Backups:
     """For a Cleaner that asks for no backup, it does nothing."""
 
-    def __init__(self, cleaner: Cleaner, run_time: datetime, operator_client: Cluster, acting_client: Cluster) -> None:
+    def __init__(
+        self,
+        cleaner: Cleaner,
+        run_time: datetime,
+        operator_client: Cluster,
+        acting_client: Cluster,
+        places: AllowedPlaces,
+    ) -> None:
         """Objects are read with `acting_client`, so that a backup shows a team no more than it may read."""
         self._spec = spec = cleaner.spec
         self._key, self._operator_client, self._acting_client = CleanerKey.of(cleaner), operator_client, acting_client
         self._run = RunId(run_time, new_batch())
-        self._files = Files(place_at(spec.store_resource_path), self._key) if spec.store_resource_path else None
+        self._files = Files(places.open(spec.store_resource_path), self._key) if spec.store_resource_path else None
         self._file_writer = FileWriter(self._files, self._run, spec.action) if self._files else None
         self._report_writer = ReportWriter(operator_client, cleaner, self._run) if spec.rollback else None
         self._writers = [writer for writer in (self._file_writer, self._report_writer) if writer]

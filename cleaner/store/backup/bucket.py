@@ -14,7 +14,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.text import plain
 
 RETRIES = 4
-_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
 
 
 class Bucket:
@@ -57,7 +57,7 @@ class Bucket:
     @cached_property
     def _store(self) -> S3Store:
         bucket, _, prefix = self._address.removeprefix("s3://").partition("/")
-        endpoint = next(filter(None, map(os.environ.get, _ENDPOINTS)), None)
+        endpoint = next(filter(None, map(os.environ.get, ENDPOINTS)), None)
         # The library takes any text here, and panics on the first request.
         if not re.fullmatch(r"[\w.-]+", bucket, re.ASCII):
             raise CleanerError(f"{self}: {bucket!r} is not the name of a bucket")

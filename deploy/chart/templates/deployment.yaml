@@ -43,6 +43,17 @@ spec:
             {{- if .Values.requireReportNotification }}
             - --require-report-notification
             {{- end }}
+            {{- with .Values.restrictions }}
+            {{- if .requireServiceAccount }}
+            - --require-service-account
+            {{- end }}
+            {{- range .allowHosts }}
+            - {{ printf "--allow-host=%s" . | quote }}
+            {{- end }}
+            {{- range .allowBackupPlaces }}
+            - {{ printf "--allow-backup-place=%s" . | quote }}
+            {{- end }}
+            {{- end }}
             {{- if .Values.verbose }}
             - --verbose
             {{- end }}

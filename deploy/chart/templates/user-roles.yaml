@@ -1,6 +1,7 @@
-{{- /* Neither is aggregated: a Report can hold whole objects, and whoever writes a Cleaner has the operator's rights. */}}
+{{- /* None is aggregated: a Report can hold whole objects, and a Cleaner can use the operator's rights. */}}
 {{- $reading := list "get" "list" "watch" }}
-{{- range $role, $verbs := dict "view" $reading "edit" (concat $reading (list "create" "update" "patch" "delete")) }}
+{{- $writing := concat $reading (list "create" "update" "patch" "delete") }}
+{{- range $role := list "view" "author" "edit" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -11,5 +12,10 @@ metadata:
 rules:
   - apiGroups: [apps.projectsveltos.io]
     resources: [cleaners, reports]
-    verbs: {{ toJson $verbs }}
+    verbs: {{ toJson (ternary $writing $reading (eq $role "edit")) }}
+  {{- if eq $role "author" }}
+  - apiGroups: [apps.projectsveltos.io]
+    resources: [cleaners]
+    verbs: {{ toJson $writing }}
+  {{- end }}
 {{- end }}
