@@ -141,7 +141,8 @@ def approve(cluster: Cluster, shown: Review) -> bool:
     try:
         if not review_of(cleaner, report_of(cluster, cleaner)).as_of(read).keys <= shown.keys:
             raise _changed(cleaner, "the Report of ")
-        _write(cluster, shown)
+        check_crd(cluster, shown)
+        cluster.patch(CLEANER, *key, _steps(shown))
     except CleanerError as error:
         # The same approval may have been sent twice at once, or its first attempt's answer may have been lost.
         if is_approved(_read(cluster, key), read):
@@ -149,23 +150,27 @@ def approve(cluster: Cluster, shown: Review) -> bool:
         # A failed JSON Patch test has no causes, while a refusal by the schema or an admission policy does.
         if isinstance(error, ApiError) and error.code == 422 and not error.causes:
             raise _changed(cleaner) from None
-        if isinstance(error, ApiError) and any(map(_is_unknown_condition, error.causes)):
-            raise NotApproved(_OLD_CRD) from None
         raise
     return True
 
 
-def _write(cluster: Cluster, shown: Review) -> None:
-    key, metadata, change = CleanerKey.of(shown.cleaner), shown.cleaner.metadata, shown.change["spec"]
-    steps: list[Obj] = [
+def check_crd(cluster: Cluster, shown: Review) -> None:
+    """Tries the approval as a dry run. A CRD that drops `reviewedRule` would store a wider one than was given."""
+    try:
+        stored = cluster.patch(CLEANER, *CleanerKey.of(shown.cleaner), _steps(shown), dry_run=True)["spec"]
+    except ApiError as error:
+        raise (NotApproved(_OLD_CRD) if any(map(_is_unknown_condition, error.causes)) else error) from None
+    if not shown.change["spec"].items() <= stored.items():
+        raise NotApproved(_OLD_CRD)
+
+
+def _steps(shown: Review) -> list[Obj]:
+    metadata = shown.cleaner.metadata
+    return [
         {"op": "test", "path": "/metadata/uid", "value": metadata.uid},
         {"op": "test", "path": "/metadata/generation", "value": metadata.generation},
-        *({"op": "add", "path": f"/spec/{field}", "value": value} for field, value in change.items()),
+        *({"op": "add", "path": f"/spec/{field}", "value": value} for field, value in shown.change["spec"].items()),
     ]
-    # A CRD can drop a field without an error, and would then store a wider approval than the one that was given.
-    if not change.items() <= cluster.patch(CLEANER, *key, steps, dry_run=True)["spec"].items():
-        raise NotApproved(_OLD_CRD)
-    cluster.patch(CLEANER, *key, steps)
 
 
 def _is_unknown_condition(cause: Obj) -> bool:

@@ -4,9 +4,14 @@ import logging
 
 from flask import flash, redirect
 from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import Conflict
 
 BOTH = ["GET", "POST"]
 log = logging.getLogger(__name__)
+
+
+class TooLate(Conflict):
+    """Unlike other conflicts, it can be found only after the change was written."""
 
 
 def done(words: str, address: str) -> ResponseReturnValue:

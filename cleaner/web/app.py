@@ -12,6 +12,7 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.web import words
 from cleaner.web.access import Guard
+from cleaner.web.answers import TooLate
 from cleaner.web.backups import backups, restores
 from cleaner.web.changes import changes
 from cleaner.web.health import health
@@ -65,7 +66,8 @@ def create_app(cluster: Cluster, settings: Settings) -> Flask:
 def _refused(error: HTTPException) -> ResponseReturnValue:
     code = error.code or 500
     advice = "The dashboard's log has the details." if code == 500 else None
-    return _error_page(code, _TITLES.get(code, error.name), error.description or "", advice)
+    title = "Too late" if isinstance(error, TooLate) else _TITLES.get(code, error.name)
+    return _error_page(code, title, error.description or "", advice)
 
 
 def _failed(error: CleanerError) -> ResponseReturnValue:

@@ -23,7 +23,7 @@ from cleaner.web.words import moment
 changes = Blueprint("changes", __name__)
 ATTEMPTS = 5
 _NO_NEW_RUN: dict[run_now.Answer, str] = {
-    "Waiting": "The operator was asked to run {name}, once. Reload to see the result.",
+    "Waiting": "The operator was asked to run {name} already, and makes no second run. Reload to see the result.",
     "Done": "The run of {name} that you confirmed has taken place. No second run was asked for.",
     "Failed": "The operator has dealt with this request, but no Report shows it. No second run was asked for.",
     "AnotherWaits": "A run of {name} was asked for earlier, and has not ended yet. No second run was asked for.",

@@ -16,7 +16,7 @@ from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Kind, Obj, Ref, ref_of
 from cleaner.api.times import parse_duration, parse_time, server_time
 from cleaner.kube.cluster import Cluster
-from cleaner.web.answers import BOTH, done, unchanged
+from cleaner.web.answers import BOTH, TooLate, done, unchanged
 from cleaner.web.pages import named_object, our_markers
 from cleaner.web.store import store
 from cleaner.web.words import moment, object_url
@@ -127,11 +127,11 @@ def _start() -> datetime:
 def _refuse_if_too_late(target: Target) -> None:
     ref, advice = target.ref, "No marker stops a deletion that has begun."
     if target.obj["metadata"].get("deletionTimestamp"):
-        abort(409, f"It is too late to keep {ref}: it is already being deleted. {advice}")
+        raise TooLate(f"It is too late to keep {ref}: it is already being deleted. {advice}")
     with suppress(CleanerError):  # The right to mark an object does not include the right to read its Namespace.
         namespace = store().reader.get(NAMESPACE, None, ref.namespace) if ref.namespace else None
         if namespace and namespace["metadata"].get("deletionTimestamp"):
-            abort(409, f"It is too late to keep {ref}: its Namespace is already being deleted. {advice}")
+            raise TooLate(f"It is too late to keep {ref}: its Namespace is already being deleted. {advice}")
 
 
 def _fingerprint(target: Target) -> tuple[str, datetime | None]:

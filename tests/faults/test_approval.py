@@ -149,6 +149,8 @@ def test_a_crd_that_refuses_or_drops_the_rule_gets_no_approval(tmp_path):
             with pytest.raises(CleanerError, match="CRD has no reviewedRule"):
                 approve_newest(world)
             assert world.get(cleaner)["spec"] == cleaner["spec"]
+        printed = world.cli("approve", world.name, "--print")
+        assert ("reviewedRule: " in printed.stdout, "CRD has no reviewedRule" in printed.stderr) == (True, True)
 
 
 @pytest.mark.parametrize("way", ["first page", "next page", "filter", "another replica", "command"])

@@ -1,5 +1,5 @@
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Annotated
 
 import typer
@@ -22,8 +22,9 @@ def command(
     from cleaner.api.names import API_VERSION
     from cleaner.cli.show import print_data, print_reports
     from cleaner.installed import listed
+    from cleaner.kube.errors import ApiError
     from cleaner.policy.key import CleanerKey
-    from cleaner.review import approve, open_review
+    from cleaner.review import NotApproved, approve, check_crd, open_review
     from cleaner.store.cleaners import get_cleaner
 
     cluster, key = options.connect(kubeconfig, context), CleanerKey.named(name)
@@ -32,6 +33,11 @@ def command(
         print_reports([review.report], options.Format.table)
     sys.stdout.flush()
     if print_only:
+        try:
+            with suppress(ApiError):  # Whoever commits the change need not have the right to patch Cleaners.
+                check_crd(cluster, review)
+        except NotApproved as error:
+            terminal.complain("warning", str(error))
         identity = {"apiVersion": API_VERSION, "kind": "Cleaner", "metadata": {"name": name}}
         print_data(identity | review.change, options.Format.yaml)
         return
