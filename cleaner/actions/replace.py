@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from cleaner.actions import swap
 from cleaner.actions.delete import delete
+from cleaner.actions.field_managers import give_back
 from cleaner.actions.fresh import REPLACES, annotated, fresh
 from cleaner.actions.immutable import hint, may_replace, refused_fields, replace_fallout
 from cleaner.actions.protocol import NotDone, Worker
@@ -54,11 +55,15 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
         with _safety_copy(worker, decision):
             _delete(worker, decision)
             # Once the object is deleted nothing may stop the replace, so this client makes no safety checks.
-            swap.complete(worker.context.acting_client, match.kind, old, new)
+            created = swap.complete(worker.context.acting_client, match.kind, old, new)
     except swap.Lost as lost:
         command = f"cleaner restore {worker.context.key.name} --run {format_time(worker.plan.run_time)}"
         return Result(decision, Reason("ReplaceLost", f"to get it back: {command}; {lost}"))
-    return Result(decision, Reason("Replaced", f"replaced, since {fields} is immutable"))
+    notes = [
+        f"replaced, since {fields} is immutable",
+        give_back(worker.context.acting_client, match.kind, created, old),
+    ]
+    return Result(decision, Reason("Replaced", "; ".join(filter(None, notes))))
 
 
 def _delete(worker: Worker, decision: Decision) -> None:

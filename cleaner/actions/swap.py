@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from cleaner.actions.field_managers import give_back
 from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, ref_of
@@ -68,10 +69,11 @@ def complete(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> Obj:
         why = str(error)
     original = annotated(revived(old)[0], {RESTORED_FROM: old["metadata"]["uid"]})
     try:
-        _patiently(lambda: create(cluster, kind, variants(original, old)))
+        back = _patiently(lambda: create(cluster, kind, variants(original, old)))
     except CleanerError as error:
         raise Lost(f"it is gone: its replacement was refused ({why}), and so was it ({error})") from None
-    raise CleanerError(f"the original was put back, since its replacement was refused: {why}")
+    words = f"the original was put back, since its replacement was refused: {why}"
+    raise CleanerError("; ".join(filter(None, [words, give_back(cluster, kind, back, old)])))
 
 
 def is_gone(cluster: Cluster, kind: Kind, obj: Obj) -> bool:
