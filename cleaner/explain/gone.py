@@ -12,6 +12,7 @@ from cleaner.explain.standing import Reports, entries_at
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
 from cleaner.restore import backed_up_runs
+from cleaner.store.backup.in_reports import Reports as BackupReports
 
 
 def target(ref: Ref) -> list[str]:
@@ -64,7 +65,7 @@ def _in_report(listed: Listed, report: Report | None, ref: Ref) -> Iterator[Trac
 
 def _in_backups(cluster: Cluster, listed: Listed, ref: Ref) -> Iterator[Trace]:
     """Looks in this Cleaner's backups whatever it selects, since the object may have been a dependent."""
-    if not listed.backs_up:
+    if not (listed.backs_up or BackupReports(cluster, listed.key).exist()):
         return
     for run in backed_up_runs(cluster, listed.key):
         for copy in run.copies:

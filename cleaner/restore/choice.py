@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 
-from cleaner.api.catalog import CRD, NAMESPACE_KINDS, UnknownKind, split_target
+from cleaner.api.catalog import CONTAINER_KINDS, CRD, NAMESPACE_KINDS, UnknownKind, split_target
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Ref
 from cleaner.api.times import format_time
@@ -23,6 +24,8 @@ class Chosen:
     run: BackedUpRun
     copy: Copy
     named: bool = False
+    # It was terminating when it was copied, and no backup holds what had been deleted with it by then.
+    emptied: bool = False
 
     @property
     def ref(self) -> Ref:
@@ -30,22 +33,21 @@ class Chosen:
 
     @property
     def transformed(self) -> bool:
-        return self.copy.matched and self.run.action == "Transform"
+        return self.run.transformed(self.copy)
 
 
 def choose(
-    cluster: Cluster, runs: list[BackedUpRun], time: datetime | None, only: Sequence[str], namespace: str | None
+    cluster: Cluster, runs: list[BackedUpRun], time: datetime | None, only: Sequence[str | Ref], namespace: str | None
 ) -> list[Chosen]:
     """`runs` are newest first. Each named object comes from the last run that acted on it."""
-    if time is not None:
-        known = ", ".join(format_time(run.time) for run in runs[:_TIMES_SHOWN])
-        runs = [run for run in runs if run.time == time]
-        if not runs:
-            raise BadInput(f"--run: no run of {format_time(time)} is backed up; the latest are {known}")
+    candidates = runs if time is None else [run for run in runs if run.time == time and run.copies]
+    if time is not None and not candidates:
+        known = ", ".join(islice((format_time(run.time) for run in runs if run.copies), _TIMES_SHOWN))
+        raise BadInput(f"--run: no run of {format_time(time)} is backed up" + f"; the latest are {known}" * bool(known))
     chosen: dict[tuple[str, ...], Chosen] = {}
     for text in only or (None,):
         target = _Target(cluster, text, namespace)
-        for run in runs:
+        for run in candidates:
             copies = [copy for copy in run.copies if target.means(copy.resource)]
             if copies and (time or any(_acted_on(cluster, run, copy) for copy in copies)):
                 break
@@ -57,10 +59,44 @@ def choose(
         if text and len(places := {copy.resource.place for copy in copies}) > 1:
             found = ", ".join(sorted({place[2] or place[0] for place in places}))
             raise BadInput(f"{text} is backed up in {found}; choose with -n, or write KIND.GROUP/NAME")
-        for copy in _with_related(run, copies):
-            chosen.setdefault(copy.resource.place, Chosen(run, copy))
-        chosen |= {copy.resource.place: Chosen(run, copy, named=bool(text)) for copy in copies}
+        for each in _whole_deletions(runs, [Chosen(run, copy, named=bool(text)) for copy in copies]):
+            known_already = chosen.get(each.ref.place)
+            if known_already is None or (each.named and not known_already.named):
+                chosen[each.ref.place] = each
     return list(chosen.values())
+
+
+def _whole_deletions(runs: list[BackedUpRun], wanted: list[Chosen]) -> list[Chosen]:
+    """Adds what went with the objects, which are all of one run. Of two copies in the result, the first counts.
+
+    An object that stays terminating is deleted again by later runs, whose backups lack what is gone by then. So it
+    comes from the run that found it whole, with what each run since has taken.
+    """
+    run = wanted[0].run
+    stuck = {each.copy.key: each for each in wanted if not each.transformed and _terminating(run, each.copy)}
+    first, related = list[Chosen](), [Chosen(run, copy) for copy in _with_related(run, [each.copy for each in wanted])]
+    settled = [each for each in wanted if each.copy.key not in stuck]
+    for earlier in (other for other in runs if other.time < run.time):
+        if not stuck:
+            break
+        if same := [copy for copy in earlier.copies if copy.key in stuck and not earlier.transformed(copy)]:
+            related += (Chosen(earlier, copy) for copy in _with_related(earlier, same))
+            whole = (copy for copy in same if not _terminating(earlier, copy))
+            first += (Chosen(earlier, copy, stuck.pop(copy.key).named) for copy in whole)
+    return first + settled + [replace(each, emptied=_takes_first(each.copy)) for each in stuck.values()] + related
+
+
+def _terminating(run: BackedUpRun, copy: Copy) -> bool:
+    """A dependent that is terminating is not copied, so only a match can be."""
+    with suppress(CleanerError):  # The restore reports a copy that cannot be read.
+        return copy.matched and bool(run.load(copy)["metadata"].get("deletionTimestamp"))
+    return False
+
+
+def _takes_first(copy: Copy) -> bool:
+    """Whether what goes with the object is deleted while the object is still terminating."""
+    finalizers = (copy.obj or {}).get("metadata", {}).get("finalizers") or ()
+    return copy.resource.group_kind in CONTAINER_KINDS or "foregroundDeletion" in finalizers
 
 
 def _definition_name(run: BackedUpRun, ref: Ref) -> str | None:
@@ -76,8 +112,9 @@ def _definition_name(run: BackedUpRun, ref: Ref) -> str | None:
 class _Target:
     """Matches KIND/NAME as kubectl does. If the kind's CRD was deleted, the kind is matched by its name alone."""
 
-    def __init__(self, cluster: Cluster, text: str | None, namespace: str | None) -> None:
-        word, self._name = ("", "") if text is None else split_target(text)
+    def __init__(self, cluster: Cluster, text: str | Ref | None, namespace: str | None) -> None:
+        self._exact = text if isinstance(text, Ref) else None
+        word, self._name = split_target(text) if isinstance(text, str) else ("", "")
         self._namespace = namespace
         self._kind, _, self._group = word.lower().partition(".")
         try:
@@ -86,6 +123,8 @@ class _Target:
             self._served = None
 
     def means(self, ref: Ref) -> bool:
+        if self._exact:
+            return ref.place == self._exact.place
         if not self._name:
             itself = ref.name if ref.group_kind in NAMESPACE_KINDS else None
             return self._namespace in (None, ref.namespace or itself)
@@ -113,5 +152,5 @@ def _with_related(run: BackedUpRun, copies: list[Copy]) -> list[Copy]:
     kinds = {copy.resource.group_kind: copy.resource for copy in wanted}
     needed = {(kind, copy.resource.namespace) for copy in wanted for kind in NAMESPACE_KINDS}
     needed |= {(CRD.group_kind, _definition_name(run, ref)) for ref in kinds.values()}
-    removed = (copy for copy in run.copies if run.action == "Delete" or not copy.matched)
+    removed = (copy for copy in run.copies if not run.transformed(copy))
     return wanted + [copy for copy in removed if (copy.resource.group_kind, copy.resource.name) in needed]

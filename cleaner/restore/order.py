@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, SECRET, VOLUME
-from cleaner.api.objects import GroupKind, Obj, meta_of, ref_of
+from cleaner.api.objects import GroupKind, Obj, Ref, meta_of, ref_of
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
 # Objects that others are in or refer to come first, and those that could reject others last. Other kinds have rank 0.
@@ -47,9 +47,16 @@ def containers(obj: Obj) -> set[object]:
     return {ref.namespace, ref.group_kind}
 
 
+def outruns(obj: Obj, owner: Ref) -> bool:
+    """A PVC comes back before its StatefulSet does or is scaled up, or the controller would create an empty one."""
+    return ref_of(obj).group_kind == CLAIM.group_kind and owner.group_kind == ("apps", "StatefulSet")
+
+
 def waves(objects: Sequence[Obj]) -> Iterator[list[int]]:
     """Positions in `objects`, in groups that can be created at once, each after its Namespace, CRD and owners."""
-    needs = [containers(obj) | {owner.key for owner in meta_of(obj).owners} for obj in objects]
+    needs = [
+        containers(obj) | {owner.key for owner in meta_of(obj).owners if not outruns(obj, owner)} for obj in objects
+    ]
     ranks, given = [_RANKS.get(ref_of(obj).group_kind, 0) for obj in objects], list(map(provides, objects))
     waiting = set(range(len(objects)))
     while waiting:

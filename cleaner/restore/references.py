@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotation
-from cleaner.api.catalog import VOLUME, UnknownKind
-from cleaner.api.objects import Obj, Ref, meta_of
+from cleaner.api.catalog import CLAIM, VOLUME, UnknownKind
+from cleaner.api.objects import Obj, Ref, meta_of, ref_of
 from cleaner.kube.cluster import Cluster
+from cleaner.restore.order import outruns
 
 
 def stands_for(live: Obj, uid: str | None) -> bool:
@@ -25,7 +26,7 @@ def fix_owners(cluster: Cluster, obj: Obj, successors: Mapping[str, str]) -> lis
     for reference, owner in zip(obj["metadata"].get("ownerReferences") or (), meta_of(obj).owners, strict=True):
         if uid := successors.get(owner.key) or _living(cluster, owner):
             references.append(reference | {"uid": uid})
-        else:
+        elif not outruns(obj, owner):  # A StatefulSet's controller adds the reference again.
             notes.append(f"its owner {owner.kind} {owner.name} is gone, and no longer owns it")
     obj["metadata"].pop("ownerReferences", None)
     if references:
@@ -44,13 +45,26 @@ def rebind_volume(cluster: Cluster, claim: Obj, old_uid: str | None, *, dry_run:
     free = not bound or (place.items() <= bound.items() and bound.get("uid") in (None, old_uid))
     if volume is None or volume["metadata"].get("deletionTimestamp") or not free:
         del claim["spec"]["volumeName"]
-        return [f"its volume {name} is gone or taken, so it gets another, without the data"]
+        return []
     if bound.get("uid") and not dry_run:
         guard = {"resourceVersion": volume["metadata"]["resourceVersion"]}
         cluster.patch(
             VOLUME, None, name, {"metadata": guard, "spec": {"claimRef": {"uid": None, "resourceVersion": None}}}
         )
     return [f"it binds to its volume {name} again"]
+
+
+def lost_volume(claim: Obj, restored: Obj) -> list[str]:
+    """Says so if a PVC came back without the volume that it had."""
+    had, has = ((obj.get("spec") or {}).get("volumeName") for obj in (claim, restored))
+    lost = ref_of(claim).group_kind == CLAIM.group_kind and had and had != has
+    return [f"its volume {had} is gone or taken, so it gets another, without the data"] if lost else []
+
+
+def abandoned(cluster: Cluster, obj: Obj) -> bool:
+    """Whether it has owners and all are gone or going, in which case the garbage collector is about to delete it."""
+    owners = meta_of(obj).owners
+    return bool(owners) and not any(_living(cluster, owner) == owner.uid for owner in owners)
 
 
 def _living(cluster: Cluster, owner: Ref) -> str | None:

@@ -7,9 +7,10 @@ from contextlib import suppress
 from datetime import datetime
 
 from cleaner.actions import swap
-from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, fresh, revived, variants
+from cleaner.actions.field_managers import give_back
+from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
 from cleaner.actions.immutable import finalizer_hold, refused_fields
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, SECRET, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, SECRET, VOLUME
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL
 from cleaner.api.objects import Kind, Obj, meta_of, ref_of
@@ -19,15 +20,17 @@ from cleaner.kube.errors import ApiError, in_doubt
 from cleaner.policy.backups import controller_of
 from cleaner.policy.markers import Markers
 from cleaner.restore.choice import Chosen
+from cleaner.restore.default_account import filled_in, is_blank, is_default_account
 from cleaner.restore.order import containers, defined_kind, provides
-from cleaner.restore.references import fix_owners, rebind_volume, stands_for
+from cleaner.restore.references import abandoned, fix_owners, lost_volume, rebind_volume, stands_for
+from cleaner.restore.results import Done, written
 from cleaner.store.backup.changed_fields import undone
 
 # How long to wait for deleted objects to finish terminating, in seconds from the start of the restore.
 CONTAINER_PATIENCE = 60.0
 PATIENCE = 10.0
 ATTEMPTS = 4
-_ACCOUNT_FIELDS = ("imagePullSecrets", "secrets", "automountServiceAccountToken")
+_EMPTIED = "it was terminating already when it was copied, and no backup holds what had been deleted with it by then"
 
 
 class Restorer:
@@ -38,10 +41,10 @@ class Restorer:
         self._cluster, self._until, self._dry_run = cluster, until, dry_run
         self._markers, self._began = Markers(keep, now), time.monotonic()
         self._successors: dict[str, str] = {}  # Maps an old UID to the UID of the object that replaces it.
-        self._created: set[object] = set()  # As `order.provides` names them.
+        self._created: set[object] = set()  # As `order.provides` names them, and by their place.
 
-    def put_back(self, chosen: Chosen, obj: Obj) -> str:
-        """Returns a description of what was done. Raises a CleanerError if the object could not be restored."""
+    def put_back(self, chosen: Chosen, obj: Obj) -> Done:
+        """Raises a CleanerError if the object could not be restored."""
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return self._attempt(chosen, obj)
@@ -50,31 +53,39 @@ class Restorer:
                     raise CleanerError(str(error)) from None
         raise AssertionError
 
-    def _attempt(self, chosen: Chosen, obj: Obj) -> str:
+    def _attempt(self, chosen: Chosen, obj: Obj) -> Done:
         ref, copy = chosen.ref, chosen.copy
-        if not (copy.matched or chosen.named) and (why := _left_out(obj)):
-            return f"left out: {why}"
+        if why := left_out(chosen, obj):
+            return Done("LeftOut", f"left out: {why}")
         if self._dry_run and not self._created.isdisjoint(containers(obj)):
+            # The server cannot try it before its Namespace or CRD is back.
+            new, remark = revived(obj)
+            notes = [remark or "", *self._rebind(new, ref.uid)]
             self._note_created(obj, obj)
-            return "would be created"  # The server cannot try it before its Namespace or CRD is back.
+            return written("would be created", None, notes, _missing(chosen, obj, new))
         kind = self._cluster.kind(*ref.group_kind, ref.api_version.rpartition("/")[2])
         live = self._settled(kind, obj)
         if live is None:
             if chosen.transformed and copy.state != "Due" and not chosen.named:
                 raise CleanerError("it was deleted after the run changed it; name it as KIND/NAME to have it created")
-            return self._create(kind, self._with_values(chosen, obj))
+            return self._create(chosen, kind, self._with_values(chosen, obj))
         if not stands_for(live, ref.uid):
             return self._handle_name_taken(chosen, kind, obj, live)
         self._successors[ref.key] = live["metadata"]["uid"]
         if chosen.transformed:
             return self._revert(chosen, kind, self._with_values(chosen, obj), live)
         if live["metadata"]["uid"] != ref.uid:
-            return "restored already"
+            return self._finish("restored already", chosen, kind, obj, live)
         if self._orphaned(live) and not self._dry_run:
             fix_owners(self._cluster, live, self._successors)
-            self._cluster.update(kind, self._marked(live))
-            return "still there, and tied to its restored owner"
-        return "still there"
+            live = self._cluster.update(kind, self._marked(live))
+            return self._finish("still there, and tied to its restored owner", chosen, kind, obj, live)
+        return Done("Untouched", "still there")
+
+    def _finish(self, words: str, chosen: Chosen, kind: Kind, obj: Obj, live: Obj, notes: Sequence[str] = ()) -> Done:
+        """Also runs for an object that is restored already, so that a second restore completes or repeats the first."""
+        conflict = None if self._dry_run else give_back(self._cluster, kind, live, obj)
+        return written(words, live, notes, [*_missing(chosen, obj, live), conflict])
 
     def _settled(self, kind: Kind, obj: Obj) -> Obj | None:
         """Waits for a pending deletion to finish, and returns the object that has this name then, if any."""
@@ -97,14 +108,15 @@ class Restorer:
 
     def _orphaned(self, live: Obj) -> bool:
         """Whether its owner was restored with a new UID, in which case the garbage collector is about to delete it."""
+        if ref_of(live).group_kind == CLAIM.group_kind:  # It is restored before its owner.
+            return abandoned(self._cluster, live)
         return any(self._successors.get(owner.key, owner.key) != owner.key for owner in meta_of(live).owners)
 
-    def _create(self, kind: Kind, obj: Obj) -> str:
+    def _create(self, chosen: Chosen, kind: Kind, obj: Obj) -> Done:
         ref, (new, remark) = ref_of(obj), revived(obj)
         notes = [remark] if remark else []
         notes += fix_owners(self._cluster, new, self._successors)
-        if ref.group_kind == CLAIM.group_kind:
-            notes += rebind_volume(self._cluster, new, ref.uid, dry_run=self._dry_run)
+        notes += self._rebind(new, ref.uid)
         new = self._marked(annotated(new, {RESTORED_FROM: ref.uid} if ref.uid else {}))
         created = swap.create(self._cluster, kind, variants(new, obj), dry_run=self._dry_run)
         if len(variants(created, obj)) < len(variants(new, obj)):
@@ -112,50 +124,66 @@ class Restorer:
         self._note_created(obj, obj if self._dry_run else created)
         if ref.group_kind == CRD.group_kind and not self._dry_run:
             swap.wait_until(lambda: self._serves(created), CONTAINER_PATIENCE)
-        return "; ".join(["would be created" if self._dry_run else "created", *notes])
+        return self._finish(f"{'would be ' * self._dry_run}created", chosen, kind, obj, created, notes)
+
+    def _rebind(self, new: Obj, old_uid: str | None) -> list[str]:
+        if ref_of(new).group_kind != CLAIM.group_kind:
+            return []
+        if self._dry_run and (*VOLUME.group_kind, "", (new.get("spec") or {}).get("volumeName")) in self._created:
+            return []
+        return rebind_volume(self._cluster, new, old_uid, dry_run=self._dry_run)
 
     def _note_created(self, old: Obj, new: Obj) -> None:
         self._successors[ref_of(old).key] = ref_of(new).key
-        self._created |= provides(old)
+        self._created |= {*provides(old), ref_of(old).place}
 
     def _serves(self, crd: Obj) -> bool:
         live = self._cluster.get(CRD, None, crd["metadata"]["name"]) or {}
         conditions = {item["type"]: item["status"] for item in live.get("status", {}).get("conditions") or ()}
         return conditions.get("Established") == "True" and bool(self._cluster.catalog().get(*defined_kind(crd)))
 
-    def _handle_name_taken(self, chosen: Chosen, kind: Kind, obj: Obj, live: Obj) -> str:
+    def _handle_name_taken(self, chosen: Chosen, kind: Kind, obj: Obj, live: Obj) -> Done:
         ref = chosen.ref
-        given = (ref.group_kind, ref.name) == (("", "ServiceAccount"), "default")
-        if given and ref.namespace in self._created and not any(key in live for key in _ACCOUNT_FIELDS):
-            # A controller created this ServiceAccount in the Namespace that we just restored, and it is still empty.
-            filled = fresh(obj)
-            filled["metadata"] |= {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
-            self._cluster.update(kind, self._marked(annotated(filled, {RESTORED_FROM: ref.key})))
-            self._successors[ref.key] = live["metadata"]["uid"]
-            return "created"
         remade = controller_of(live) is not None and controller_of(live) == controller_of(obj)
-        if not chosen.copy.matched and (given or remade or ref.group_kind == ("", "Endpoints")):
-            return "made again by its controller"
+        if is_default_account(ref) and not chosen.transformed:
+            filled = filled_in(live, obj)
+            if is_blank(live) or self._is_restored_namespace(ref.namespace or ""):
+                marked = self._marked(annotated(filled, {RESTORED_FROM: ref.key}))
+                live = self._cluster.update(kind, marked, dry_run=self._dry_run)
+                self._successors[ref.key] = live["metadata"]["uid"]
+                return self._finish(f"{'would be ' * self._dry_run}created", chosen, kind, obj, live)
+            remade = filled == live
+        if not chosen.copy.matched and (remade or ref.group_kind == ("", "Endpoints")):
+            return Done("Remade", "made again by its controller")
         raise CleanerError("another object has its name now, and is left alone; remove that one to restore this")
 
-    def _revert(self, chosen: Chosen, kind: Kind, obj: Obj, live: Obj) -> str:
-        changes = chosen.copy.changes
+    def _is_restored_namespace(self, name: str) -> bool:
+        """By this restore or an earlier one."""
+        if name in self._created:
+            return True
+        namespace = self._cluster.get(NAMESPACE, None, name)
+        return namespace is not None and annotation(namespace, RESTORED_FROM) is not None
+
+    def _revert(self, chosen: Chosen, kind: Kind, obj: Obj, live: Obj) -> Done:
+        changes, words = chosen.copy.changes, f"{'would be ' * self._dry_run}changed back"
         wanted = _whole(live, obj) if changes is None else undone(live, obj, changes)
         if wanted == live:
-            return "as it was already"
+            if annotation(live, IGNORE_UNTIL) is None:  # No restore has written it.
+                return Done("Untouched", "as it was already")
+            return self._finish("as it was already", chosen, kind, obj, live)
         try:
-            self._cluster.update(kind, self._marked(wanted), dry_run=self._dry_run)
+            after = self._cluster.update(kind, self._marked(wanted), dry_run=self._dry_run)
         except ApiError as error:
             if error.code != 422:
                 raise
             if refused_fields(error) is not None and annotation(live, REPLACES) == chosen.ref.uid:
                 return self._swap_back(chosen, kind, wanted, live)
             # The server may have defaulted fields that fit only the changed object, as for another rollout strategy.
-            self._cluster.update(kind, self._marked(_whole(live, obj)), dry_run=self._dry_run)
-            return f"{'would be ' * self._dry_run}changed back whole, later edits too"
-        return f"{'would be ' * self._dry_run}changed back"
+            after = self._cluster.update(kind, self._marked(_whole(live, obj)), dry_run=self._dry_run)
+            words += " whole, later edits too"
+        return self._finish(words, chosen, kind, obj, after)
 
-    def _swap_back(self, chosen: Chosen, kind: Kind, wanted: Obj, live: Obj) -> str:
+    def _swap_back(self, chosen: Chosen, kind: Kind, wanted: Obj, live: Obj) -> Done:
         """Undoes a replace with another replace. The dependents of the current object are orphaned, not deleted."""
         meta = meta_of(live)
         marked = (f"kept by its {words}" for marker, words in self._markers.on(meta) if marker.key != IGNORE_UNTIL)
@@ -167,14 +195,16 @@ class Restorer:
         new = self._marked(annotated(new, {RESTORED_FROM: chosen.ref.key}))
         swap.rehearse(self._cluster, kind, live, new)
         if self._dry_run:
-            return "would be replaced by the original"
+            return written("would be replaced by the original", None)
         try:
             self._cluster.delete(kind, meta, {"propagationPolicy": "Orphan"})
         except ApiError as error:
             if not in_doubt(error):
                 raise
-        self._note_created(chosen.copy.obj or live, swap.complete(self._cluster, kind, live, new))
-        return "; ".join(filter(None, ["replaced by the original", remark]))
+        original, created = chosen.copy.obj or live, swap.complete(self._cluster, kind, live, new)
+        self._note_created(original, created)
+        conflict = give_back(self._cluster, kind, created, live, original)
+        return written("replaced by the original", created, [remark or ""], [conflict])
 
     def _with_values(self, chosen: Chosen, obj: Obj) -> Obj:
         if not (name := chosen.copy.values_in):
@@ -205,8 +235,15 @@ def _whole(live: Obj, obj: Obj) -> Obj:
     return obj | {"metadata": theirs | mine} | ({"status": live["status"]} if "status" in live else {})
 
 
-def _left_out(obj: Obj) -> str | None:
+def _missing(chosen: Chosen, obj: Obj, restored: Obj) -> list[str]:
+    """Says what did not come back with the object."""
+    return [] if chosen.transformed else [_EMPTIED] * chosen.emptied + lost_volume(obj, restored)
+
+
+def left_out(chosen: Chosen, obj: Obj) -> str | None:
     """Returns why a dependent is not restored with its owner, or None. It is still restored if the user names it."""
+    if chosen.copy.matched or chosen.named:
+        return None
     group_kind = ref_of(obj).group_kind
     if group_kind == ("batch", "Job") and controller_of(obj) == ("batch", "CronJob"):
         return "its CronJob starts Jobs of its own"

@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from cleaner.api.catalog import CLEANER, REPORT
 from cleaner.api.cleaner import Action
 from cleaner.api.errors import BadInput, CleanerError
-from cleaner.api.objects import Obj, Ref, ref_of
+from cleaner.api.objects import Obj, Ref, meta_of, ref_of
 from cleaner.api.times import server_time, utc_now
 from cleaner.kube.cluster import Cluster
 from cleaner.policy.key import CleanerKey
-from cleaner.store.backup.copies import Copy, RunId, Stored
+from cleaner.restore.trust import Trust
+from cleaner.store.backup.copies import Contents, Copy, RunId, Stored
 from cleaner.store.backup.in_files import Files
-from cleaner.store.backup.in_reports import Reports, decoded
+from cleaner.store.backup.in_reports import Reports, decoded, not_owned, owned_by
+from cleaner.store.backup.origin import Origin
 from cleaner.store.backup.places import place_at
 from cleaner.store.reports import load_report
 
@@ -26,15 +28,25 @@ class BackedUpRun:
 
     time: datetime
     _stores: list[Stored]
+    _trust: Trust
     _fetchers: dict[str, list[Callable[[Ref], Obj | None]]] = field(default_factory=lambda: defaultdict(list))
 
     @property
     def action(self) -> Action:
-        return self._index[0]
+        return self._index.action
 
     @property
     def copies(self) -> list[Copy]:
-        return self._index[1]
+        """Empty if the run is not one that we may restore."""
+        return self._index.copies
+
+    @property
+    def names_no_cluster(self) -> bool:
+        return self._index.origin == Origin()
+
+    def transformed(self, copy: Copy) -> bool:
+        """Whether the run changed the object and did not delete it. A Transform can do either."""
+        return copy.matched and self.action == "Transform" and copy.state != "Deleted"
 
     @property
     def refs(self) -> list[Ref]:
@@ -49,12 +61,16 @@ class BackedUpRun:
         return copy.obj
 
     @cached_property
-    def _index(self) -> tuple[Action, list[Copy]]:
+    def _index(self) -> Contents:
         action: Action = "Delete"
         copies: dict[str, Copy] = {}
+        origins = []
         for store in self._stores:
-            action, listed = store.index()
-            for copy in listed:
+            if not (contents := self._trust.open(store)) or not contents.copies:
+                continue
+            action = contents.action
+            origins.append(contents.origin)
+            for copy in contents.copies:
                 known = copies.setdefault(copy.key, copy)
                 if known.state == "Due" and copy.state != "Due":  # Of two attempts at one run, this one acted.
                     copies[copy.key] = copy
@@ -62,18 +78,24 @@ class BackedUpRun:
                 else:
                     known.obj = known.obj or copy.obj
                     self._fetchers[copy.key].append(store.fetch)
-        return action, list(copies.values())
+        origin = Origin() if origins and all(each == Origin() for each in origins) else None
+        return Contents(action, list(copies.values()), origin)
 
 
 class History:
     """A Cleaner's backed-up runs, newest first. The Cleaner is not validated, so a broken one can be restored too."""
 
-    def __init__(self, cluster: Cluster, key: CleanerKey, source: str | None = None) -> None:
-        """`source` stands in for storeResourcePath."""
+    def __init__(
+        self, cluster: Cluster, key: CleanerKey, now: datetime, source: str | None = None, made_in: str | None = None
+    ) -> None:
+        """`source` stands in for storeResourcePath. With `made_in`, the runs are those of that other cluster."""
         installed = cluster.catalog().get(*REPORT.group_kind) is not None
         self.manifest = cluster.get(CLEANER, *key) if installed else None
         self.spec: Obj = (self.manifest or {}).get("spec") or {}
-        stores = Reports(cluster, key).runs() if installed else []
+        uid = self.manifest["metadata"]["uid"] if self.manifest else None
+        self.trust = Trust(cluster, uid, now, made_in)
+        in_cluster = installed and made_in is None
+        stores = Reports(cluster, key).runs(uid) if in_cluster else []
         if source is not None:
             stores += _given(source, key)
         elif path := self.spec.get("storeResourcePath"):
@@ -86,16 +108,20 @@ class History:
         by_time: dict[datetime, list[Stored]] = defaultdict(list)
         for store in stores:
             by_time[store.id.time].append(store)
-        if installed and (last := _in_the_report(cluster, key)):
+        if in_cluster and self.manifest and (last := _in_the_report(cluster, key, self.manifest)):
             by_time.setdefault(last.id.time, [last])
-        if not (by_time or self.manifest or source):
+        if not (self.manifest or source):
             raise BadInput(f"there is no Cleaner named {key}; if it is gone, name its storeResourcePath with --from")
-        self.runs = [BackedUpRun(time, by_time[time]) for time in sorted(by_time, reverse=True)]
+        self.runs = [BackedUpRun(time, by_time[time], self.trust) for time in sorted(by_time, reverse=True)]
+
+    def restorable(self) -> list[BackedUpRun]:
+        """Reads every run's index."""
+        return [run for run in self.runs if run.copies]
 
 
 def backed_up_runs(cluster: Cluster, key: CleanerKey, source: str | None = None) -> list[BackedUpRun]:
     """Newest first."""
-    return [run for run in History(cluster, key, source).runs if run.copies]
+    return History(cluster, key, utc_now(), source).restorable()
 
 
 def _given(source: str, key: CleanerKey) -> list[Stored]:
@@ -108,21 +134,28 @@ def _given(source: str, key: CleanerKey) -> list[Stored]:
     return runs
 
 
-def _in_the_report(cluster: Cluster, key: CleanerKey) -> Stored | None:
+def _in_the_report(cluster: Cluster, key: CleanerKey, cleaner: Obj) -> Stored | None:
     """Reads the Report's own `fullResource` fields. They are k8s-cleaner's only backup, with no states or run time."""
     report = load_report(cluster, key)
     if report is None or report.spec.action == "Scan":
         return None
     action, time = report.spec.action, report.spec.run_time
     copies = [
-        Copy(resource=ref_of(obj), state="Deleted" if action == "Delete" else "Transformed", obj=obj)
+        Copy(resource=ref_of(obj), state="Deleted" if action == "Delete" or gone else "Transformed", obj=obj)
         for entry in report.entries
-        if (time is None or entry.state in ("Deleted", "Transformed")) and (obj := decoded(entry))
+        if ((gone := entry.state == "Deleted") or entry.state == "Transformed" or time is None)
+        and (obj := decoded(entry))
     ]
-    return Stored(RunId(time or _last_written(cluster, key), ""), lambda: (action, copies)) if copies else None
+    if not (copies and (head := cluster.get(REPORT, *key))):
+        return None
+    run, meta = RunId(time or _last_written(head["metadata"]), ""), meta_of(head)
+    # k8s-cleaner gives its Report no owner, and puts objects into it only for a Cleaner with rollback.
+    inherited = time is None and not meta.owners and cleaner["spec"].get("rollback") is not None
+    if inherited or owned_by(meta, cleaner["metadata"]["uid"]):
+        return Stored(run, partial(Contents, action, copies))
+    return Stored(run, partial(not_owned, meta))
 
 
-def _last_written(cluster: Cluster, key: CleanerKey) -> datetime:
-    metadata = (cluster.get(REPORT, *key) or {}).get("metadata", {})
+def _last_written(metadata: Obj) -> datetime:
     times = (metadata.get("creationTimestamp"), *(entry.get("time") for entry in metadata.get("managedFields") or ()))
     return max(filter(None, map(server_time, times)), default=utc_now())

@@ -107,7 +107,9 @@ def test_pvc_finds_its_retained_volume_and_forgets_one_that_is_gone(world):
     spec["claimRef"] = place | {"uid": ref_of(retained).uid}
     volume = world.create(manifest("PersistentVolume", f"{world.name}-retained", spec=spec))
     delete(world, world.selector("PersistentVolumeClaim"), allowProtectedKinds=["PersistentVolumeClaim"])
-    put_back(world)
+    for _ in range(2):
+        codes = {result.ref.name: result.code for result in restore(world.cluster, world.key, world.now)}
+        assert codes == {"retained": "Restored", "reclaimed": "Partly"}
     assert world.get(volume)["spec"]["claimRef"] == place
     assert world.get(retained)["spec"]["volumeName"] == ref_of(volume).name
     assert "volumeName" not in world.get(reclaimed)["spec"]

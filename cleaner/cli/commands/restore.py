@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,7 +9,9 @@ from cleaner.api.errors import BadInput
 from cleaner.cli import options, terminal
 
 if TYPE_CHECKING:
-    from cleaner.restore import BackedUpRun
+    from datetime import datetime
+
+    from cleaner.restore import BackedUpRun, Restored
 
 Objects = Annotated[
     list[str] | None, typer.Argument(metavar="[KIND/NAME]...", help="Only these, and what went with them.")
@@ -19,8 +22,13 @@ Source = Annotated[
     str | None,
     typer.Option("--from", metavar="PLACE", help="A folder or s3://bucket/prefix, in place of storeResourcePath."),
 ]
+MadeIn = Annotated[
+    str | None,
+    typer.Option("--from-cluster", metavar="UID", help="Take the backups that this other cluster made."),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")]
 ListRuns = Annotated[bool, typer.Option("--list", help="List what is backed up, run by run, and change nothing.")]
+_MOST_WARNINGS = 10
 
 
 def command(
@@ -29,17 +37,16 @@ def command(
     run: Run = None,
     namespace: Namespace = None,
     source: Source = None,
+    made_in: MadeIn = None,
     dry_run: DryRun = False,
     list_runs: ListRuns = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
 ) -> None:
     """Put back what a run removed or changed."""
-    from cleaner.api.text import counted
-    from cleaner.api.times import format_time, parse_time, utc_now
-    from cleaner.cli.tables import print_table
+    from cleaner.api.times import parse_time, utc_now
     from cleaner.policy.key import CleanerKey
-    from cleaner.restore import backed_up_runs, restore
+    from cleaner.restore import History, Restoration
 
     try:
         time = None if run is None else parse_time(run)
@@ -47,36 +54,63 @@ def command(
         raise BadInput(f"--run: {error}") from None
     if namespace is not None and not namespace.strip():
         raise BadInput("--namespace is blank; name one, or leave it out")
+    if made_in is not None and not made_in.strip():
+        raise BadInput("--from-cluster is blank; --list names the other clusters that have backups")
     if list_runs and objects:
         raise BadInput("--list takes no KIND/NAME; narrow it with --run or -n")
-    cluster = options.connect(kubeconfig, context)
+    cluster, key, now = options.connect(kubeconfig, context), CleanerKey.named(name), utc_now()
     if list_runs:
-        _list(
-            [found for found in backed_up_runs(cluster, CleanerKey.named(name), source) if time in (None, found.time)],
-            namespace,
-        )
+        history = History(cluster, key, now, source, made_in)
+        _list([found for found in history.runs if time in (None, found.time)], namespace)
+        _warn(history.trust.notes)
         return
     with terminal.progress() as progress:
-        results = restore(
-            cluster,
-            CleanerKey.named(name),
-            utc_now(),
-            run=time,
-            only=objects or (),
-            namespace=namespace,
-            dry_run=dry_run,
-            source=source,
-            progress=progress,
+        progress("Reading the backup")
+        restoration = Restoration(
+            cluster, key, now, run=time, only=objects or (), namespace=namespace, source=source, made_in=made_in
         )
+        obstacles = {} if dry_run else restoration.obstacles()  # A dry run's table has them.
+    foreseen = [f"{ref} cannot be restored: {why}" for ref, why in obstacles.items()]
+    more = [f"nor can {len(foreseen) - _MOST_WARNINGS:,} more; --dry-run lists them"] * (len(foreseen) > _MOST_WARNINGS)
+    _warn(restoration.warnings + foreseen[:_MOST_WARNINGS] + more)
+    with terminal.progress() as progress:
+        results = restoration.carry_out(dry_run=dry_run, progress=progress)
+    _show(name, results, now, dry_run=dry_run)
+    _fail_unless_whole(results)
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        terminal.complain("warning", warning)
+
+
+def _show(name: str, results: list[Restored], now: datetime, *, dry_run: bool) -> None:
+    from cleaner.api.times import format_time
+    from cleaner.cli.tables import print_table
+    from cleaner.restore.results import CODES, headline, protected_until, the_rest
+
     times = sorted({format_time(result.run) for result in results})
     print(f"{name}: {'dry run of a ' * dry_run}restore from the run of {', '.join(times)}")
     rows = [
-        (r.ref.kind, r.ref.namespace or "-", r.ref.name, r.words if r.ok else f"not restored: {r.words}")
+        (r.ref.kind, r.ref.namespace or "-", r.ref.name, r.words if r.ok else f"{CODES[r.code]}: {r.words}")
         for r in results
     ]
     print_table(("KIND", "NAMESPACE", "NAME", "RESULT"), rows)
-    if failed := sum(not result.ok for result in results):
-        terminal.complain("error", f"{counted(failed, 'object')} could not be restored")
+    if not sys.stdout.isatty():
+        return  # Scripts expect the output to end with the table.
+    print(", ".join(filter(None, [headline(results, dry_run=dry_run), the_rest(results)])) + ".")
+    if not dry_run and (until := protected_until(results, now)):
+        print(f"Every Cleaner ignores what was restored until {format_time(until)}.")
+
+
+def _fail_unless_whole(results: list[Restored]) -> None:
+    from cleaner.api.text import counted
+
+    endings = {"Failed": "could not be restored", "Partly": "could be restored only in part"}
+    for code, words in endings.items():
+        if count := sum(result.code == code for result in results):
+            terminal.complain("error", f"{counted(count, 'object')} {words}")
+    if not all(result.ok for result in results):
         raise typer.Exit(1)
 
 

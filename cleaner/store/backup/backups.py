@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
@@ -13,7 +13,7 @@ from cleaner.api.objects import Obj, ref_of
 from cleaner.api.times import parse_duration
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
-from cleaner.policy.backups import USE_FILES, surely_remade, unfit, usually_remade, worth_reading
+from cleaner.policy.backups import cannot_hold, surely_remade, unfit, usually_remade, worth_reading
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.match import Match
@@ -26,6 +26,8 @@ from cleaner.store.backup.copies import Copy, RunId
 from cleaner.store.backup.in_files import Files, FileWriter
 from cleaner.store.backup.in_reports import Reports, ReportWriter, encoded
 from cleaner.store.backup.live import Found, read_live
+from cleaner.store.backup.object_file import Unfit
+from cleaner.store.backup.origin import Origin, this_cluster
 from cleaner.store.reports import new_batch
 
 ROLLBACK_RETENTION = timedelta(days=30)
@@ -39,7 +41,7 @@ def copy_of(match: Match) -> Copy:
 
 
 class Backups:
-    """For a Cleaner that asks for no backup, it does nothing."""
+    """For a Cleaner that asks for no backup, it only expires those that `rollback` left."""
 
     def __init__(
         self,
@@ -54,19 +56,27 @@ class Backups:
         self._key, self._operator_client, self._acting_client = CleanerKey.of(cleaner), operator_client, acting_client
         self._run = RunId(run_time, new_batch())
         self._files = Files(places.open(spec.store_resource_path), self._key) if spec.store_resource_path else None
-        self._file_writer = FileWriter(self._files, self._run, spec.action) if self._files else None
+        self._cleaner_uid = cleaner.metadata.uid
+        self._file_writer: FileWriter | None = None  # Made at the first copy, since it has to ask for the origin.
         self._report_writer = ReportWriter(operator_client, cleaner, self._run) if spec.rollback else None
-        self._writers = [writer for writer in (self._file_writer, self._report_writer) if writer]
         self._copies: dict[str, Copy] = {}
         self._stored_for: set[str] = set()  # The matches whose backup is whole.
         self._lock = threading.Lock()
 
     @property
     def asked_for(self) -> bool:
-        return bool(self._writers)
+        return bool(self._files or self._report_writer)
+
+    @property
+    def _writers(self) -> list[FileWriter | ReportWriter]:
+        return [writer for writer in (self._file_writer, self._report_writer) if writer]
+
+    @cached_property
+    def _origin(self) -> Origin:
+        return this_cluster(self._operator_client, self._cleaner_uid)
 
     def store(self, due: Sequence[Decision], progress: Progress = quietly) -> list[Result]:
-        """Copies each object and what goes with it. One that cannot be copied is Failed, and so is no longer due."""
+        """Copies each object and what goes with it. One that cannot be copied is no longer due."""
         if not (self.asked_for and due):
             return []
         progress("Backing up")
@@ -88,7 +98,7 @@ class Backups:
                 return results + [_failed(decision, error) for decision in ready]
 
     def store_one(self, decision: Decision) -> Decision:
-        """For an object that changed during the run."""
+        """For an object that changed during the run, or whose dependents did."""
         return next((result.final for result in self.store([decision])), decision)
 
     def finish(self, decisions: Sequence[Decision], now: datetime) -> list[str]:
@@ -104,7 +114,7 @@ class Backups:
             "the matches were not written to storeResourcePath": partial(self._write_matches, decisions),
         }
         warnings = []
-        for otherwise, step in steps.items() if self.asked_for else ():
+        for otherwise, step in steps.items():
             try:
                 step()
             except CleanerError as error:
@@ -125,15 +135,17 @@ class Backups:
                     raise CleanerError(f"cannot read {meta.ref}, which would go with it: {found}")
             elif found and not surely_remade(found):
                 objects.append(found)
-        for obj in () if self._files else objects:
-            if why := unfit(obj):
-                raise CleanerError(f"{ref_of(obj)} {why}; {USE_FILES}")
+        for obj in objects:
+            if why := cannot_hold(self._spec, obj):
+                raise Unfit(f"{ref_of(obj)} {why}")
         return objects
 
     def _store(self, due: list[Decision], needs: dict[str, list[Obj]]) -> list[Result]:
         # An object that is both a match and another match's dependent is copied in the version that was judged.
         objects = {ref_of(obj).key: obj for group in needs.values() for obj in group[1:]}
         objects |= {key: group[0] for key, group in needs.items()}
+        if self._files and not self._file_writer:
+            self._file_writer = FileWriter(self._files, self._run.time, self._spec.action, self._origin)
         failed = self._file_writer.write_objects(list(objects.values())) if self._file_writer else {}
         results, stored, copies = [], [], dict[str, Copy]()
         for decision in due:
@@ -142,6 +154,8 @@ class Backups:
             if error := next((failed[key] for key in keys if key in failed), None):
                 results.append(_failed(decision, error))
                 continue
+            if match.key in self._stored_for and not match.meta.terminating:
+                copies |= self._no_longer_taken(match.key, set(keys))
             for key in keys:
                 copy = copies.get(key) or self._copies.get(key) or Copy(resource=ref_of(objects[key]), matched=False)
                 if key == match.key:
@@ -156,6 +170,17 @@ class Backups:
         self._copies |= copies
         self._stored_for.update(stored)
         return results
+
+    def _no_longer_taken(self, match_key: str, taken: set[str]) -> dict[str, Copy]:
+        """Unlinks the dependents that left the object since its last copy, so that a restore does not bring them back.
+
+        One that this run may have deleted in another way stays linked, since the object still needs it.
+        """
+        return {
+            key: replace(copy, goes_with=[])
+            for key, copy in self._copies.items()
+            if copy.goes_with == [match_key] and not copy.matched and key not in taken
+        }
 
     def _close(self, decisions: Sequence[Decision]) -> None:
         acted = {copy.key: copy for copy in self._acted_on(decisions)}
@@ -191,11 +216,13 @@ class Backups:
     def _expire_reports(self, now: datetime) -> None:
         retention = self._spec.backup_retention
         before = now - (parse_duration(retention) if retention else ROLLBACK_RETENTION)
-        Reports(self._operator_client, self._key).expire(before, self._run)
+        # Copies outlive `rollback` in the spec. Most Cleaners have none, and a list from the cache costs them little.
+        Reports(self._operator_client, self._key).expire(before, self._run, cached=not self._spec.rollback)
 
     def _expire_files(self, now: datetime) -> None:
         if self._files and (retention := self._spec.backup_retention):
-            self._files.expire(now - parse_duration(retention), self._run)
+            this_run = self._file_writer.run if self._file_writer else None
+            self._files.expire(now - parse_duration(retention), this_run, self._origin)
 
     def _write_matches(self, decisions: Sequence[Decision]) -> None:
         """Writes a Scan's matches, as k8s-cleaner does. They are not a backup of a run, since nothing was done."""
@@ -207,4 +234,6 @@ class Backups:
 
 def _failed(decision: Decision, error: CleanerError) -> Result:
     reason = Reason("BackupFailed", f"left alone, since its backup cannot be stored: {error}")
+    if isinstance(error, Unfit):
+        reason = Reason("NoBackup", f"its backup cannot hold all that would go: {error}")
     return Result(replace(decision, full_resource=None), reason)

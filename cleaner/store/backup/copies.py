@@ -13,6 +13,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, Ref
 from cleaner.api.text import plain
 from cleaner.store.backup.changed_fields import Path, undone
+from cleaner.store.backup.origin import Origin
 
 FORMAT = 1
 
@@ -61,11 +62,21 @@ class RunId:
 
 
 @dataclass(frozen=True)
+class Contents:
+    """What one run's backup in one place lists."""
+
+    action: Action = "Delete"
+    copies: list[Copy] = field(default_factory=list)
+    origin: Origin | None = None  # None for a backup that is stored in the cluster itself.
+    flaw: str | None = None  # Why it is not this Cleaner's backup, as the end of a sentence about it.
+
+
+@dataclass(frozen=True)
 class Stored:
     """One run's backup in one place. Nothing is read until it is asked for."""
 
     id: RunId
-    index: Callable[[], tuple[Action, list[Copy]]]
+    index: Callable[[], Contents]
     # Reads an object that the index does not bring along.
     fetch: Callable[[Ref], Obj | None] = lambda ref: None
 
@@ -82,5 +93,8 @@ def stored_action(stored: object) -> Action:
 
 
 def latest_of(copies: Iterable[Copy]) -> list[Copy]:
-    """Returns the last copy of each object. One that changed during the run was copied more than once."""
-    return list({copy.key: copy for copy in copies}.values())
+    """Returns the last copy of each object. One that changed during the run was copied more than once.
+
+    A dependent that in the end went with nothing is dropped.
+    """
+    return [copy for copy in {copy.key: copy for copy in copies}.values() if copy.matched or copy.goes_with]

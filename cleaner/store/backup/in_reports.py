@@ -20,15 +20,15 @@ from cleaner.api.selectors import Requirement
 from cleaner.api.times import format_time, server_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
-from cleaner.policy.backups import unfit
+from cleaner.policy.backups import MAX_JSON_DEPTH, too_deep, unfit
 from cleaner.policy.key import CleanerKey
-from cleaner.store.backup.copies import FORMAT, Copy, RunId, Stored, check_format, latest_of, stored_action
+from cleaner.store.backup.copies import FORMAT, Contents, Copy, RunId, Stored, check_format, latest_of, stored_action
 from cleaner.store.reports import entries_of, owner_reference, packed, part_name
 
 BACKUP_LABEL = f"{PREFIX}/backup-of"
 FORMAT_ANNOTATION = f"{PREFIX}/backup-format"
 TIME_ANNOTATION = f"{PREFIX}/run-time"
-_PART = re.compile(r".*[.]part-([0-9a-f]{12})-([0-9]+)")
+_PART = re.compile(r".*[.]part-([0-9a-f]{12})-([0-9]{1,9})")
 
 
 @cache
@@ -46,9 +46,17 @@ def decoded(entry: Entry) -> Obj | None:
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         obj = {"apiVersion": ref.api_version, "kind": ref.kind}
         obj |= orjson.loads(base64.b64decode(entry.full_resource or ""))
-        if ref_of(obj).place == ref.place:
+        if ref_of(obj).place == ref.place and not too_deep(obj, MAX_JSON_DEPTH + 4):
             return obj
     return None
+
+
+def owned_by(report: Meta, cleaner_uid: str | None) -> bool:
+    return cleaner_uid is not None and any(owner.uid == cleaner_uid for owner in report.owners)
+
+
+def not_owned(report: Meta) -> Contents:
+    return Contents(flaw=f"is in {report.ref}, which has no ownerReference to the Cleaner")
 
 
 class Reports:
@@ -57,26 +65,36 @@ class Reports:
     def __init__(self, cluster: Cluster, key: CleanerKey) -> None:
         self._cluster, self._key = cluster, key
 
-    def runs(self) -> list[Stored]:
-        return [Stored(run, partial(self._index, parts)) for run, parts in self._parts().items()]
-
-    def expire(self, before: datetime, but: RunId) -> None:
+    def runs(self, cleaner_uid: str | None) -> list[Stored]:
+        """Anyone who may create a Report can give it our label, so only those that the Cleaner owns are read."""
+        found = []
         for run, parts in self._parts().items():
+            if own := [part for part in parts if owned_by(part, cleaner_uid)]:
+                found.append(Stored(run, partial(self._index, own)))
+            found += (Stored(run, partial(not_owned, part)) for part in parts if not owned_by(part, cleaner_uid))
+        return found
+
+    def exist(self) -> bool:
+        return bool(self._parts(cached=True))
+
+    def expire(self, before: datetime, but: RunId, *, cached: bool = False) -> None:
+        for run, parts in self._parts(cached=cached).items():
             if run.time < before and run != but:
                 for part in parts:
                     _remove(self._cluster, part)
 
-    def _parts(self) -> dict[RunId, list[Meta]]:
-        label = (Requirement(BACKUP_LABEL, "in", (label_value(self._key.name),)),)
+    def _parts(self, *, cached: bool = False) -> dict[RunId, list[Meta]]:
+        namespace, name = self._key
+        label = (Requirement(BACKUP_LABEL, "in", (label_value(name),)),)
         runs: dict[RunId, dict[int, Meta]] = defaultdict(dict)
-        for page in self._cluster.pages(REPORT, self._key.namespace, labels=label, metadata_only=True):
+        for page in self._cluster.pages(REPORT, namespace, labels=label, metadata_only=True, cached=cached):
             for meta in map(meta_of, page):
                 found, time = _PART.fullmatch(meta.ref.name), server_time(meta.annotations.get(TIME_ANNOTATION))
-                if found and time:
+                if found and time and meta.ref.name == part_name(name, found[1], int(found[2])):
                     runs[RunId(time, found[1])][int(found[2])] = meta
         return {run: [parts[number] for number in sorted(parts)] for run, parts in runs.items()}
 
-    def _index(self, parts: list[Meta]) -> tuple[Action, list[Copy]]:
+    def _index(self, parts: list[Meta]) -> Contents:
         action: Action = "Delete"
         copies: list[Copy] = []
         for part in parts:
@@ -84,7 +102,7 @@ class Reports:
             if stored := self._cluster.get(REPORT, self._key.namespace, part.ref.name):
                 action = stored_action(stored["spec"].get("action"))
                 copies += (_copy(entry, part) for entry in entries_of(stored))
-        return action, latest_of(copies)
+        return Contents(action, latest_of(copies))
 
 
 class ReportWriter:

@@ -19,6 +19,7 @@ from cleaner.restore import backed_up_runs, restore
 from cleaner.sandbox.processes import Process, free_ports
 from cleaner.sandbox.programs import program
 from cleaner.store.backup.bucket import Bucket
+from tests.faults.two_clusters import share_a_place
 from tests.support.build import by_name, manifest, states
 from tests.support.serving import running
 from tests.support.world import MINE, RBAC
@@ -63,6 +64,10 @@ def test_objects_go_to_the_bucket_come_back_and_expire(world, bucket):
     assert world.run(after=timedelta(days=2)).warnings == []
     assert backed_up_runs(world.cluster, world.key) == []
     assert bucket.list(f"some/prefix/{world.name}").collect() == []
+
+
+def test_bucket_that_two_clusters_share_keeps_their_runs_apart(world, workloads):
+    share_a_place(world, workloads, "s3://backups/shared")
 
 
 def signed_put(url, body=b"", headers=None):

@@ -48,7 +48,7 @@ def test_owner_of_a_dependent_too_large_for_a_report_stays(world):
     world.create(manifest("ConfigMap", "large", owners=[owner], data=LARGE))
     world.cleaner(rollback=ROLLBACK)
     entry = by_name(world.run().report)["owner"]
-    assert entry.state == "Failed"
+    assert (entry.state, entry.code) == ("Kept", "NoBackup")
     assert "storeResourcePath" in entry.reason
     assert world.exists(owner)
 
