@@ -15,10 +15,20 @@ _ORPHANING = (("batch", "Job"), ("", "ReplicationController"))
 
 
 def with_owners(spec: CleanerSpec, decisions: Sequence[Decision]) -> Iterator[Result]:
-    """The garbage collector may not have got to them yet, but nothing can stop it."""
+    taken_by = surely_taken(spec, decisions)
+    for decision in decisions if taken_by else ():
+        if decision.reason.code not in _REMOVED and (owner := taken_by.get(decision.match.key)):
+            yield Result(decision, Reason("WithOwner", f"deleted with {owner}"))
+
+
+def surely_taken(spec: CleanerSpec, decisions: Sequence[Decision]) -> dict[str, Ref]:
+    """Maps the key of each dependent that went to the match that took it.
+
+    The garbage collector may not have got to them yet, but nothing can stop it.
+    """
     acted = [one for one in decisions if one.reason.code in _REMOVED or _scaled_down(one)]
     if not any(one.fallout.taken for one in acted):
-        return
+        return {}
     gone = {one.match.key for one in acted if not _scaled_down(one) and not _leaves_dependents(spec, one)}
     taken_by: dict[str, Ref] = {}
     waiting = [(key, causes, one.match.meta.ref) for one in acted for key, causes in one.fallout.causes.items()]
@@ -31,9 +41,7 @@ def with_owners(spec: CleanerSpec, decisions: Sequence[Decision]) -> Iterator[Re
             else:
                 left.append((key, causes, root))
         waiting = left if len(left) < len(waiting) else []
-    for decision in decisions:
-        if decision.reason.code not in _REMOVED and (owner := taken_by.get(decision.match.key)):
-            yield Result(decision, Reason("WithOwner", f"deleted with {owner}"))
+    return taken_by
 
 
 def _scaled_down(decision: Decision) -> bool:

@@ -8,10 +8,10 @@ from itertools import islice
 
 from cleaner.api.catalog import CONTAINER_KINDS, CRD, NAMESPACE_KINDS, UnknownKind, split_target
 from cleaner.api.errors import BadInput, CleanerError
-from cleaner.api.objects import Ref
+from cleaner.api.objects import Obj, Ref, meta_of
 from cleaner.api.times import format_time
 from cleaner.kube.cluster import Cluster
-from cleaner.restore.order import defined_kind
+from cleaner.restore.order import containers, defined_kind, provides
 from cleaner.restore.runs import BackedUpRun
 from cleaner.store.backup.copies import Copy
 from cleaner.store.backup.live import read_live
@@ -74,7 +74,9 @@ def _whole_deletions(runs: list[BackedUpRun], wanted: list[Chosen]) -> list[Chos
     """
     run = wanted[0].run
     stuck = {each.copy.key: each for each in wanted if not each.transformed and _terminating(run, each.copy)}
-    first, related = list[Chosen](), [Chosen(run, copy) for copy in _with_related(run, [each.copy for each in wanted])]
+    below = _below(run, [each.copy for each in wanted if each.named and not each.copy.matched])
+    first = list[Chosen]()
+    related = [Chosen(run, copy) for copy in _with_related(run, [each.copy for each in wanted] + below)]
     settled = [each for each in wanted if each.copy.key not in stuck]
     for earlier in (other for other in runs if other.time < run.time):
         if not stuck:
@@ -143,6 +145,29 @@ def _acted_on(cluster: Cluster, run: BackedUpRun, copy: Copy) -> bool:
     if copy.changes:
         run.load(copy)
     return not copy.untouched(live)
+
+
+def _below(run: BackedUpRun, dependents: list[Copy]) -> list[Copy]:
+    """Finds what these own or contain, at any depth. The index links a dependent only to the match that took it."""
+    takers = {key for copy in dependents for key in copy.goes_with}
+    homes = {copy.resource.namespace for copy in dependents}
+    loaded = list[tuple[Copy, Obj]]()
+    for copy in run.copies:
+        if not takers.isdisjoint(copy.goes_with) and not homes.isdisjoint({None, copy.resource.namespace}):
+            with suppress(CleanerError):
+                loaded.append((copy, run.load(copy)))
+    keys, found = {copy.key for copy in dependents}, list[Copy]()
+    level = [(copy, obj) for copy, obj in loaded if copy.key in keys]
+    while level:
+        given = set[object]().union(*(provides(obj) for _, obj in level))
+        level = [
+            (copy, obj)
+            for copy, obj in loaded
+            if copy.key not in keys and given & (containers(obj) | {owner.key for owner in meta_of(obj).owners})
+        ]
+        found += (copy for copy, _ in level)
+        keys.update(copy.key for copy, _ in level)
+    return found
 
 
 def _with_related(run: BackedUpRun, copies: list[Copy]) -> list[Copy]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, SECRET, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, SECRET, STATEFUL_SET, VOLUME
 from cleaner.api.objects import GroupKind, Obj, Ref, meta_of, ref_of
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
@@ -49,7 +49,7 @@ def containers(obj: Obj) -> set[object]:
 
 def outruns(obj: Obj, owner: Ref) -> bool:
     """A PVC comes back before its StatefulSet does or is scaled up, or the controller would create an empty one."""
-    return ref_of(obj).group_kind == CLAIM.group_kind and owner.group_kind == ("apps", "StatefulSet")
+    return ref_of(obj).group_kind == CLAIM.group_kind and owner.group_kind == STATEFUL_SET.group_kind
 
 
 def waves(objects: Sequence[Obj]) -> Iterator[list[int]]:

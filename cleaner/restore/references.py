@@ -34,6 +34,21 @@ def fix_owners(cluster: Cluster, obj: Obj, successors: Mapping[str, str]) -> lis
     return notes
 
 
+def owned_again(live: Obj, obj: Obj, created: Mapping[str, str]) -> Obj | None:
+    """Adds the references that were dropped when it was restored without its owners. None if there are none to add.
+
+    `created` maps the old UIDs of the objects that were just created to their new ones.
+    """
+    present = live["metadata"].get("ownerReferences") or []
+    uids, controlled = {each["uid"] for each in present}, any(each.get("controller") for each in present)
+    added = [
+        each | {"uid": created[each["uid"]]}
+        for each in obj["metadata"].get("ownerReferences") or ()
+        if each["uid"] in created and created[each["uid"]] not in uids and not (controlled and each.get("controller"))
+    ]
+    return live | {"metadata": live["metadata"] | {"ownerReferences": present + added}} if added else None
+
+
 def rebind_volume(cluster: Cluster, claim: Obj, old_uid: str | None, *, dry_run: bool) -> list[str]:
     """A volume that outlived its PVC is Released. It binds again once the old UID is removed from its claimRef."""
     name = (claim.get("spec") or {}).get("volumeName")

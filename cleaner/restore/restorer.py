@@ -10,10 +10,10 @@ from cleaner.actions import swap
 from cleaner.actions.field_managers import give_back
 from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
 from cleaner.actions.immutable import finalizer_hold, refused_fields
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, SECRET, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, SECRET, STATEFUL_SET, VOLUME
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL
-from cleaner.api.objects import Kind, Obj, meta_of, ref_of
+from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt
@@ -22,7 +22,7 @@ from cleaner.policy.markers import Markers
 from cleaner.restore.choice import Chosen
 from cleaner.restore.default_account import filled_in, is_blank, is_default_account
 from cleaner.restore.order import containers, defined_kind, provides
-from cleaner.restore.references import abandoned, fix_owners, lost_volume, rebind_volume, stands_for
+from cleaner.restore.references import abandoned, fix_owners, lost_volume, owned_again, rebind_volume, stands_for
 from cleaner.restore.results import Done, written
 from cleaner.store.backup.changed_fields import undone
 
@@ -42,6 +42,8 @@ class Restorer:
         self._markers, self._began = Markers(keep, now), time.monotonic()
         self._successors: dict[str, str] = {}  # Maps an old UID to the UID of the object that replaces it.
         self._created: set[object] = set()  # As `order.provides` names them, and by their place.
+        self._new_uids: dict[str, str] = {}  # The part of `_successors` that this restore created.
+        self._terminating_claims: dict[str, Ref] = {}  # By the key of the match that took them.
 
     def put_back(self, chosen: Chosen, obj: Obj) -> Done:
         """Raises a CleanerError if the object could not be restored."""
@@ -64,7 +66,7 @@ class Restorer:
             self._note_created(obj, obj)
             return written("would be created", None, notes, _missing(chosen, obj, new))
         kind = self._cluster.kind(*ref.group_kind, ref.api_version.rpartition("/")[2])
-        live = self._settled(kind, obj)
+        live = self._settled(chosen, kind, obj)
         if live is None:
             if chosen.transformed and copy.state != "Due" and not chosen.named:
                 raise CleanerError("it was deleted after the run changed it; name it as KIND/NAME to have it created")
@@ -75,11 +77,16 @@ class Restorer:
         if chosen.transformed:
             return self._revert(chosen, kind, self._with_values(chosen, obj), live)
         if live["metadata"]["uid"] != ref.uid:
+            if owned := owned_again(live, obj, self._new_uids):
+                live = live if self._dry_run else self._cluster.update(kind, owned)
+                words = f"restored already, and {'would be ' * self._dry_run}tied to its restored owner"
+                return self._finish(words, chosen, kind, obj, live)
             return self._finish("restored already", chosen, kind, obj, live)
         if self._orphaned(live) and not self._dry_run:
             fix_owners(self._cluster, live, self._successors)
             live = self._cluster.update(kind, self._marked(live))
-            return self._finish("still there, and tied to its restored owner", chosen, kind, obj, live)
+            saved = "tied to its restored owner" if meta_of(live).owners else "no longer goes with its owner"
+            return self._finish(f"still there, and {saved}", chosen, kind, obj, live)
         return Done("Untouched", "still there")
 
     def _finish(self, words: str, chosen: Chosen, kind: Kind, obj: Obj, live: Obj, notes: Sequence[str] = ()) -> Done:
@@ -87,7 +94,7 @@ class Restorer:
         conflict = None if self._dry_run else give_back(self._cluster, kind, live, obj)
         return written(words, live, notes, [*_missing(chosen, obj, live), conflict])
 
-    def _settled(self, kind: Kind, obj: Obj) -> Obj | None:
+    def _settled(self, chosen: Chosen, kind: Kind, obj: Obj) -> Obj | None:
         """Waits for a pending deletion to finish, and returns the object that has this name then, if any."""
         ref, seen = ref_of(obj), list[Obj | None]()
 
@@ -100,6 +107,8 @@ class Restorer:
         patience = CONTAINER_PATIENCE if ref.group_kind in CONTAINER_KINDS else PATIENCE
         swap.wait_until(settled, self._began + patience - time.monotonic())
         if (live := seen[0]) and live["metadata"].get("deletionTimestamp"):
+            if ref.group_kind == CLAIM.group_kind:
+                self._terminating_claims.update(dict.fromkeys(chosen.copy.goes_with, ref))
             held = ", ".join(live["metadata"].get("finalizers") or ())
             raise CleanerError(
                 f"it is still terminating{f', held by {held}' * bool(held)}; restore again once it is gone"
@@ -112,7 +121,13 @@ class Restorer:
             return abandoned(self._cluster, live)
         return any(self._successors.get(owner.key, owner.key) != owner.key for owner in meta_of(live).owners)
 
+    def _check_claims(self, ref: Ref) -> None:
+        """A StatefulSet that came back first would create an empty PVC, and so take the name of the backed-up one."""
+        if ref.group_kind == STATEFUL_SET.group_kind and (claim := self._terminating_claims.get(ref.key)):
+            raise CleanerError(f"{claim} must be back first, or it gets an empty one; restore again once that is gone")
+
     def _create(self, chosen: Chosen, kind: Kind, obj: Obj) -> Done:
+        self._check_claims(chosen.ref)
         ref, (new, remark) = ref_of(obj), revived(obj)
         notes = [remark] if remark else []
         notes += fix_owners(self._cluster, new, self._successors)
@@ -134,7 +149,7 @@ class Restorer:
         return rebind_volume(self._cluster, new, old_uid, dry_run=self._dry_run)
 
     def _note_created(self, old: Obj, new: Obj) -> None:
-        self._successors[ref_of(old).key] = ref_of(new).key
+        self._successors[ref_of(old).key] = self._new_uids[ref_of(old).key] = ref_of(new).key
         self._created |= {*provides(old), ref_of(old).place}
 
     def _serves(self, crd: Obj) -> bool:
@@ -171,6 +186,7 @@ class Restorer:
             if annotation(live, IGNORE_UNTIL) is None:  # No restore has written it.
                 return Done("Untouched", "as it was already")
             return self._finish("as it was already", chosen, kind, obj, live)
+        self._check_claims(chosen.ref)
         try:
             after = self._cluster.update(kind, self._marked(wanted), dry_run=self._dry_run)
         except ApiError as error:

@@ -13,6 +13,7 @@ from cleaner.api.objects import Obj, ref_of
 from cleaner.api.times import parse_duration
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
+from cleaner.policy.aftermath import surely_taken
 from cleaner.policy.backups import cannot_hold, surely_remade, unfit, usually_remade, worth_reading
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.key import CleanerKey
@@ -184,12 +185,13 @@ class Backups:
 
     def _close(self, decisions: Sequence[Decision]) -> None:
         acted = {copy.key: copy for copy in self._acted_on(decisions)}
-        copies = []
+        copies, taken = [], surely_taken(self._spec, decisions) if acted else {}
         for key, copy in self._copies.items():
             if key in acted:
                 copies.append(acted[key])
             elif takers := [acted[taker] for taker in copy.goes_with if taker in acted]:
-                sure = any(taker.state != "Due" for taker in takers)
+                # A Transform may leave what was copied with it, such as a PVC that has no Pod in a scale-down.
+                sure = key in taken or any(taker.state == "Deleted" for taker in takers)
                 copies.append(replace(copy, state="Deleted" if sure else "Due", matched=False, changes=None))
         for writer in self._writers:
             try:
