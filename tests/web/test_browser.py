@@ -95,3 +95,17 @@ def test_pages_fit_a_phone_in_light_and_dark(world, page, start_dashboard):
         page.emulate_media(color_scheme=scheme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+def test_backup_pages_with_their_commands_fit_a_phone_and_a_desktop(world, page, start_dashboard):
+    world.config_map("x" * 200)
+    world.cleaner(rollback={"storage": "Report"})
+    world.run()
+    runs = f"{start_dashboard()}cleaners/{world.name}/backups"
+    for width in (360, 1100):
+        page.set_viewport_size({"width": width, "height": 740})
+        page.goto(runs)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.get_by_role("link", name="1 object").click()
+        expect(page.get_by_role("cell", name="configmap/x")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
