@@ -1,5 +1,6 @@
 """Lists the cluster's Cleaners, valid or not, each with the reason why it is not acting, if there is one."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,8 +18,9 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import objects
 from cleaner.plan.context import operator_namespaces
+from cleaner.policy.brakes import Brakes
 from cleaner.policy.key import CleanerKey
-from cleaner.policy.markers import pauses
+from cleaner.policy.pause import Pause, annotations_of
 from cleaner.selection.scope import selects
 from cleaner.store.reports import load_report, report_of
 from cleaner.validation import load_cleaner
@@ -31,6 +33,7 @@ class Listed:
     cleaner: Cleaner | None  # None if it is invalid.
     problem: str | None = None  # Why it is invalid.
     pause: str | None = None
+    brakes: Brakes | None = None  # None if it is invalid.
 
     @property
     def name(self) -> str:
@@ -96,10 +99,10 @@ def list_cleaners(cluster: Cluster, operator_namespace: str | None = None) -> li
 
 def listed(cluster: Cluster, manifests: list[Obj], operator_namespace: str | None = None) -> list[Listed]:
     @cache
-    def paused(name: str) -> bool | None:
+    def annotations(name: str) -> Mapping[str, str] | None:
         """None if the Namespace may not be read."""
         with suppress(CleanerError):
-            return pauses(cluster.get(NAMESPACE, None, name))
+            return annotations_of(cluster.get(NAMESPACE, None, name))
         return None
 
     def read(manifest: Obj) -> Listed:
@@ -108,9 +111,13 @@ def listed(cluster: Cluster, manifests: list[Obj], operator_namespace: str | Non
         except BadInput as error:
             return Listed(manifest, parse_status(manifest), None, str(error))
         found = Listed(manifest, cleaner.status, cleaner)
-        for name in sorted(operator_namespaces(cleaner, operator_namespace)):
-            if paused(name) or (paused(name) is None and found.ready_reason == "Paused"):
-                return replace(found, pause=f"cleaning is paused by the annotation {PAUSED} on Namespace {name}")
-        return found
+        assumed = {PAUSED: "true"} if found.ready_reason == "Paused" else {}
+        namespaces = {
+            name: assumed if (known := annotations(name)) is None else known
+            for name in sorted(operator_namespaces(cleaner, operator_namespace))
+        }
+        paused = next((name for name in namespaces if Pause.read(name, namespaces[name]).paused), None)
+        pause = paused and f"cleaning is paused by the annotation {PAUSED} on Namespace {paused}"
+        return replace(found, pause=pause, brakes=Brakes(cleaner, namespaces))
 
     return list(map(read, manifests))

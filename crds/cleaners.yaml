@@ -96,8 +96,53 @@ spec:
                 nullable: true
               timeZone:
                 type: string
-                description: 'The schedule''s time zone, such as Europe/Berlin. Default: UTC.'
+                description: 'The time zone of the schedule and the windows, such as Europe/Berlin. Default: UTC.'
                 nullable: true
+              windows:
+                type: object
+                description: 'When runs may act, scheduled or asked for. At other times a run still counts and reports. Default: always.'
+                properties:
+                  allow:
+                    type: array
+                    description: 'Act only in these: days, times or both, as in Mon-Fri 09:00-16:00, Sat,Sun or 22:00-06:00. Default: any time.'
+                    maxItems: 50
+                    items:
+                      type: string
+                      nullable: true
+                    nullable: true
+                  deny:
+                    type: array
+                    description: Never act in these periods, whatever allow says.
+                    maxItems: 100
+                    items:
+                      type: object
+                      required:
+                      - from
+                      - until
+                      properties:
+                        from:
+                          type: string
+                          description: 'When it begins: a date or a time such as 2027-12-20T18:00, in the Cleaner''s time zone, or an RFC 3339 time.'
+                          nullable: true
+                        until:
+                          type: string
+                          description: When it ends, written likewise. A date includes that whole day.
+                          nullable: true
+                        reason:
+                          type: string
+                          description: Why, for Reports and messages.
+                          nullable: true
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - rule: '[dyn(self)].all(fields, fields.all(k, k in [''from'', ''until'', ''reason'']))'
+                        message: unknown field; the fields here are from, until, reason
+                    nullable: true
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''allow'', ''deny'']))'
+                  message: unknown field; the fields here are allow, deny
               suspend:
                 type: boolean
                 description: Stops scheduled runs, and all deleting and transforming. A run that is asked for still writes its Report.
@@ -610,8 +655,8 @@ spec:
                 nullable: true
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''notifications'']))'
-              message: unknown field; the fields here are schedule, timeZone, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, notifications
+            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''windows'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''notifications'']))'
+              message: unknown field; the fields here are schedule, timeZone, windows, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, notifications
           status:
             type: object
             description: How the last run went.

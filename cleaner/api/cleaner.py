@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cleaner.api.model import DurationText, Recorded, Time, TimeText, Written, readable_by
 from cleaner.api.names import PART_SUFFIX
@@ -16,6 +16,7 @@ from cleaner.api.resource_selector import NamespaceName, ResourcePolicySet
 from cleaner.api.schedule import Schedule, parse_schedule, parse_zone
 from cleaner.api.selectors import check_label_key
 from cleaner.api.status import CleanerStatus
+from cleaner.api.windows import Windows
 
 Action = Literal["Delete", "Scan", "Transform"]
 PropagationPolicy = Literal["Background", "Foreground", "Orphan"]
@@ -142,7 +143,9 @@ class CleanerSpec(Written):
     schedule: Annotated[str, readable_by(parse_schedule)]
     """When to run: five cron fields, @daily and the like, or @every 90s. A CRON_TZ= or TZ= prefix sets the zone."""
     time_zone: Annotated[str, readable_by(parse_zone)] | None = None
-    """The schedule's time zone, such as Europe/Berlin. Default: UTC."""
+    """The time zone of the schedule and the windows, such as Europe/Berlin. Default: UTC."""
+    windows: Windows | None = None
+    """When runs may act, scheduled or asked for. At other times a run still counts and reports. Default: always."""
     suspend: bool = False
     """Stops scheduled runs, and all deleting and transforming. A run that is asked for still writes its Report."""
     starting_deadline_seconds: int | None = Field(default=None, ge=0, le=10**9)
@@ -181,6 +184,20 @@ class CleanerSpec(Written):
     """Select and act with this ServiceAccount's rights, not the operator's."""
     notifications: list[Notification] = Field(default=[], max_length=50)
     """Where to send messages about what was done and what is about to be done."""
+
+    @field_validator("windows")
+    @classmethod
+    def _periods_end_after_they_begin(cls, windows: Windows | None, info: ValidationInfo) -> Windows | None:
+        try:
+            zone = parse_schedule(info.data["schedule"], info.data["time_zone"]).zone
+        except (KeyError, ValueError):
+            return windows  # The schedule has an error of its own.
+        for index, denial in enumerate(windows.deny if windows else ()):
+            try:
+                denial.period(zone)
+            except ValueError as error:
+                raise ValueError(f"deny[{index}]: {error}") from None
+        return windows
 
     @field_validator("notifications")
     @classmethod

@@ -19,7 +19,7 @@ def _describe(schema: dict[str, Any], model: type[BaseModel]) -> None:
     for field, following in pairwise(getattr(definition, "body", ())):
         match field, following:
             case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                schema["properties"][to_camel(name)]["description"] = inspect.cleandoc(text)
+                schema["properties"][model.model_fields[name].alias]["description"] = inspect.cleandoc(text)
 
 
 class Model(BaseModel):

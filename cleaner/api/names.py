@@ -13,6 +13,7 @@ IGNORE_UNTIL = f"{PREFIX}/ignore-until"
 PROPAGATION_POLICY = f"{PREFIX}/propagation-policy"
 RUN_NOW = f"{PREFIX}/run-now"
 PAUSED = f"{PREFIX}/paused"
+FREEZE = f"{PREFIX}/freeze"
 UNUSED = f"{PREFIX}/unused"
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -9,6 +9,7 @@ from typing import Generic, Self, TypeVar, cast
 from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import OPERATOR_NAMESPACE
+from cleaner.api.times import utc_now
 from cleaner.kube.source import Source
 from cleaner.plan.intent import Intent
 from cleaner.plan.namespaces import NamespaceReader
@@ -46,6 +47,8 @@ class RunContext(Generic[S]):
     ensure_active: Callable[[], None] = field(default=lambda: None)
     only_namespace: str | None = None  # For `scan -n`.
     hosts: AllowedHosts = field(default_factory=AllowedHosts, kw_only=True)
+    # The time as a run goes on, for windows and freezes. Everything else is judged as of `now`.
+    clock: Callable[[], datetime] = field(default=utc_now, kw_only=True)
 
     def __enter__(self) -> Self:
         return self

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from cleaner.api import names
-from cleaner.api.objects import Meta, Obj
+from cleaner.api.objects import Meta
 from cleaner.api.text import plain
 from cleaner.api.times import parse_time
 
@@ -94,12 +94,6 @@ class Markers:
 def lifts_doubt(annotations: Mapping[str, str], labels: Mapping[str, str]) -> bool:
     """Whether a person has said that the object is unused. Only the exact values count, since this widens deletion."""
     return annotations.get(names.UNUSED) == "true" or labels.get("kor/used") == "false"
-
-
-def pauses(namespace: Obj | None) -> bool:
-    """Whether the operator's Namespace stops all acting."""
-    annotations = (namespace["metadata"].get("annotations") if namespace else None) or {}
-    return bool(annotations.get(names.PAUSED, "false").strip().lower() != "false")
 
 
 def _own_marker(text: str) -> Marker:

@@ -18,7 +18,7 @@ from cleaner.api.selectors import Requirement, parse_fields, parse_labels
 # Every other field is part of the rule, so a new field that is forgotten here asks for one approval too many.
 NOT_PART_OF_THE_RULE = {
     "action",  # `transform` and `patch` say what acting means, for a Scan too.
-    *("schedule", "time_zone", "suspend", "starting_deadline_seconds"),
+    *("schedule", "time_zone", "windows", "suspend", "starting_deadline_seconds"),
     *("resource_delete_conditions", "occurrence_threshold"),
     *("blast_radius_limit", "max_deletes_per_second"),
     *("store_resource_path", "rollback", "backup_retention"),

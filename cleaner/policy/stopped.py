@@ -1,12 +1,13 @@
-"""The error that stops a run from acting, after a pause, an edit, a lost lock or a shutdown."""
+"""The error that stops a run from acting, after a pause, a closed window, an edit, a lost lock or a shutdown."""
 
 from typing import Literal
 
 from cleaner.api.errors import CleanerError
-from cleaner.policy.reasons import Reason, not_acted_on
+from cleaner.policy.reasons import Code, Reason, not_acted_on
 
 # These are also reasons of the Cleaner's Ready condition.
-Cause = Literal["Paused", "Suspended", "Edited", "Deleted", "Interrupted", "Superseded", "Unconfirmed"]
+Cause = Literal["Paused", "OutsideWindow", "Suspended", "Edited", "Deleted", "Interrupted", "Superseded", "Unconfirmed"]
+_CODES: dict[Cause, Code] = {"Paused": "Paused", "OutsideWindow": "OutsideWindow", "Suspended": "Suspended"}
 
 
 class Stopped(CleanerError):
@@ -17,5 +18,4 @@ class Stopped(CleanerError):
     @property
     def for_entries(self) -> Reason:
         """The reason of the entries that were due and that the run did not get to."""
-        cause = self.reason
-        return not_acted_on(cause if cause == "Paused" or cause == "Suspended" else "Stopped", str(self))
+        return not_acted_on(_CODES.get(self.reason, "Stopped"), str(self))

@@ -8,11 +8,11 @@ from math import inf
 
 from cleaner.api.catalog import CLEANER, NAMESPACE
 from cleaner.api.errors import CleanerError
-from cleaner.api.names import PAUSED
 from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import RunContext
 from cleaner.plan.plan import Plan
-from cleaner.policy.markers import pauses
+from cleaner.policy.brakes import Brakes
+from cleaner.policy.pause import annotations_of
 from cleaner.policy.stopped import Stopped
 from cleaner.run.lock import RunLock
 from cleaner.store.reports import ReportStore
@@ -27,6 +27,7 @@ class WritePermit:
         self._context, self._lock, self._reports = context, lock, reports
         self.stopped: Stopped | None = None
         self.unconfirmed: str | None = None  # Why a run that was asked for on the dashboard may not act.
+        self._brakes = Brakes(context.cleaner, {})  # Replaced each time the Namespaces are read.
         self._read_at: dict[str, float] = {}
         self._reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -37,6 +38,7 @@ class WritePermit:
                 self.refresh("", self._check_cluster)
                 self._lock.check()
                 self._context.ensure_active()
+                self._check_brakes()
         except Stopped as stopped:
             self.stop(stopped)
         except CleanerError as error:
@@ -78,6 +80,13 @@ class WritePermit:
         finally:
             self._reading[key].release()
 
+    def _check_brakes(self) -> None:
+        """A run acts only in the window in which it started. One that starts just before an opening acts on nothing."""
+        brakes, started = self._brakes, self._context.now
+        closes = brakes.closes(started)
+        if closes and closes <= max(started, self._context.clock()) and (held := brakes.hold(closes)):
+            raise held
+
     def _check_cluster(self) -> None:
         ran, cluster = self._context.cleaner.metadata, self._context.operator_client
         live = cluster.get(CLEANER, *self._context.key)
@@ -87,9 +96,9 @@ class WritePermit:
             raise Stopped("Suspended", "the Cleaner is suspended; set spec.suspend to false")
         if live["metadata"]["generation"] != ran.generation:
             raise Stopped("Edited", "the Cleaner was edited during the run; the next run goes by the new version")
-        for name in self._context.operator_namespaces:
-            if pauses(cluster.get(NAMESPACE, None, name)):
-                raise Stopped("Paused", f"cleaning is paused; remove the annotation {PAUSED} from Namespace {name}")
+        homes = {name: annotations_of(cluster.get(NAMESPACE, None, name)) for name in self._context.operator_namespaces}
+        self._brakes = Brakes(self._context.cleaner, homes)
+        self._check_brakes()
         if self.unconfirmed:
             raise Stopped("Unconfirmed", self.unconfirmed)
         if self._reports.changed_since_saved():

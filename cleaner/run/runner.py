@@ -59,7 +59,16 @@ class Runner:
             self.restrictions.check_in_cluster(cleaner, self.cluster)
             action, home, hosts = action_of(cleaner.spec), self.operator_namespace, self.restrictions.hosts
             context = RunContext(
-                cleaner, action, self.cluster, now, trigger, home, self.progress, self.ensure_active, hosts=hosts
+                cleaner,
+                action,
+                self.cluster,
+                now,
+                trigger,
+                home,
+                self.progress,
+                self.ensure_active,
+                hosts=hosts,
+                clock=self.clock,
             )
             with context:
                 outcome = pipeline.run(context, lock, self.restrictions.places)

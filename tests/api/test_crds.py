@@ -24,6 +24,7 @@ SELECTOR = {
 }
 SPEC = {
     "resourceDeleteConditions": {"occurrences": 1},
+    "windows": {"allow": ["Mon-Fri"], "deny": [{"from": "2027-12-20", "until": "2028-01-03"}]},
     "deleteOptions": {"evict": True},
     "blastRadiusLimit": {"maxCount": 1},
     "rollback": {"storage": "Report"},

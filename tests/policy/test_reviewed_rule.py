@@ -16,6 +16,7 @@ OUTSIDE = {
     "action": "Delete",
     "schedule": "@daily",
     "timeZone": "Europe/Berlin",
+    "windows": {"allow": ["Mon-Fri 09:00-16:00"]},
     "suspend": True,
     "startingDeadlineSeconds": 5,
     "resourceDeleteConditions": {"occurrences": 2},
