@@ -4,10 +4,12 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # As an install from a wheel does, so that PYTHONDONTWRITEBYTECODE cannot slow every start.
 COMPILE := $(BIN)/python -m compileall -q cleaner
 WORKERS ?= 3
+SEED ?= 1
+RUNS ?= 10000
 VERSIONS ?= 1.29 1.30 1.31 1.32 1.33 1.34
 VERSION_TESTS := tests/versions tests/api/test_crds.py tests/deploy/test_install.py tests/operator/test_upgrade.py
 
-.PHONY: help demo test test-image test-versions lint format generate lock bench clean
+.PHONY: help demo test test-image test-versions soak lint format generate lock bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -29,6 +31,10 @@ test-versions: .venv/installed-dev ## Run the CRDs, the chart and the main job o
 	  CLEANER_KUBERNETES_VERSION=$$version $(BIN)/pytest -q $(VERSION_TESTS) || failed="$$failed $$version"; \
 	done; \
 	test -z "$$failed" || { echo "Failed on Kubernetes$$failed"; exit 1; }
+
+soak: .venv/installed-dev ## Check the promise over many runs, with changes, faults and kills (SEED=1 RUNS=10000)
+	@$(COMPILE)
+	$(BIN)/python -m tests.soak --seed "$(SEED)" --runs "$(RUNS)"
 
 lint: .venv/installed-dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
