@@ -27,30 +27,41 @@ def target_of(exchange):
     return guard.get("uid"), guard.get("resourceVersion")
 
 
+def _acts(log):
+    """Each delete and update with its target. Giving a replacement's fields back to their managers is no act."""
+
+    def bare(obj):
+        return obj | {"metadata": obj["metadata"] | {"managedFields": None}}
+
+    creates = (e for e in log if e.method == "POST" and e.succeeded and not _OURS.match(e.target))
+    created = [bare(obj) for e in creates if "metadata" in (obj := json.loads(e.real.body))]
+    for exchange in log:
+        if (target := target_of(exchange)) and not (exchange.method == "PUT" and bare(exchange.json) in created):
+            yield exchange, target
+
+
 def only_judged_objects_are_touched(log):
     listed = {}
     for exchange in log:
         if exchange.method == "GET" and exchange.succeeded and "limit=" in exchange.target:
             for item in json.loads(exchange.real.body)["items"] or ():
                 listed.setdefault((item["metadata"].get("uid"), item["metadata"].get("resourceVersion")), exchange)
-    for exchange in log:
-        if target := target_of(exchange):
-            assert all(target), f"{exchange} has no preconditions"
-            assert target in listed and listed[target].answered < exchange.arrived, f"{exchange} was not judged"
+    for exchange, target in _acts(log):
+        assert all(target), f"{exchange} has no preconditions"
+        assert target in listed and listed[target].answered < exchange.arrived, f"{exchange} was not judged"
 
 
 def every_act_is_recorded_first(log):
     stored, heads = _report_writes(log)
-    for exchange in log:
-        if target := target_of(exchange):
-            latest = {head.json["metadata"]["name"]: head for head in heads if head.answered < exchange.arrived}
-            due = {
-                entry["resource"]["uid"]
-                for head in latest.values()
-                for entry in _entries(head, stored)
-                if (entry["state"], entry["code"]) == ("Eligible", "Due")
-            }
-            assert target[0] in due, f"{exchange} came before its record"
+    for exchange, target in _acts(log):
+        latest = {head.json["metadata"]["name"]: head for head in heads if head.answered < exchange.arrived}
+        due = {
+            entry["resource"]["uid"]
+            for head in latest.values()
+            for entry in _entries(head, stored)
+            if (entry["state"], entry["code"]) == ("Eligible", "Due")
+        }
+        assert target[0] in due, f"{exchange} came before its record"
 
 
 def every_stored_report_is_one_whole_run(log):
@@ -81,10 +92,9 @@ def every_act_is_backed_up_in_reports_first(log):
         if BACKUP_LABEL in write.json["metadata"]["labels"]
         for entry in write.json["spec"]["resourceInfo"]
     ]
-    for exchange in log:
-        if target := target_of(exchange):
-            earlier = {(copy["uid"], copy["resourceVersion"]) for copy, tick in copies if tick < exchange.arrived}
-            assert target in earlier, f"{exchange} came before the backup of that version"
+    for exchange, target in _acts(log):
+        earlier = {(copy["uid"], copy["resourceVersion"]) for copy, tick in copies if tick < exchange.arrived}
+        assert target in earlier, f"{exchange} came before the backup of that version"
 
 
 def nothing_wanted_is_gone(world, wanted):
