@@ -38,7 +38,7 @@ def as_applied(cluster: Cluster, cleaner: Cleaner) -> Applied:
         report = report_of(cluster, applied)
     except ApiError as error:
         if error.code != 403:
-            raise error.during(f"cannot read the history of Cleaner {key}") from None
+            raise
         return Applied(cleaner, note="judged as a first run, since you may not read the cluster's Cleaners and Reports")
     if report is None:
         return Applied(applied, note=f"judged as a first run, since the cluster's Cleaner {key} has no history")

@@ -15,6 +15,7 @@ from cleaner.api.times import parse_time
 from cleaner.kube.source import Source
 from cleaner.policy.keeping import PROTECTED_KINDS
 from cleaner.policy.reviewed_rule import lapsed_approval
+from cleaner.policy.window_warnings import window_problems
 from cleaner.selection import check
 from cleaner.selection.surprises import surprises
 
@@ -76,6 +77,7 @@ def warnings(cleaner: Cleaner, now: datetime) -> Iterator[Problem]:
         yield Problem(("spec", "action"), "is missing, which means Delete; say Delete, or start with Scan")
     if (fields := cleaner.schedule.fields) and (times := _burst(fields)):
         yield Problem(("spec", "schedule"), f"fires {times}, and every run counts; for one run, put 0 in place of *")
+    yield from window_problems(cleaner, now)
     if spec.conditions.reviewed_at and parse_time(spec.conditions.reviewed_at) > now:
         path = ("spec", "resourceDeleteConditions", "reviewedAt")
         yield Problem(path, "is in the future, so objects that nobody has seen pass; let `cleaner approve` set it")

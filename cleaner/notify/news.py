@@ -81,7 +81,10 @@ class News:
         # Objects that were acted on are left out, or their absence from the next Report would count as a change. So are
         # counters and forecasts, which change with every run; the settings behind the forecasts are hashed instead.
         spec = self.cleaner.spec
-        settings = (spec.action, spec.suspend, spec.schedule, spec.conditions.dump(), spec.occurrence_threshold)
+        # Without windows the digest is that of earlier releases, so that an upgrade sends no message.
+        windows = (spec.windows.dump(), spec.time_zone) if spec.windows else ()
+        conditions = (spec.conditions.dump(), spec.occurrence_threshold)
+        settings = (spec.action, spec.suspend, spec.schedule, *conditions, *windows)
         states = sorted(
             f"{entry.resource.key} {entry.state}"
             for topic, entries in self.topics.items()

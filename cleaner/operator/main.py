@@ -14,6 +14,7 @@ from cleaner.kube.cluster import Cluster
 from cleaner.operator.election import PATIENCE, Election
 from cleaner.operator.endpoints import Address, serve_endpoints
 from cleaner.operator.metrics import Metrics
+from cleaner.operator.pause_gauge import PauseGauge
 from cleaner.operator.reconcile import Reconciler, load_with_report_notification
 from cleaner.operator.roster import Roster
 from cleaner.operator.scheduler import Scheduler
@@ -47,6 +48,7 @@ class Operator:
         self._runner = Runner(cluster, settings.namespace, load, restrictions=settings.restrictions)
         self.election = Election(cluster, settings.namespace, settings.selector)
         self.metrics = Metrics(lambda: self.election.leading)
+        self.metrics.registry.register(PauseGauge(cluster, settings.namespace, lambda: self.election.leading))
         self.scheduler = Scheduler(self._reconcile, lambda: self.election.leading)
         self.roster = Roster(settings.selector, self.scheduler, self.metrics)
         self.watch = Watch(cluster, self.roster)

@@ -103,7 +103,7 @@ class Metrics(Collector):
             series = self._series.setdefault(CleanerKey.of(manifest), _Series())
             series.status = {key: status.get(key) for key in ("summary", "nextScheduleTime")}
             series.ready = ready.get("status") == "True" if ready else None
-            if ready.get("reason") == "Succeeded":
+            if ready.get("reason") in ("Succeeded", "OutsideWindow"):
                 series.last_success = server_time(status.get("lastRunTime"))
 
     def ran(self, key: CleanerKey, outcome: Outcome, seconds: float) -> None:

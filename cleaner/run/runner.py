@@ -15,6 +15,7 @@ from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import RunContext
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.trigger import Trigger
+from cleaner.policy.window_warnings import run_window_warnings
 from cleaner.progress import Progress, quietly
 from cleaner.run import pipeline
 from cleaner.run.lock import RunLock
@@ -70,8 +71,10 @@ class Runner:
                 hosts=hosts,
                 clock=self.clock,
             )
+            notes = run_window_warnings(cleaner, now, scan=not context.acts)
             with context:
                 outcome = pipeline.run(context, lock, self.restrictions.places)
+            outcome = replace(outcome, warnings=[*outcome.warnings, *notes])
         except Exception as error:
             outcome = Outcome(error=as_cleaner_error(error, f"the run of Cleaner {CleanerKey.of(manifest)}"))
         return _notified(context, outcome) if context else outcome

@@ -45,13 +45,14 @@ def run(name: str) -> ResponseReturnValue:
 def _run(listed: Listed) -> ResponseReturnValue:
     name, cleaner, loaded = listed.name, _valid(listed), store().loaded(listed)
     report, address = loaded.report if loaded else None, url_for("pages.report", name=name)
-    current = run_now.confirmation(cleaner, report, paused=listed.pause is not None)
+    held = listed.brakes and listed.brakes.hold(g.now)
+    current = run_now.confirmation(cleaner, report, paused=held is not None)
     if request.method != "POST":
         facts = {"waits": run_now.another_waits(cleaner, report, current), "lapsed": lapsed_approval(cleaner)}
-        return render_template("run.html", listed=listed, loaded=loaded, confirmation=current, **facts)
+        return render_template("run.html", listed=listed, loaded=loaded, confirmation=current, held=held, **facts)
     answer = run_now.ask_for_run(store().cluster, cleaner, report, request.form.get("shown", ""), current)
     if answer == "Changed":
-        changed = f"Cleaner {name}, its Report or the pause changed since you saw the confirmation"
+        changed = f"Cleaner {name}, its Report, its window or the pause changed since you saw the confirmation"
         abort(409, f"{changed}, so this request starts no run. Open Run now again to see what a run would do.")
     if answer == "Asked":
         return done(f"The operator was asked to run {name}. Reload to see the result.", address)

@@ -136,3 +136,16 @@ def test_the_shell_completes_cleaner_names(world):
     assert subprocess.check_output([Path(sys.executable).with_name("cleaner")], env=env, text=True).split() == [
         world.name
     ]
+
+
+def test_strict_fails_on_a_warning_and_on_nothing_else():
+    def validate(schedule, *flags):
+        selector, windows = {"kind": "Pod", "namespace": "a"}, {"allow": ["09:00-16:00"]}
+        written = cleaner_manifest(selector, schedule=schedule, windows=windows)
+        return cli("validate", "-f", "-", *flags, stdin=to_yaml([written]))
+
+    lenient, strict, good = validate("@daily"), validate("@daily", "--strict"), validate("@hourly", "--strict")
+    assert (lenient.returncode, strict.returncode, good.returncode) == (0, 2, 0)
+    assert "spec.windows: no scheduled run falls in a window" in lenient.stderr
+    assert strict.stderr == f"{lenient.stderr}error: 1 warning, and --strict allows none\n"
+    assert "the first in a window: " in good.stdout

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 import yaml
 
-from cleaner.operator.metrics import Metrics
+from cleaner.operator.main import Operator, Settings
 from tests.support.build import cleaner_manifest
 from tests.support.installing import CHART, EVERY_OPTION, ROOT, helm, rendered
 from tests.support.promtool import promtool
@@ -103,11 +103,14 @@ def test_each_alert_fires_when_its_trouble_lasts_and_not_before(objects, tmp_pat
     (tmp_path / "rules.yaml").write_text(json.dumps(objects["PrometheusRule"]["spec"]))
     promtool("check", "rules", "--lint-fatal", tmp_path / "rules.yaml")
     series = {
-        'leader{job="blue-cleaner"}': "1x30 0x90",
-        'ready{job="blue-cleaner",cleaner_instance="a"}': "1x30 0x90",
-        'next_run_timestamp_seconds{job="blue-cleaner",cleaner_instance="a"}': "1800x120",
-        'api_requests_total{job="blue-cleaner",code="200"}': "0+60x120",
-        'api_requests_total{job="blue-cleaner",code="0"}': "0x30 0+60x90",
+        'leader{job="blue-cleaner"}': "1x30 0x1500",
+        'ready{job="blue-cleaner",cleaner_instance="a"}': "1x30 0x1500",
+        'paused{job="blue-cleaner",cause="Paused"}': "0x30 1x1500",
+        'paused{job="blue-cleaner",cause="Freeze"}': "1x1530",
+        'paused{job="blue-cleaner",cause="UnreadableFreeze"}': "0x30 1x1500",
+        'next_run_timestamp_seconds{job="blue-cleaner",cleaner_instance="a"}': "1800x1530",
+        'api_requests_total{job="blue-cleaner",code="200"}': "0+60x1530",
+        'api_requests_total{job="blue-cleaner",code="0"}': "0x30 0+60x1500",
     }
     firing = 'count(ALERTS{alertstate="firing"}) or vector(0)'
     alerts = len(objects["PrometheusRule"]["spec"]["groups"][0]["rules"])
@@ -116,19 +119,20 @@ def test_each_alert_fires_when_its_trouble_lasts_and_not_before(objects, tmp_pat
         "input_series": [{"series": f"k8s_cleaner_{name}", "values": values} for name, values in series.items()],
         "promql_expr_test": [
             {"expr": firing, "eval_time": time, "exp_samples": [{"labels": "{}", "value": count}]}
-            for time, count in (("33m", 0), ("110m", alerts))
+            for time, count in (("33m", 0), ("110m", alerts - 1), ("25h", alerts))
         ],
     }
     (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": [test]}))
     promtool("test", "rules", tmp_path / "test.yaml")
 
 
-def test_grafana_and_the_alerts_ask_for_series_that_exist(objects, tmp_path):
+def test_grafana_and_the_alerts_ask_for_series_that_exist(objects, tmp_path, plane, monkeypatch):
     text = objects["ConfigMap"]["data"]["cleaner.json"]
     queries = [re.sub(r"\$__\w+", "5m", panel["targets"][0]["expr"]) for panel in json.loads(text)["panels"]]
     rules = [{"record": f"panel:{number}", "expr": query} for number, query in enumerate(queries)]
     (tmp_path / "panels.yaml").write_text(json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
     promtool("check", "rules", tmp_path / "panels.yaml")
-    families = Metrics(lambda: True).registry.collect()
+    monkeypatch.setattr(plane.cluster.connection, "observe", plane.cluster.connection.observe)  # Put back afterwards.
+    families = Operator(plane.cluster, Settings("blue")).metrics.registry.collect()
     served = {family.name + "_total" * (family.type == "counter") for family in families}
     assert set(re.findall(r"k8s_cleaner_\w+", text + str(objects["PrometheusRule"]))) <= served

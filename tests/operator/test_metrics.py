@@ -4,9 +4,11 @@ import time
 
 import pytest
 
-from cleaner.api.names import KEEP, PROPAGATION_POLICY
+from cleaner.api.catalog import NAMESPACE
+from cleaner.api.names import FREEZE, KEEP, PAUSED, PROPAGATION_POLICY
 from cleaner.api.times import parse_time
 from cleaner.operator.main import STUCK_AFTER, Operator, Settings
+from cleaner.operator.pause_gauge import PauseGauge
 from cleaner.sandbox.processes import wait_for
 from tests.support.operating import run_now
 from tests.support.promtool import promtool
@@ -52,6 +54,7 @@ def test_series_follow_a_cleaner_through_every_action_and_go_with_it(world, endp
     assert values("runs_total", result="succeeded") == [3]
     assert endpoints.value("run_duration_seconds_count") >= 3
     assert endpoints.value("api_requests_total", method="DELETE", code="200") == 2
+    assert endpoints.value("paused", cause="Freeze") == 0
     promtool("check", "metrics", stdin=endpoints.get("/metrics")[1])
 
     world.remove(cleaner)
@@ -83,3 +86,20 @@ def test_a_scheduler_that_is_stuck_is_unhealthy(world):
     assert operator.unhealthy() is None
     operator.scheduler.last_turn = time.monotonic() - STUCK_AFTER - 1
     assert "stuck" in operator.unhealthy()
+
+
+def test_a_pause_and_a_freeze_show_without_a_run(world):
+    home = world.cluster.get(NAMESPACE, None, world.name)
+    causes = ("Paused", "Freeze", "UnreadableFreeze")
+    for annotations, expected in (
+        ({FREEZE: "2020-01-01/2020-01-02"}, [0, 0, 0]),
+        ({FREEZE: "2020-01-01/2200-01-01"}, [0, 1, 0]),
+        ({FREEZE: "soon", PAUSED: "true"}, [1, 0, 1]),
+    ):
+        world.annotate(home, annotations)
+        (gauge,) = PauseGauge(world.cluster, world.name, lambda: True).collect()
+        assert {sample.labels["cause"]: sample.value for sample in gauge.samples} == dict(
+            zip(causes, expected, strict=True)
+        )
+    (standby,) = PauseGauge(world.cluster, world.name, lambda: False).collect()
+    assert standby.samples == []

@@ -8,6 +8,7 @@ from cleaner.api import names
 from cleaner.api.parsing import parse_cleaner
 from cleaner.api.times import format_time, parse_time
 from cleaner.policy.reviewed_rule import rule_digest
+from cleaner.policy.trigger import Trigger
 from tests.support.pages import confirm, fields, link, text
 
 
@@ -93,3 +94,16 @@ def test_without_allow_changes_none_is_offered_or_made(world, visit, scan):
         answer = reader.post(address, data=form, headers=headers)
         assert (answer.status_code, "--allow-changes" in answer.text) == (403, True)
     assert world.get(scan) == before
+
+
+def test_run_now_that_was_confirmed_outside_a_window_does_not_act_once_it_has_opened(world, client):
+    obj, end = world.config_map("old"), format_time(world.now + timedelta(hours=1))
+    cleaner = world.cleaner(windows={"deny": [{"from": "2020-01-01", "until": end, "reason": "<b>launch"}]})
+    address = f"/cleaners/{world.name}/run"
+    page = text(client.get(address))
+    assert "only writes the Report" in page
+    assert f"(<b>launch); nothing is acted on until {end}" in page
+    confirm(client, address)
+    request = world.get(cleaner)["metadata"]["annotations"][names.RUN_NOW]
+    assert world.run(after=timedelta(hours=2), trigger=Trigger(run_now=request)).stopped.reason == "Unconfirmed"
+    assert world.exists(obj)

@@ -21,6 +21,7 @@ Files = Annotated[list[Path] | None, typer.Option("-f", "--filename", help="Clea
 Objects = Annotated[Path | None, typer.Option(help="Manifests or a kubectl dump, to read in place of a cluster.")]
 Now = Annotated[str | None, typer.Option(metavar="TIME", help="Judge as if it were this time.")]
 Library = Annotated[bool, typer.Option("--library", help="Run every ready-made Cleaner, and sum up the waste.")]
+NoHistory = Annotated[bool, typer.Option("--no-history", help="Judge as a first run, without the stored Report.")]
 Namespace = Annotated[
     str | None,
     typer.Option(
@@ -36,6 +37,7 @@ def command(
     objects: Objects = None,
     namespace: Namespace = None,
     now: Now = None,
+    no_history: NoHistory = False,
     output: options.Output = options.Format.table,
     operator_namespace: options.OperatorNamespace = None,
     verbose: options.Verbose = False,
@@ -43,10 +45,12 @@ def command(
     context: options.Context = None,
 ) -> None:
     """Show what a run would do. Writes nothing."""
+    from cleaner.as_applied import Applied, as_applied
     from cleaner.cli.files import cleaner_documents, load_document
     from cleaner.cli.show import print_differences, print_reports
     from cleaner.kube.manifests import Manifests
     from cleaner.policy.key import CleanerKey
+    from cleaner.policy.window_warnings import run_window_warnings
     from cleaner.scan import scan
     from cleaner.store.cleaners import get_cleaner
     from cleaner.store.reports import report_of
@@ -56,11 +60,11 @@ def command(
         raise BadInput("give one of: a Cleaner's NAME, -f FILE, or --library")
     _check_namespace(namespace)
     terminal.log_to_terminal(verbose)
-    time, previous = _time(now), None
-    cleaners: list[tuple[Cleaner, Document | None]] = []
+    time = _time(now)
+    cleaners: list[tuple[Applied, Document | None]] = []
     for document in cleaner_documents(files) if files else ():
         with _located_in(document):
-            cleaners.append((load_document(document), document))
+            cleaners.append((Applied(load_document(document)), document))
     source = Manifests.read(objects, namespace) if objects else options.connect(kubeconfig, context)
     if library:
         from cleaner.cli.waste import scan_library
@@ -71,29 +75,33 @@ def command(
         return
     if name:
         cluster = options.connect(kubeconfig, context) if isinstance(source, Manifests) else source
-        cleaners.append((load_cleaner(get_cleaner(cluster, CleanerKey.named(name))), None))
-        previous = report_of(cluster, cleaners[0][0])
+        stored = load_cleaner(get_cleaner(cluster, CleanerKey.named(name)))
+        cleaners.append((Applied(stored, None if no_history else report_of(cluster, stored)), None))
+    elif not no_history and not isinstance(source, Manifests):
+        cleaners = [(as_applied(source, written.cleaner), origin) for written, origin in cleaners]
     scans = []
     with terminal.progress() as progress:
-        for cleaner, origin in cleaners:
+        for applied, origin in cleaners:
             with _located_in(origin):
                 scans.append(
                     scan(
-                        cleaner,
+                        applied.cleaner,
                         source,
                         time,
-                        previous=previous,
+                        previous=applied.report,
                         namespace=namespace,
                         operator_namespace=operator_namespace,
                         progress=progress,
                     )
                 )
-    _warn_of_source(source, [cleaner for cleaner, _ in cleaners], namespace)
+    _warn_of_source(source, [applied.cleaner for applied, _ in cleaners], namespace)
     print_reports([found.report for found in scans], output)
-    for found in scans:
+    for (applied, _), found in zip(cleaners, scans, strict=True):
         if output == options.Format.table:
             print_differences(found.report, found.originals)
-        for warning in found.warnings:
+        if applied.note:
+            terminal.complain("note", f"{found.report.name}: {applied.note}")
+        for warning in (*found.warnings, *run_window_warnings(applied.cleaner, time, scan=True)):
             terminal.complain("warning", f"{found.report.name}: {warning}")
     if any(entry.state == "Unknown" for found in scans for entry in found.report.entries):
         terminal.complain("error", "the rule failed on some objects; they are Unknown, and would be left alone")

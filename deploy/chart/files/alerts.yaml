@@ -22,6 +22,20 @@ groups:
         annotations:
           summary: A run of Cleaner {{ $labels.cleaner_instance }} was due over an hour ago and has not ended.
           description: It is very slow, or is being tried again and again. The operator's log says which.
+      - alert: CleanerPaused
+        expr: max by (job) (k8s_cleaner_paused{job="cleaner",cause="Paused"}) == 1
+        for: 24h
+        labels: {severity: warning}
+        annotations:
+          summary: Cleaning has been paused for a day.
+          description: To resume, remove the annotation cleaner.projectsveltos.io/paused from the operator's Namespace.
+      - alert: CleanerFreezeUnreadable
+        expr: max by (job) (k8s_cleaner_paused{job="cleaner",cause="UnreadableFreeze"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Cleaning is paused, since the freeze annotation on the operator's Namespace cannot be read.
+          description: Write cleaner.projectsveltos.io/freeze as in 2027-12-20/2028-01-03, or remove it.
       - alert: CleanerApiErrors
         expr: >-
           sum by (job) (rate(k8s_cleaner_api_requests_total{job="cleaner",code=~"0|401|429|5.."}[10m]))
