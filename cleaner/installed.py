@@ -16,7 +16,7 @@ from cleaner.api.report import Report
 from cleaner.api.status import CleanerStatus
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
-from cleaner.kube.source import objects
+from cleaner.kube.source import Source, objects
 from cleaner.plan.context import operator_namespaces
 from cleaner.policy.brakes import Brakes
 from cleaner.policy.key import CleanerKey
@@ -97,27 +97,38 @@ def list_cleaners(cluster: Cluster, operator_namespace: str | None = None) -> li
     return listed(cluster, manifests, operator_namespace)
 
 
-def listed(cluster: Cluster, manifests: list[Obj], operator_namespace: str | None = None) -> list[Listed]:
-    @cache
-    def annotations(name: str) -> Mapping[str, str] | None:
-        """None if the Namespace may not be read."""
-        with suppress(CleanerError):
-            return annotations_of(cluster.get(NAMESPACE, None, name))
-        return None
+def listed(source: Source, manifests: list[Obj], operator_namespace: str | None = None) -> list[Listed]:
+    lister = Lister(source, operator_namespace)
 
     def read(manifest: Obj) -> Listed:
         try:
-            cleaner = load_cleaner(manifest)
+            return lister.listed(load_cleaner(manifest), manifest)
         except BadInput as error:
             return Listed(manifest, parse_status(manifest), None, str(error))
-        found = Listed(manifest, cleaner.status, cleaner)
+
+    return list(map(read, manifests))
+
+
+class Lister:
+    """Reads each of the operator's Namespaces once."""
+
+    def __init__(self, source: Source, operator_namespace: str | None) -> None:
+        self._source, self._operator_namespace = source, operator_namespace
+        self._annotations = cache(self._read_annotations)
+
+    def listed(self, cleaner: Cleaner, manifest: Obj | None = None) -> Listed:
+        found = Listed(manifest or cleaner.dump(), cleaner.status, cleaner)
         assumed = {PAUSED: "true"} if found.ready_reason == "Paused" else {}
         namespaces = {
-            name: assumed if (known := annotations(name)) is None else known
-            for name in sorted(operator_namespaces(cleaner, operator_namespace))
+            name: assumed if (known := self._annotations(name)) is None else known
+            for name in sorted(operator_namespaces(cleaner, self._operator_namespace))
         }
         paused = next((name for name in namespaces if Pause.read(name, namespaces[name]).paused), None)
         pause = paused and f"cleaning is paused by the annotation {PAUSED} on Namespace {paused}"
         return replace(found, pause=pause, brakes=Brakes(cleaner, namespaces))
 
-    return list(map(read, manifests))
+    def _read_annotations(self, name: str) -> Mapping[str, str] | None:
+        """None if the Namespace may not be read."""
+        with suppress(CleanerError):
+            return annotations_of(self._source.get(NAMESPACE, None, name))
+        return None

@@ -59,10 +59,10 @@ def unkeep(cluster: Cluster, kind: Kind, namespace: str | None, name: str) -> li
 def still_kept_by(cluster: Cluster, kind: Kind, namespace: str | None, name: str, now: datetime) -> list[str]:
     """The markers of other tools, and those of its Namespace, that hold the object against every Cleaner."""
     markers = Markers((), now)
-    found = [f"its {words}" for _, words in markers.on(meta_of(_get(cluster, kind, namespace, name)))]
+    found = [f"its {words}" for _, words, _ in markers.on(meta_of(_get(cluster, kind, namespace, name)))]
     if home := _namespace(cluster, namespace):
         found += (
-            f"Namespace {namespace}, which has the {words}" for marker, words in markers.on(home) if marker.inherited
+            f"Namespace {namespace}, which has the {words}" for marker, words, _ in markers.on(home) if marker.inherited
         )
     return found
 

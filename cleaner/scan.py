@@ -8,6 +8,7 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.objects import Obj
 from cleaner.api.report import Report, new_report
 from cleaner.api.secret_values import redacted_pair
+from cleaner.forecast.for_report import Dates
 from cleaner.kube.source import Source
 from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
@@ -34,12 +35,19 @@ def scan(
     namespace: str | None = None,
     operator_namespace: str | None = None,
     progress: Progress = quietly,
+    dated: bool = True,
 ) -> Scan:
+    """Without `dated`, the coming runs are not played, and an entry's date is only when its conditions will pass."""
     warnings, action = check_before_run(cleaner, source), action_of(cleaner.spec)
     with RunContext(
         cleaner, action, source, now, operator_namespace=operator_namespace, only_namespace=namespace, progress=progress
     ) as context:
-        plan = decide(context, merge(context, previous, select(context)))
+        selection = select(context)
+        plan = decide(context, merge(context, previous, selection))
+        if dated:
+            dates = Dates(context, selection)
+            plan = dates.given_to(plan)
+            warnings += dates.warnings
     originals, entries = {}, []
     for entry, decision in zip(plan.report.entries, plan.decisions, strict=True):
         if (match := decision.match).obj and match.wanted:

@@ -106,6 +106,15 @@ spec:
                   reviewedRule:
                     type: string
                     description: The Cleaner's reviewedRule.
+              rule:
+                type: string
+                description: The digest of the Cleaner's rule in this run, as in reviewedRule.
+              forecastBasis:
+                type: string
+                description: A digest of the Cleaner's generation, the pause and the freezes. The entries' dates hold while it is the same.
+              considered:
+                type: integer
+                description: 'With maxPercentage: how many objects the selectors looked at.'
               summary:
                 type: object
                 description: All entries by state, those in further parts too.
@@ -171,6 +180,10 @@ spec:
                         uid:
                           type: string
                           description: Its UID, which its history follows.
+                    creationTimestamp:
+                      type: string
+                      description: When the object was created.
+                      format: date-time
                     firstOccurrence:
                       type: string
                       description: The run since which it has matched.
@@ -203,7 +216,37 @@ spec:
                       description: The same, for people.
                     deleteAfter:
                       type: string
-                      description: 'A forecast: the scheduled run in which all conditions will pass.'
+                      description: 'A forecast: the scheduled run in which it will be deleted or transformed.'
+                      format: date-time
+                    goesWith:
+                      type: object
+                      description: 'With deleteAfter: the owner or Namespace whose deletion will take it.'
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      properties:
+                        apiVersion:
+                          type: string
+                          description: The object's API group and version.
+                        kind:
+                          type: string
+                          description: The object's kind.
+                        namespace:
+                          type: string
+                          description: Its namespace; absent if it is cluster-scoped.
+                        name:
+                          type: string
+                          description: Its name.
+                        uid:
+                          type: string
+                          description: Its UID, which its history follows.
+                    deletedBy:
+                      type: string
+                      description: 'With deleteAfter: the other Cleaner that will delete it before this one does.'
+                    keptUntil:
+                      type: string
+                      description: When the marker that keeps it ends, if it does.
                       format: date-time
                     fullResource:
                       type: string

@@ -25,6 +25,7 @@ class Entry:
     __pydantic_config__ = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
     resource: Annotated[Ref, Field(description="The object.")]
+    creation_timestamp: Annotated[Time | None, Field(description="When the object was created.")] = None
     first_occurrence: Annotated[Time | None, Field(description="The run since which it has matched.")] = None
     occurrences: Annotated[int, Field(description="In how many runs in a row it has matched.")] = 0
     unknown_seconds: Annotated[
@@ -37,8 +38,15 @@ class Entry:
     ] = None
     reason: Annotated[str | None, Field(description="The same, for people.")] = None
     delete_after: Annotated[
-        Time | None, Field(description="A forecast: the scheduled run in which all conditions will pass.")
+        Time | None, Field(description="A forecast: the scheduled run in which it will be deleted or transformed.")
     ] = None
+    goes_with: Annotated[
+        Ref | None, Field(description="With deleteAfter: the owner or Namespace whose deletion will take it.")
+    ] = None
+    deleted_by: Annotated[
+        str | None, Field(description="With deleteAfter: the other Cleaner that will delete it before this one does.")
+    ] = None
+    kept_until: Annotated[Time | None, Field(description="When the marker that keeps it ends, if it does.")] = None
     full_resource: Annotated[
         str | None, Field(description="With rollback: the object before the run acted on it, as JSON in base64.")
     ] = None
@@ -75,6 +83,12 @@ class ReportSpec(Recorded):
     """The last run-now request that is counted here."""
     resource_delete_conditions: RecordedConditions | None = None
     """The Cleaner's conditions in this run."""
+    rule: str | None = None
+    """The digest of the Cleaner's rule in this run, as in reviewedRule."""
+    forecast_basis: str | None = None
+    """A digest of the Cleaner's generation, the pause and the freezes. The entries' dates hold while it is the same."""
+    considered: int | None = None
+    """With maxPercentage: how many objects the selectors looked at."""
     summary: Summary | None = None
     """All entries by state, those in further parts too."""
     parts: list[str] | None = None

@@ -1,6 +1,7 @@
 """Reads Cleaners from files, and reports each problem with its file and line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from cleaner.api.cleaner import Cleaner
@@ -33,3 +34,12 @@ def _is_other(value: object) -> bool:
     if not isinstance(value, dict) or not isinstance(value.get("kind"), str) or "apiVersion" not in value:
         return False
     return value["kind"] == "Report" or (value["kind"].lower() != "cleaner" and GROUP not in str(value["apiVersion"]))
+
+
+@contextmanager
+def located_in(document: Document | None) -> Iterator[None]:
+    """Gives the problems of an invalid Cleaner their file and line."""
+    try:
+        yield
+    except InvalidCleaner as error:
+        raise (BadInput("\n".join(located(document, error.problems))) if document else error) from None

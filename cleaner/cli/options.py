@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cleaner.api.errors import CleanerError
+from cleaner.api.errors import BadInput, CleanerError
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from cleaner.api.objects import Kind
     from cleaner.kube.cluster import Cluster
 
@@ -41,6 +44,30 @@ def locate(cluster: Cluster, text: str, namespace: str | None) -> tuple[Kind, st
     return kind, (namespace or cluster.connection.credentials.namespace) if kind.namespaced else None, name
 
 
+def check_namespace(name: str | None) -> None:
+    from cleaner.api import resource_selector
+
+    try:
+        if name is not None:
+            resource_selector.check_namespace(name)
+    except ValueError as error:
+        raise BadInput(f"--namespace: {error}") from None
+
+
+def time_of(text: str | None) -> datetime:
+    """The value of --now."""
+    from cleaner.api.times import parse_time, utc_now
+
+    try:
+        time = utc_now() if text is None else parse_time(text).replace(microsecond=0)
+    except ValueError as error:
+        raise BadInput(f"--now: {error}") from None
+    # Adding a duration or stepping through a schedule must not leave the range of datetime.
+    if not 1970 <= time.year <= 9000:
+        raise BadInput(f"--now: the year {time.year} is out of range; give one from 1970 to 9000")
+    return time
+
+
 def _cleaner_names(ctx: typer.Context, incomplete: str) -> list[str]:
     from cleaner.api.catalog import CLEANER
     from cleaner.kube.source import objects
@@ -56,6 +83,20 @@ def _cleaner_names(ctx: typer.Context, incomplete: str) -> list[str]:
 _NAME = typer.Argument(metavar="NAME", help="A Cleaner in the cluster.", autocompletion=_cleaner_names)
 Name = Annotated[str, _NAME]
 OptionalName = Annotated[str | None, _NAME]
+Names = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[NAME]...", help="Cleaners in the cluster.", autocompletion=_cleaner_names),
+]
+Files = Annotated[list[Path] | None, typer.Option("-f", "--filename", help="Cleaners in a file, a folder, or -.")]
+Objects = Annotated[Path | None, typer.Option(help="Manifests or a kubectl dump, to read in place of a cluster.")]
+Now = Annotated[str | None, typer.Option(metavar="TIME", help="Judge as if it were this time.")]
+Days = Annotated[int, typer.Option(min=1, max=3660, help="How many days to look ahead.")]
+OnlyNamespace = Annotated[
+    str | None,
+    typer.Option(
+        "-n", "--namespace", metavar="NS", help="Only this namespace. Manifests that have none are put in it."
+    ),
+]
 Object = Annotated[str, typer.Argument(metavar="KIND/NAME", help="An object, as in configmap/old-settings.")]
 Namespace = Annotated[str | None, typer.Option("-n", "--namespace", help="Its namespace. Default: the context's.")]
 Kubeconfig = Annotated[str | None, typer.Option(metavar="FILE", help="The kubeconfig. Default: as for kubectl.")]

@@ -2,19 +2,26 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
-from functools import partial
 
 from cleaner.api import names
 from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, VOLUME, UnknownKind
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
-from cleaner.explain.answer import Explanation, Standing, conclude
+from cleaner.api.resource_selector import ResourceSelector
+from cleaner.explain.answer import Explanation, Standing
+from cleaner.explain.conclusion import conclude
 from cleaner.explain.gone import explain_gone, target
-from cleaner.explain.standing import Inquiry, Reports
-from cleaner.installed import Listed, list_cleaners
+from cleaner.explain.standing import Inquiry
+from cleaner.forecast.cleaners import Question, compares_matches, forecast, reads_users
+from cleaner.forecast.entrant import Reports
+from cleaner.forecast.future import Future
+from cleaner.forecast.lineup import Lineup
+from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
+from cleaner.selection.scope import selects
 
 MOST_ANCESTORS = 50
 _LAST = ("NoMatch", "Invalid")
@@ -31,8 +38,10 @@ def explain(
     reports: Reports | None = None,
 ) -> Explanation:
     """`reports` reads a Cleaner's Report, for a caller that caches them."""
-    reports = reports or partial(Listed.report, cluster=cluster)
-    cleaners, inquiry = list_cleaners(cluster, operator_namespace), Inquiry(cluster, now, reports, operator_namespace)
+    lineup, source = Lineup.of_cluster(cluster, operator_namespace), Future(cluster, keeps=True)
+    cleaners, reports = list(lineup.cleaners.values()), reports or lineup.report
+    inquiry = Inquiry(source, now, reports, operator_namespace)
+    question = Question(now, operator_namespace=operator_namespace)
     selecting = [listed for listed in cleaners if listed.selects(kind.group_kind)]
     ref, notes = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name), list[str]()
     try:
@@ -40,17 +49,25 @@ def explain(
     except ApiError as error:
         if error.code != 403:
             raise
-        found = conclude(ref, [each for listed in selecting if (each := inquiry.reported(listed, ref))], now)
-        found.notes = [f"this is from the last Reports alone, since the object cannot be read: {error}"]
+        standings = [each for listed in selecting if (each := inquiry.reported(listed, ref))]
+        concerned = _concerned(cleaners, [ref, *_namespace_of(kind, ref)])
+        question = replace(question, asked_for={listed.name for listed in concerned}, reports_only=True)
+        found = conclude(ref, standings, forecast(source, concerned, reports, question), concerned)
+        found.notes.insert(0, f"this is from the last Reports alone, since the object cannot be read: {error}")
         if not found.cleaners:
             found.outlook, found.answer = "Uncertain", f"{ref} cannot be read, and is in no Report."
     else:
         if obj is None:
             return explain_gone(cluster, ref, cleaners, reports)
         standings = [inquiry.standing(listed, kind, obj)[0] for listed in selecting]
-        standings += _through_ancestors(cluster, inquiry, cleaners, kind, obj, notes)
-        found = conclude(ref_of(obj), sorted(standings, key=lambda standing: standing.state in _LAST), now)
-        found.notes = notes
+        about = [ref_of(obj), *_namespace_of(kind, ref)]
+        standings += _through_ancestors(cluster, inquiry, cleaners, kind, obj, notes, about)
+        concerned = _concerned(cleaners, about)
+        narrow = not any(map(_depends_on_the_rest, concerned)) and all(one.code != "Dependent" for one in standings)
+        question = replace(question, asked_for={listed.name for listed in concerned}, about=about, narrow=narrow)
+        played = forecast(source, concerned if narrow else cleaners, reports, question)
+        found = conclude(ref_of(obj), standings, played, concerned)
+        found.notes += notes
         if meta_of(obj).terminating:
             finalizers = ", ".join(obj["metadata"].get("finalizers") or ())
             found.outlook, found.delete_after = "Going", None
@@ -61,10 +78,39 @@ def explain(
     return found
 
 
+def _concerned(cleaners: list[Listed], refs: list[Ref]) -> list[Listed]:
+    """The valid Cleaners that select one of these kinds, in that namespace."""
+
+    def may_select(selector: ResourceSelector, ref: Ref) -> bool:
+        group = selector.group if "group" in selector.model_fields_set else None
+        there = selector.namespace_selector or selector.namespace in (None, ref.namespace or ref.name)
+        return bool(there) and selects(selector.kind, group, ref.group_kind)
+
+    return [
+        listed
+        for listed in cleaners
+        if listed.cleaner
+        and any(
+            may_select(one, ref) for one in listed.cleaner.spec.resource_policy_set.resource_selectors for ref in refs
+        )
+    ]
+
+
+def _depends_on_the_rest(listed: Listed) -> bool:
+    """Whether what all Cleaners do to other objects can change what this one does to the object."""
+    cleaner = listed.cleaner
+    if cleaner is None or cleaner.spec.action == "Scan" or cleaner.spec.suspend:
+        return False
+    return bool(cleaner.spec.blast_radius_limit) or compares_matches(cleaner) or reads_users(cleaner)
+
+
 def _through_ancestors(
-    cluster: Cluster, inquiry: Inquiry, cleaners: list[Listed], kind: Kind, obj: Obj, notes: list[str]
+    cluster: Cluster, inquiry: Inquiry, cleaners: list[Listed], kind: Kind, obj: Obj, notes: list[str], about: list[Ref]
 ) -> Iterator[Standing]:
-    """Checks the object's owners, Namespace and CRD, since deleting one of them can delete the object too."""
+    """Checks the object's owners, Namespace and CRD, since deleting one of them can delete the object too.
+
+    `about` gets each one that exists.
+    """
     deleting = [listed for listed in cleaners if listed.action and listed.action.removes]
     key, queue, seen = ref_of(obj).key, list(_parents(kind, obj)), {ref_of(obj).place}
     for ref in queue:
@@ -85,6 +131,7 @@ def _through_ancestors(
         if parent is None or ref.uid not in (None, ref_of(parent).uid):
             continue
         queue += _parents(parent_kind, parent)
+        about += [ref_of(parent)] if all(known.place != ref_of(parent).place for known in about) else []
         for listed in selecting:
             standing, fallout = inquiry.standing(listed, parent_kind, parent)
             itself = ref_of(parent).key == key  # A Project and its Namespace have one UID.
@@ -100,17 +147,24 @@ def _through_ancestors(
 def _parents(kind: Kind, obj: Obj) -> Iterator[Ref]:
     meta = meta_of(obj)
     yield from meta.owners
-    if namespace := (meta.ref.name if kind.group_kind in NAMESPACE_KINDS else meta.ref.namespace):
-        yield from (Ref(api_version=each.api_version, kind=each.kind, name=namespace) for each in (NAMESPACE, PROJECT))
+    yield from _namespace_of(kind, meta.ref)
     if "." in kind.group:
         yield Ref(api_version=CRD.api_version, kind=CRD.kind, name=f"{kind.plural}.{kind.group}")
     if kind.group_kind == VOLUME.group_kind and (claim := (obj.get("spec") or {}).get("claimRef")):
         yield Ref(api_version="v1", kind=CLAIM.kind, namespace=claim.get("namespace"), name=claim.get("name", ""))
 
 
+def _namespace_of(kind: Kind, ref: Ref) -> Iterator[Ref]:
+    if namespace := (ref.name if kind.group_kind in NAMESPACE_KINDS else ref.namespace):
+        homes = (each for each in (NAMESPACE, PROJECT) if each.group_kind != kind.group_kind)
+        yield from (Ref(api_version=each.api_version, kind=each.kind, name=namespace) for each in homes)
+
+
 def _saving_commands(ref: Ref, standings: list[Standing]) -> list[str]:
     """A keep marker does not stop a Transform."""
-    threats = {standing.transforms for standing in standings if standing.open or standing.uncertain}
+    threats = {
+        standing.transforms for standing in standings if standing.open or standing.uncertain or standing.delete_after
+    }
     commands = [["cleaner", "keep", *target(ref)]] if False in threats else []
     commands += [["kubectl", "annotate", "--overwrite", *target(ref), f"{names.IGNORE}=true"]] * (True in threats)
     return list(map(shlex.join, commands))

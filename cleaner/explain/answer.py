@@ -1,4 +1,4 @@
-"""The models that `explain` returns and `-o json` prints, and the one-sentence answer that sums them up."""
+"""The models that `explain` returns and `-o json` prints."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -10,7 +10,7 @@ from cleaner.api.model import Recorded, Time
 from cleaner.api.objects import Ref
 from cleaner.api.report import State
 from cleaner.api.text import counted
-from cleaner.api.times import format_duration, format_time
+from cleaner.api.times import format_duration
 from cleaner.policy.conditions import Check
 
 Outlook = Literal["Going", "Waiting", "Staying", "Uncertain", "Gone", "NotFound"]
@@ -41,11 +41,17 @@ class Standing(Recorded):
     occurrences: int | None = None
     conditions: list[Condition] = Field(default=[])
     delete_after: Time | None = None
-    # Why the Cleaner is not acting at all. If this is set, `delete_after` is hypothetical.
+    # Why the Cleaner will not act on it. If this is set, `delete_after` is hypothetical.
     restraint: str | None = None
     notes: list[str] = Field(default=[])
     # Whether the caller could see everything that would go with it.
     saw_all: bool = Field(default=True, exclude=True)
+    subject: Ref | None = Field(default=None, exclude=True)  # The object as the Report names it, with its UID.
+
+    @property
+    def folded(self) -> bool:
+        """Whether it has nothing to do with the object, now or later."""
+        return self.state in ("NoMatch", "Invalid") and not self.delete_after
 
     @property
     def open(self) -> bool:
@@ -72,6 +78,8 @@ class Explanation(Recorded):
     outlook: Outlook
     answer: str
     delete_after: Time | None = None
+    # False if it stays only as far as can be known: a script or a metric may come to match it.
+    sure: bool = True
     cleaners: list[Standing] = Field(default=[])
     traces: list[Trace] = Field(default=[])
     commands: list[str] = Field(default=[])  # Commands that would protect the object.
@@ -95,43 +103,3 @@ def _gap(check: Check, now: datetime) -> str | None:
     if check.time:
         return f"{format_duration(check.time - now)} more"
     return "an approval" if check.name in ("reviewedAt", "reviewedRule") else None
-
-
-def conclude(ref: Ref, standings: list[Standing], now: datetime) -> Explanation:
-    """Sums up all Cleaners in one sentence. A deletion wins over everything, and "uncertain" wins over "safe"."""
-
-    def says(outlook: Outlook, words: str, time: datetime | None = None) -> Explanation:
-        return Explanation(
-            resource=ref, outlook=outlook, answer=f"{ref} {words}.", delete_after=time, cleaners=standings
-        )
-
-    def fate(standing: Standing) -> str:
-        along = f" with {standing.through}" if standing.through else ""
-        return f"{standing.done}{along} by Cleaner {standing.cleaner}"
-
-    def when(time: datetime) -> str:
-        return f"in its run of {format_time(time)}, {format_duration(time - now)} from now"
-
-    if deleter := next((standing for standing in standings if standing.state == "Deleted"), None):
-        return says("Gone", f"was deleted by Cleaner {deleter.cleaner} in its last run")
-    acting = [standing for standing in standings if not standing.restraint]
-    coming = sorted(
-        (standing for standing in acting if standing.open),
-        key=lambda standing: (standing.transforms, standing.delete_after is None, standing.delete_after or now),
-    )
-    first = coming[0] if coming else None
-    if first and not first.transforms:
-        if first.delete_after:
-            return says("Going", f"will be {fate(first)} {when(first.delete_after)}", first.delete_after)
-        return says("Waiting", f"will be {fate(first)} once its conditions pass; there is no date yet")
-    if doubt := next((standing for standing in acting if standing.uncertain), None):
-        return says("Uncertain", f"could not be judged for Cleaner {doubt.cleaner}")
-    if first and first.delete_after:
-        return says("Staying", f"will not be deleted, but will be {fate(first)} {when(first.delete_after)}")
-    if held := next((standing for standing in standings if standing.open and standing.restraint), None):
-        return says("Staying", f"stays as things stand. Cleaner {held.cleaner} matches, but {held.restraint}")
-    if any(standing.state == "Kept" for standing in standings):
-        return says("Staying", "is kept, and will not be deleted while that holds")
-    if any(standing.state not in ("NoMatch", "Invalid") for standing in standings):
-        return says("Staying", "will not be deleted as things stand")
-    return says("Staying", "will not be deleted: no Cleaner matches it")

@@ -8,7 +8,8 @@ from cleaner.api.objects import Ref
 from cleaner.api.report import Report
 from cleaner.api.times import format_time
 from cleaner.explain.answer import Explanation, Trace
-from cleaner.explain.standing import Reports, entries_at
+from cleaner.explain.standing import entries_at
+from cleaner.forecast.entrant import Reports
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
 from cleaner.restore import backed_up_runs

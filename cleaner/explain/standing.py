@@ -1,6 +1,5 @@
 """Works out what one Cleaner will do with one object, from the live object and its history in the stored Report."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,9 +8,10 @@ from cleaner.api.errors import CleanerError, InvalidCleaner
 from cleaner.api.objects import Kind, Obj, Ref, meta_of
 from cleaner.api.report import Entry, Report, ReportSpec
 from cleaner.explain.answer import Standing, conditions_of
-from cleaner.explain.sight import CallersContext
+from cleaner.forecast.entrant import Reports
+from cleaner.forecast.sight import CallersContext
 from cleaner.installed import Listed
-from cleaner.kube.cluster import Cluster
+from cleaner.kube.source import Source
 from cleaner.plan.candidates import Candidates
 from cleaner.plan.decide import decide
 from cleaner.policy.cascade import Fallout
@@ -21,15 +21,13 @@ from cleaner.policy.reviewed_rule import lapsed_approval
 from cleaner.selection.one_object import in_doubt_inside, match_or_why_not
 from cleaner.validation import check_against
 
-Reports = Callable[[Listed], Report | None]
-
 
 class Inquiry:
-    def __init__(self, cluster: Cluster, now: datetime, reports: Reports, operator_namespace: str | None) -> None:
+    def __init__(self, cluster: Source, now: datetime, reports: Reports, operator_namespace: str | None) -> None:
         self._cluster, self._now, self._reports, self._operator_namespace = cluster, now, reports, operator_namespace
 
     def standing(self, listed: Listed, kind: Kind, obj: Obj) -> tuple[Standing, Fallout]:
-        standing, meta = _blank(listed), meta_of(obj)
+        standing, meta = blank(listed), meta_of(obj)
         if (cleaner := listed.cleaner) is None:
             return standing, Fallout()
         action, found, doubted = action_of(cleaner.spec), None, []
@@ -37,6 +35,8 @@ class Inquiry:
         try:
             with context:
                 check_against(cleaner, self._cluster)
+                if listed.ready_reason == "InvalidSpec":  # Its scripts and queries must not run here either.
+                    return blank(replace(listed, cleaner=None, problem=listed.status.failure_message)), Fallout()
                 found = match_or_why_not(context.reading, kind, obj)
                 if isinstance(found, str):
                     standing.state, standing.reason = "NoMatch", found
@@ -44,7 +44,7 @@ class Inquiry:
                 (found,) = action.prepare([found], context.reading)
                 doubted = in_doubt_inside(context.reading, kind)
         except InvalidCleaner as error:
-            return _blank(replace(listed, cleaner=None, problem=str(error))), Fallout()
+            return blank(replace(listed, cleaner=None, problem=str(error))), Fallout()
         except CleanerError as error:
             standing.reason, found = str(error), None
         history = self._history(listed, meta.ref, standing)
@@ -66,23 +66,22 @@ class Inquiry:
             standing.notes.append(f"in the last run it was {stored.state}: {stored.reason}")
         if standing.open and not standing.restraint and listed.status.operator_namespace is None:
             standing.notes.append("no operator has seen this Cleaner yet; the forecast assumes that one runs it")
-        if standing.open and listed.ready_reason in ("RunFailed", "InvalidSpec"):
+        if standing.open and listed.ready_reason == "RunFailed":
             standing.notes.append(f"the Cleaner is failing: {listed.status.failure_message}")
         return standing, fallout
 
     def reported(self, listed: Listed, ref: Ref) -> Standing | None:
         """Answers from the Report alone, for an object that the user may not read."""
-        standing = _blank(listed)
+        standing = blank(listed)
         history = self._history(listed, ref, standing)
         if history is None:
             return standing
         if not history or listed.cleaner is None:
             return None
         _fill(standing, history[0])
+        standing.subject = history[0].resource
         if standing.open and (lapsed := lapsed_approval(listed.cleaner)):
             standing.state, standing.code, standing.reason, standing.delete_after = "Pending", "Waiting", lapsed, None
-        if standing.state in ("Eligible", "Failed") and not listed.cleaner.spec.suspend:
-            standing.delete_after = listed.cleaner.next_run(self._now)
         return standing
 
     def _history(self, listed: Listed, ref: Ref, standing: Standing) -> list[Entry] | None:
@@ -127,7 +126,7 @@ def entries_at(report: Report | None, ref: Ref) -> list[Entry]:
     return [entry for entry in entries if entry.resource.name == ref.name and entry.resource.place == ref.place]
 
 
-def _blank(listed: Listed) -> Standing:
+def blank(listed: Listed) -> Standing:
     if listed.cleaner is None:
         return Standing(cleaner=listed.name, state="Invalid", reason=listed.problem, restraint=listed.restraint)
     spec = listed.cleaner.spec

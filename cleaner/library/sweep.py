@@ -49,7 +49,9 @@ def sweep(
         progress(f"Scanning {cleaner.name} ({number} of {len(cleaners)})")
         try:
             chosen = _within_rights(cleaner, found) if namespace and _selects_every_kind(cleaner) else cleaner
-            result = scan(chosen, found.source, now, namespace=namespace, operator_namespace=operator_namespace)
+            result = scan(
+                chosen, found.source, now, namespace=namespace, operator_namespace=operator_namespace, dated=False
+            )
         except CleanerError as error:
             # With no answer or no login, each further Cleaner would only wait to fail the same way.
             if getattr(error, "code", None) in (0, 401):

@@ -83,10 +83,18 @@ def _shares(news: News, room: int) -> dict[Topic, int]:
     return shares
 
 
+def how_it_goes(entry: Entry) -> str:
+    """The words after an entry's date, if it does not simply go by this Cleaner's conditions."""
+    along = f", with {plain(str(entry.goes_with), 400)}" if entry.goes_with else ""
+    other = f", by Cleaner {entry.deleted_by}" if entry.deleted_by else ""
+    kept = f", since it is kept only until {format_time(entry.kept_until)}" if entry.kept_until else ""
+    return along + other + kept
+
+
 def _line(news: News, topic: Topic, entry: Entry) -> str:
     line = f"• {plain(str(entry.resource), 400)}"
     if entry.delete_after:
-        line += f" at {format_time(entry.delete_after)}"
+        line += f" at {format_time(entry.delete_after)}{how_it_goes(entry)}"
     elif entry.reason and entry.reason != news.done and not (topic == "due" and news.scan):
         line += f": {plain(entry.reason, 200)}"
     return f"{line} ({plain(entry.message, 120)})" if entry.message else line

@@ -63,7 +63,7 @@ class News:
     def topics(self) -> dict[Topic, list[Entry]]:
         topics: dict[Topic, list[Entry]] = {topic: [] for topic in TOPICS}
         for entry in self.entries:
-            if entry.state == "Pending" and entry.delete_after:
+            if entry.delete_after:
                 topics["coming"].append(entry)
             elif entry.state == "Deleted" and not self.action.removes:
                 topics["removed"].append(entry)

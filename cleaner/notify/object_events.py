@@ -8,7 +8,7 @@ import shlex
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from cleaner.api.catalog import EVENT
@@ -22,6 +22,7 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.kube.events import new_event
 from cleaner.notify.attempts import Deadline, persist
+from cleaner.notify.message import how_it_goes
 from cleaner.notify.news import AT_RISK, News, Topic
 
 REASON = "K8sCleaner"
@@ -93,8 +94,9 @@ def _in_order(news: News) -> list[tuple[Topic, Entry]]:
 
 
 def _note(news: News, topic: Topic, entry: Entry) -> _Note:
-    ref, time = entry.resource, entry.delete_after and format_time(entry.delete_after)
-    words = [(_SCAN_WORDS if news.scan else _WORDS)[topic].format(done=news.done, cleaner=news.cleaner.name, time=time)]
+    ref, cleaner = entry.resource, entry.deleted_by or news.cleaner.name
+    time = entry.delete_after and format_time(entry.delete_after) + how_it_goes(replace(entry, deleted_by=None))
+    words = [(_SCAN_WORDS if news.scan else _WORDS)[topic].format(done=news.done, cleaner=cleaner, time=time)]
     if topic in AT_RISK:
         target = ".".join(filter(None, (ref.kind.lower(), ref.group_kind[0]))) + f"/{ref.name}"
         command = ["kubectl", "annotate", "--overwrite", target, *(["-n", ref.namespace] if ref.namespace else [])]

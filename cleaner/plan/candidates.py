@@ -8,6 +8,7 @@ from cleaner.kube.source import Source
 from cleaner.plan.context import RunContext
 from cleaner.policy import history
 from cleaner.policy.history import Candidate
+from cleaner.policy.reviewed_rule import rule_digest
 from cleaner.selection.select import Selection, read_selection
 
 
@@ -19,10 +20,11 @@ class Candidates:
     considered: int | None = None
 
 
-def select(context: RunContext[Source]) -> Selection:
+def select(context: RunContext[Source], *, witnessed: bool = True) -> Selection:
+    """With `witnessed`, the lists that it reads also serve the survey."""
     spec = context.cleaner.spec
     whole = bool(context.intent.needs_objects or spec.store_resource_path or spec.rollback)
-    return read_selection(context.reading, context.checkpoint, context.surveyor, whole=whole)
+    return read_selection(context.reading, context.checkpoint, context.surveyor if witnessed else None, whole=whole)
 
 
 def merge(context: RunContext[Source], previous: Report | None, selection: Selection) -> Candidates:
@@ -37,6 +39,8 @@ def merge(context: RunContext[Source], previous: Report | None, selection: Selec
         last_schedule_time=trigger.scheduled or before.last_schedule_time,
         last_run_now=trigger.run_now or before.last_run_now,
         resource_delete_conditions=RecordedConditions.model_validate(conditions.dump()) if conditions else None,
+        rule=rule_digest(cleaner.spec),
+        considered=selection.considered or None,
     )
     matches = context.intent.prepare(selection.matches, context.reading)
     items = history.merge(before.resource_info, matches, time, before.run_time, counted=counted)

@@ -16,7 +16,7 @@ from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.removal import REQUEST, Removal
-from cleaner.policy.ties import Scope, Survey
+from cleaner.policy.ties import Scope, Survey, Ties
 
 # A namespaced owner has dependents only in its own namespace. Beyond this many namespaces, read the whole cluster.
 SURVEYED_APART = 3
@@ -102,12 +102,17 @@ class CascadeGuard:
     def _survey(self) -> Cascade:
         scope = {meta.ref.namespace for meta in self._due}
         self._everywhere |= None in scope or len(scope) > SURVEYED_APART or not self._source.live
-        found = starting_over(lambda: self._surveyor.survey(None if self._everywhere else sorted(filter(None, scope))))
+        self._cascade = Cascade(
+            self._ties(None if self._everywhere else sorted(filter(None, scope))), self.keeping, self._due
+        )
+        return self._cascade
+
+    def _ties(self, namespaces: list[str] | None) -> Ties:
+        found = starting_over(lambda: self._surveyor.survey(namespaces))
         metas = found.objects.values()
         self._namespaces.remember(m for m in metas if m.ref.kind == NAMESPACE.kind and m.ref.api_version == "v1")
         self._namespaces.read_missing({meta.ref.namespace for meta in metas if meta.ref.namespace})
-        self._cascade = Cascade(found, self.keeping, self._due)
-        return self._cascade
+        return Ties(found)
 
     @staticmethod
     def _ties_may_differ(cascade: Cascade, meta: Meta) -> bool:

@@ -49,6 +49,8 @@ class RunContext(Generic[S]):
     hosts: AllowedHosts = field(default_factory=AllowedHosts, kw_only=True)
     # The time as a run goes on, for windows and freezes. Everything else is judged as of `now`.
     clock: Callable[[], datetime] = field(default=utc_now, kw_only=True)
+    # For a forecast: also find what will match until this time, at any cost. A run finds only what comes cheaply.
+    horizon: datetime | None = field(default=None, kw_only=True)
 
     def __enter__(self) -> Self:
         return self
@@ -81,12 +83,14 @@ class RunContext(Generic[S]):
 
     @cached_property
     def reading(self) -> Reading:
-        reading = Reading(self.cleaner, self.acting_client, self.operator_client, self.now, hosts=self.hosts)
+        reading = Reading(
+            self.cleaner, self.acting_client, self.operator_client, self.now, hosts=self.hosts, horizon=self.horizon
+        )
         return limited(reading, self.only_namespace)
 
     @cached_property
     def conditions(self) -> ConditionChecker:
-        return ConditionChecker(self.cleaner, self.now, self.intent.done)
+        return ConditionChecker(self.cleaner, self.now, self.intent.done, self.trigger.scheduled)
 
     @cached_property
     def namespaces(self) -> NamespaceReader:

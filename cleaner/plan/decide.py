@@ -33,11 +33,11 @@ def decide(context: RunContext[Source], candidates: Candidates, *, look_ahead: b
     names = {name for candidate in candidates.items if (name := governing_namespace(candidate.match.meta.ref))}
     context.namespaces.read_missing(names)
     context.sources.read((candidate.match.meta for candidate in candidates.items), context.keeping.markers.keys)
-    alone = [_by_itself(context, candidate) for candidate in candidates.items]
+    alone = [by_itself(context, candidate) for candidate in candidates.items]
     going = [decision.match.meta for decision in alone if may_go(decision)]
     doubts = {decision.match.key: decision.reason for decision in alone if decision.reason.code == "MayBeInUse"}
     guard = CascadeGuard(context.operator_client, context.surveyor, context.namespaces, context.keeping, going, doubts)
-    decisions = [_with_fallout(context, guard, decision) if may_go(decision) else decision for decision in alone]
+    decisions = [with_fallout(context, guard, decision) if may_go(decision) else decision for decision in alone]
     plan = Plan(context.cleaner, candidates.header, decisions, guard, candidates.considered or 0)
     return plan if candidates.considered is None else plan.within_blast_radius()
 
@@ -46,9 +46,9 @@ def decide_again(context: RunContext[Source], plan: Plan, old: Decision, match: 
     """Judges an object that changed during the run. `match` is None if it no longer matches."""
     if match is None:
         return old.because(_CHANGED)
-    decision = _by_itself(context, replace(old.candidate, match=match))
+    decision = by_itself(context, replace(old.candidate, match=match))
     if decision.due:
-        decision = _with_fallout(context, plan.guard, decision, changed=True)
+        decision = with_fallout(context, plan.guard, decision, changed=True)
     return replace(decision, full_resource=old.full_resource)
 
 
@@ -58,11 +58,11 @@ def with_new_fallout(context: RunContext[Source], old: Decision, fallout: Fallou
     return old.because(hold) if hold else replace(old, fallout=fallout)
 
 
-def _by_itself(context: RunContext[Source], candidate: Candidate) -> Decision:
+def by_itself(context: RunContext[Source], candidate: Candidate) -> Decision:
     return judge(candidate, context.conditions, context.keeping, deleting=context.intent.removes)
 
 
-def _with_fallout(
+def with_fallout(
     context: RunContext[Source], guard: CascadeGuard, decision: Decision, *, changed: bool = False
 ) -> Decision:
     """Keeps the object if something that would go with it is kept, or if the backup cannot hold them all."""

@@ -27,7 +27,7 @@ class NamespaceReader:
         self._known.update((meta.ref.name, meta) for meta in namespaces)
 
     def read_missing(self, names: set[str]) -> None:
-        if len(names) > FEW_NAMESPACES:
+        if len(names - self._known.keys()) > FEW_NAMESPACES:
             with suppress(CleanerError):
                 self.remember(list(map(meta_of, objects(self._source, NAMESPACE, metadata_only=True))))
         for name in names - set(self._known):

@@ -26,6 +26,7 @@ class Surveyor:
         self._source, self._marker_keys, self._status = source, marker_keys, status
         self._witnessed: dict[tuple[GroupKind, str | None], list[Meta]] = {}
         self._kinds: dict[GroupKind, Kind] = {}
+        self.last: tuple[Sequence[str] | None, Survey] | None = None  # With the namespaces that it covers.
 
     def witness(self, kind: Kind, namespace: str | None, page: list[Obj]) -> None:
         """Records a page of an unfiltered list that selection has read, so that it need not be read again."""
@@ -55,6 +56,7 @@ class Surveyor:
                 else:
                     _add(found, listed)
         self._tie(found)
+        self.last = namespaces, found
         return found
 
     def read_again(self, scopes: Iterable[Scope]) -> Survey:

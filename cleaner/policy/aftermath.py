@@ -1,6 +1,6 @@
-"""Works out which entries of a Report went with another object that the run removed."""
+"""Works out what goes with the objects that a run removes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence, Set
 
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.objects import Meta, Ref
@@ -26,26 +26,38 @@ def surely_taken(spec: CleanerSpec, decisions: Sequence[Decision]) -> dict[str, 
 
     The garbage collector may not have got to them yet, but nothing can stop it.
     """
-    acted = [one for one in decisions if one.reason.code in _REMOVED or _scaled_down(one)]
-    if not any(one.fallout.taken for one in acted):
+    scaled = (one for one in decisions if one.reason.code == "Transformed" and one.fallout.removal.scale_down)
+    along = taken_along(spec, [*(one for one in decisions if one.reason.code in _REMOVED), *scaled])
+    return {key: root for key, (_, root) in along.items()}
+
+
+def taken_along(
+    spec: CleanerSpec, acted: Sequence[Decision], also_gone: Container[str] = ()
+) -> dict[str, tuple[Ref, Ref]]:
+    """Returns, by key, each object that surely goes, and the one of `acted` that it goes with."""
+    waiting = [
+        (meta.ref, one.fallout.causes[meta.ref.key], one.match.meta.ref) for one in acted for meta in one.fallout.taken
+    ]
+    if not waiting:
         return {}
-    gone = {one.match.key for one in acted if not _scaled_down(one) and not _leaves_dependents(spec, one)}
-    taken_by: dict[str, Ref] = {}
-    waiting = [(key, causes, one.match.meta.ref) for one in acted for key, causes in one.fallout.causes.items()]
+    collected = (one for one in acted if not one.fallout.removal.scale_down and not _leaves_dependents(spec, one))
+    gone, along = {one.match.key for one in collected}, dict[str, tuple[Ref, Ref]]()
     while waiting:
         left = []
-        for key, causes, root in waiting:
-            if gone.issuperset(causes):
-                taken_by.setdefault(key, root)
-                gone.add(key)
+        for ref, causes, root in waiting:
+            if all(cause in gone or cause in also_gone for cause in causes):
+                along.setdefault(ref.key, (ref, root))
+                gone.add(ref.key)
             else:
-                left.append((key, causes, root))
+                left.append((ref, causes, root))
         waiting = left if len(left) < len(waiting) else []
-    return taken_by
+    return along
 
 
-def _scaled_down(decision: Decision) -> bool:
-    return decision.reason.code == "Transformed" and decision.fallout.removal.scale_down is not None
+def perhaps_taken(spec: CleanerSpec, acted: Sequence[Decision], also_gone: Set[str]) -> dict[str, tuple[Ref, Ref]]:
+    """Also returns those with one owner that orphans them and one that does not. The order of the deletes decides."""
+    collecting = [one for one in acted if one.fallout.taken and not _leaves_dependents(spec, one)]
+    return taken_along(spec, collecting, also_gone | {one.match.key for one in acted}) if collecting else {}
 
 
 def _leaves_dependents(spec: CleanerSpec, decision: Decision) -> bool:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from hashlib import sha256
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import FREEZE
@@ -27,8 +28,15 @@ class Brakes:
         self._freezes = [(period, pause.namespace) for pause in pauses for period in pause.freezes]
         self._denials = [(denial.period(self._zone), denial.reason) for denial in windows.deny]
         self._closed = edges(period for period, _ in (*self._freezes, *self._denials))
+        self._generation = cleaner.metadata.generation
         self._allow, self._week = windows.allow, Week(map(parse_weekly, windows.allow), self._zone)
         self._searched: tuple[TimesFrom, datetime, datetime, datetime | None] | None = None
+
+    @property
+    def basis(self) -> str:
+        """A digest that changes with the Cleaner's generation, the pause and the freezes, as forecasts do."""
+        facts = self._generation, bool(self._indefinite), [edge.timestamp() for edge in self._closed]
+        return sha256(repr(facts).encode()).hexdigest()[:12]
 
     def hold(self, at: datetime) -> Stopped | None:
         """Why no run may act at that moment."""

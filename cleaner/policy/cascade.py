@@ -16,7 +16,7 @@ from cleaner.policy.ties import Fault, Scope, Survey, Ties
 # Dependents are read again by listing their kind, which also finds new ones, unless that would read more than this many
 # objects for each of them. Then they are read by name.
 LISTED_FOR_EACH = 50
-_UNKNOWN = ""  # Stands for a cause that nothing in a run can supply.
+UNKNOWN_CAUSE = ""  # Stands for a cause that nothing in a run can supply.
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +41,10 @@ def _held(code: Code, text: str) -> Fallout:
 
 
 class Cascade:
-    def __init__(self, survey: Survey, keeping: Keeping, due: Iterable[Meta]) -> None:
-        self.survey, self._keeping, self._ties = survey, keeping, Ties(survey)
+    def __init__(self, ties: Ties, keeping: Keeping, due: Iterable[Meta]) -> None:
+        self.survey, self._keeping, self._ties = ties.survey, keeping, ties
         self._going: set[str] = set()
-        self._spread([*(meta.ref for meta in due), *self._gone_or_going(survey.objects.values())])
+        self._spread([*(meta.ref for meta in due), *ties.doomed])
 
     def fallout(self, match: Match, removal: Removal = REQUEST) -> Fallout:
         root, ties = match.meta.ref, self._ties
@@ -105,7 +105,7 @@ class Cascade:
         self._ties.replace(scopes, fresh)
         metas = fresh.objects.values()
         ownerless = (meta.ref for meta in metas if meta.owners and not self._living_owners(meta, meta.ref))
-        self._spread([*ownerless, *self._gone_or_going(metas)])
+        self._spread([*ownerless, *self._ties.gone_or_going(metas)])
 
     def _hold(self, match: Match, removal: Removal, taken: Mapping[str, Meta]) -> Reason | None:
         root, named, holds = match.meta.ref, match.namespace_named, self._keeping.holds
@@ -113,7 +113,7 @@ class Cascade:
         if itself and (
             why := holds(match.meta, deleting=True, namespace_named=named, kind_allowed=removal.already_deleted)
         ):
-            return Reason(why.code, f"{removal.doing} is a deletion: {why.text}")
+            return Reason(why.code, f"{removal.doing} is a deletion: {why.text}", why.until)
         # Whoever deleted it has chosen that its dependents go too, unless they asked for Orphan.
         chosen = removal.already_deleted and not removal.orphaning
         claims = {
@@ -126,7 +126,7 @@ class Cascade:
             inside = named and child.ref.namespace == root.namespace
             source = self._ties.find(child.owners[0]) if child.copied else None
             if why := holds(child, deleting=True, namespace_named=inside, kind_allowed=allowed, source=source):
-                return Reason("Dependent", f"{removal.doing} would take {child.ref} with it: {why.text}")
+                return Reason("Dependent", f"{removal.doing} would take {child.ref} with it: {why.text}", why.until)
         return None
 
     def _orphans(self, meta: Meta) -> bool:
@@ -138,7 +138,7 @@ class Cascade:
         """A PVC that is left from an earlier scale-down goes only if its Pod is still there, which can change."""
         for claim in self._ties.claims_in(root.namespace):
             if (found := scale.claim_names.fullmatch(claim.ref.name)) and int(found[1]) not in scale.after:
-                yield claim, () if int(found[1]) in scale.before else (_UNKNOWN,)
+                yield claim, () if int(found[1]) in scale.before else (UNKNOWN_CAUSE,)
 
     def _unseen(self, parent: Ref, root: Ref, collects: bool) -> Fallout | None:
         """Holds `root` if something that goes with `parent` may be missing from the survey."""
@@ -161,12 +161,6 @@ class Cascade:
             if parent.group_kind == CLAIM.group_kind and fault.what == VOLUME.kind:
                 return fault
         return None
-
-    def _gone_or_going(self, metas: Iterable[Meta]) -> Iterator[Ref]:
-        for meta in metas:
-            if meta.terminating:
-                yield meta.ref
-            yield from (owner for owner in meta.owners if not self._ties.find(owner))
 
     def _spread(self, queue: list[Ref]) -> None:
         """Marks everything that is deleted when these are. An Orphan delete counts too, since it removes an owner."""

@@ -32,9 +32,14 @@ class Check(NamedTuple):
 class ConditionChecker:
     """A Cleaner's conditions at one moment."""
 
-    def __init__(self, cleaner: Cleaner, now: datetime, done: str) -> None:
-        """`done` is the action's word, such as "deleted"."""
+    def __init__(self, cleaner: Cleaner, now: datetime, done: str, scheduled: datetime | None = None) -> None:
+        """`done` is the action's word, such as "deleted". `scheduled` is the time for which this run was planned.
+
+        `duration` counts from an earlier run's start, so it often ends within a second of a scheduled time. It is
+        judged at that time, or a run that starts late would act a whole period before the announced date.
+        """
         self._cleaner, self._now, self._done = cleaner, now, done
+        self._planned = min(now, scheduled or now)
         conditions = cleaner.spec.conditions
         self._occurrences, self._threshold = conditions.occurrences, cleaner.spec.occurrence_threshold
         self._duration = parse_duration(conditions.duration) if conditions.duration else None
@@ -57,9 +62,9 @@ class ConditionChecker:
             unknown = timedelta(seconds=entry.unknown_seconds or 0)
             aside = f" besides {format_duration(unknown)} as Unknown" if unknown else ""
             since = first + unknown if first and first.year <= _LAST_YEAR else None
-            yield self._wait("duration", since, self._duration, f"in the Report for {{}}{aside}")
+            yield self._wait("duration", since, self._duration, f"in the Report for {{}}{aside}", self._planned)
         if self._age is not None:
-            yield self._wait("objectAge", created, self._age, "{} old")
+            yield self._wait("objectAge", created, self._age, "{} old", now)
         if self._timestamp is not None:
             passes = now >= self._timestamp
             words = f"not {self._done} before {format_time(self._timestamp)}"
@@ -85,10 +90,10 @@ class ConditionChecker:
         words = f"seen {counted(seen, 'time')}, {goal}"
         return Check(name, seen >= needed, words, min(1, seen / max(1, needed)), runs=max(0, needed - seen))
 
-    def _wait(self, name: str, since: datetime | None, needed: timedelta, so_far: str) -> Check:
+    def _wait(self, name: str, since: datetime | None, needed: timedelta, so_far: str, at: datetime) -> Check:
         if since is None or since.year > _LAST_YEAR:
             return Check(name, False, "the time to count from is not known", 0)
-        elapsed = self._now - since
+        elapsed = max(at, min(since, self._now)) - since
         words = f"{so_far.format(format_duration(elapsed))}, {self._done} after {format_duration(needed)}"
         progress = max(0, min(1, elapsed / needed)) if needed else 1
         return Check(name, elapsed >= needed, words, progress, time=since + needed)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from cleaner.api.objects import Ref
 from cleaner.api.report import Entry, State
 from cleaner.api.text import plain
 from cleaner.policy import secrecy
@@ -19,8 +20,11 @@ class Decision:
     candidate: Candidate
     reason: Reason
     fallout: Fallout = NO_FALLOUT
-    expected: datetime | None = None  # For a Pending object: the scheduled run in which every condition passes.
+    # `judge` sets the first scheduled run in which every condition passes. The forecast makes it the run that acts.
+    expected: datetime | None = None
     full_resource: str | None = None  # With `rollback`: the copy that the Report shows.
+    goes_with: Ref | None = None
+    deleted_by: str | None = None  # Another Cleaner.
 
     def __post_init__(self) -> None:
         """The Report, the status, messages, the log and `explain` get an object's text from here, and only here."""
@@ -43,12 +47,17 @@ class Decision:
         return self.reason.code == "Due"
 
     def because(self, reason: Reason) -> "Decision":
-        return self if reason is self.reason else replace(self, reason=reason, expected=None)
+        return (
+            self
+            if reason is self.reason
+            else replace(self, reason=reason, expected=None, goes_with=None, deleted_by=None)
+        )
 
     def entry(self) -> Entry:
         candidate, reason = self.candidate, self.reason
         return Entry(
             resource=candidate.match.meta.ref,
+            creation_timestamp=candidate.match.meta.created,
             first_occurrence=candidate.first_occurrence,
             occurrences=candidate.occurrences,
             unknown_seconds=candidate.unknown_seconds,
@@ -57,6 +66,9 @@ class Decision:
             code=reason.code,
             reason=plain(reason.text),
             delete_after=self.expected,
+            goes_with=self.goes_with,
+            deleted_by=self.deleted_by,
+            kept_until=reason.until,
             full_resource=self.full_resource,
         )
 

@@ -70,9 +70,9 @@ class Keeping:
         ref = meta.ref
         if deleting and (reason := self._always(ref)):
             return reason
-        for marker, words in self.markers.on(self._without_stale_copies(meta, source) if meta.copied else meta):
+        for marker, words, until in self.markers.on(self._without_stale_copies(meta, source) if meta.copied else meta):
             if deleting or marker.ignore:
-                return Reason("Marker", f"kept by its {words}")
+                return Reason("Marker", f"kept by its {words}", until or self._end_at_source(meta, source))
         if ref.namespace and (reason := self._by_namespace(ref.namespace, deleting, namespace_named)):
             return reason
         unplaced = not ref.namespace and ref.group_kind in self._namespaced_kinds
@@ -94,6 +94,11 @@ class Keeping:
             meta, annotations={key: value for key, value in meta.annotations.items() if key not in meta.copied}
         )
 
+    def _end_at_source(self, meta: Meta, source: Meta | None) -> datetime | None:
+        """A copy without a date stops holding when the last marker of its source ends."""
+        source = (source or self._sources.get(meta.owners[0].key)) if meta.copied else None
+        return min((until for _, _, until in self.markers.on(source) if until), default=None) if source else None
+
     def _always(self, ref: Ref) -> Reason | None:
         if ref.group_kind in NAMESPACE_KINDS and ref.name in self._system_namespaces:
             return Reason("Protected", f"{ref.name} is a protected namespace, which is never deleted")
@@ -109,7 +114,7 @@ class Keeping:
         namespace = self._namespaces.get(name, "it was not read")
         if isinstance(namespace, str):
             return Reason("Unchecked", f"kept, since Namespace {name} may have a keep marker: {namespace}")
-        for marker, words in self.markers.on(namespace) if namespace else ():
+        for marker, words, until in self.markers.on(namespace) if namespace else ():
             if (own or marker.inherited) and (deleting or marker.ignore):
-                return Reason("Marker", f"kept by Namespace {name}, which has the {words}")
+                return Reason("Marker", f"kept by Namespace {name}, which has the {words}", until)
         return None

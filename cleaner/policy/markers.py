@@ -13,6 +13,7 @@ from cleaner.api.text import plain
 from cleaner.api.times import parse_time
 
 Test = Callable[[str, datetime], bool]
+_UNREADABLE = ", for ever, since that is not a time such as 2027-04-30T15:00:00Z"
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,14 @@ def _not_false(value: str, now: datetime) -> bool:
 
 
 def _still_ahead(value: str, now: datetime) -> bool:
+    return (until := _time(value)) is None or now < until
+
+
+def _time(value: str) -> datetime | None:
     try:
-        return now < parse_time(value)
+        return parse_time(value.strip().lower())
     except ValueError:
-        return True
+        return None
 
 
 MARKERS = (
@@ -81,14 +86,16 @@ class Markers:
             self._by_key.setdefault(marker.key, []).append(marker)
         self.keys = frozenset(self._by_key)
 
-    def on(self, meta: Meta) -> Iterator[tuple[Marker, str]]:
-        """Each marker that holds the object now, with words that name it."""
+    def on(self, meta: Meta) -> Iterator[tuple[Marker, str, datetime | None]]:
+        """Each marker that holds the object now, with words that name it, and its end if it has one."""
         for place, values in (("annotation", meta.annotations), ("label", meta.labels)):
             for key, value in values.items():
                 for marker in self._by_key.get(key, ()):
                     if marker.holds(value.strip().lower(), self._now):
                         quoted = f"={plain(value, 100)}" if marker.holds is not _any_value else ""
-                        yield marker, f"{place} {key}{quoted}{_remark(marker, value)}"
+                        dated = marker.holds is _still_ahead
+                        until = _time(value) if dated else None
+                        yield marker, f"{place} {key}{quoted}{_UNREADABLE if dated and not until else ''}", until
 
 
 def lifts_doubt(annotations: Mapping[str, str], labels: Mapping[str, str]) -> bool:
@@ -99,12 +106,3 @@ def lifts_doubt(annotations: Mapping[str, str], labels: Mapping[str, str]) -> bo
 def _own_marker(text: str) -> Marker:
     key, equals, wanted = text.partition("=")
     return Marker(key.strip(), _is(wanted.strip().lower()) if equals else _any_value, inherited=True)
-
-
-def _remark(marker: Marker, value: str) -> str:
-    try:
-        if marker.holds is _still_ahead:
-            parse_time(value)
-    except ValueError:
-        return ", for ever, since that is not a time such as 2027-04-30T15:00:00Z"
-    return ""

@@ -1,6 +1,7 @@
 """A Match is what selection passes to policy for each object."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from cleaner.api.objects import Kind, Meta, Obj
 
@@ -25,3 +26,15 @@ class Match:
     @property
     def key(self) -> str:
         return self.meta.ref.key
+
+
+def union(matches: Iterable[Match]) -> dict[str, Match]:
+    """An object matches if any selector matches it, even if another failed on it or is in doubt."""
+    by_key: dict[str, Match] = {}
+    for match in matches:
+        known = by_key.setdefault(match.key, match)
+        if known is match or match.error:
+            continue
+        named, doubt = known.namespace_named or match.namespace_named, known.doubt and match.doubt
+        by_key[match.key] = match if known.error else replace(known, namespace_named=named, doubt=doubt)
+    return by_key

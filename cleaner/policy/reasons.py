@@ -3,6 +3,7 @@
 The codes are public, so a released code keeps its name and its state. docs/reference.md is generated from the table.
 """
 
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from cleaner.api.report import State
@@ -81,6 +82,7 @@ CODES: dict[Code, tuple[State, str]] = {
 class Reason(NamedTuple):
     code: Code
     text: str
+    until: datetime | None = None  # When it ends by itself, as a keep-until marker does.
 
     @property
     def state(self) -> State:

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT
@@ -35,6 +35,10 @@ class Survey:
     forbidden: list[str] = field(default_factory=list)  # Those that were refused with 403.
     faults: list[Fault] = field(default_factory=list)  # Those failures that may be temporary.
 
+    def copy(self) -> "Survey":
+        """Ties changes the survey that it is given."""
+        return replace(self, objects=dict(self.objects), claims=dict(self.claims), volumes=dict(self.volumes))
+
 
 class Scope(NamedTuple):
     """A part of the cluster to read. None stands for every kind, every namespace or every name."""
@@ -51,6 +55,33 @@ class Ties:
         self._placed: dict[str | None, dict[GroupKind, dict[str, Meta]]] = defaultdict(lambda: defaultdict(dict))
         self._reclaimed: dict[Named, dict[str, Meta]] = defaultdict(dict)
         for meta in survey.objects.values():
+            self._index(meta)
+        self.doomed = list(self.gone_or_going(survey.objects.values()))  # As of the survey.
+
+    def gone_or_going(self, metas: Iterable[Meta]) -> Iterator[Ref]:
+        """Those that are terminating, and those of their owners that do not exist."""
+        for meta in metas:
+            if meta.terminating:
+                yield meta.ref
+            yield from (owner for owner in meta.owners if not self.find(owner))
+
+    def delete(self, keys: Collection[str]) -> list[Ref]:
+        """Removes the objects as the cluster would. Returns the dependents that stay, and so lose an ownerReference."""
+        left = {key: meta for owner in keys for key, meta in self._owned.get(owner, {}).items() if key not in keys}
+        for meta in left.values():
+            pairs = zip(meta.owners, self._owner_keys(meta), strict=True)
+            self.update(replace(meta, owners=tuple(owner for owner, key in pairs if key not in keys)))
+        for key in keys:
+            if key in self.survey.objects:
+                self._remove(self.survey.objects[key])
+        return [meta.ref for meta in left.values()]
+
+    def update(self, meta: Meta) -> None:
+        """Changes the metadata of an object in the survey."""
+        if old := self.survey.objects.get(meta.ref.key):
+            for owner in self._owner_keys(old):
+                self._owned[owner].pop(old.ref.key, None)
+            self.survey.objects[meta.ref.key] = meta
             self._index(meta)
 
     def replace(self, scopes: Iterable[Scope], fresh: Survey) -> None:

@@ -202,7 +202,7 @@ class Restorer:
     def _swap_back(self, chosen: Chosen, kind: Kind, wanted: Obj, live: Obj) -> Done:
         """Undoes a replace with another replace. The dependents of the current object are orphaned, not deleted."""
         meta = meta_of(live)
-        marked = (f"kept by its {words}" for marker, words in self._markers.on(meta) if marker.key != IGNORE_UNTIL)
+        marked = (f"kept by its {words}" for marker, words, _ in self._markers.on(meta) if marker.key != IGNORE_UNTIL)
         if hold := next(marked, None) or finalizer_hold(live):
             raise CleanerError(f"only a replace undoes the change, and its replacement is not deleted: {hold}")
         if meta.ref.group_kind in CONTAINER_KINDS:

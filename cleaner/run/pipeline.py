@@ -1,5 +1,7 @@
 """The stages of one run. Each takes a value and returns one. The Report is stored before anything is acted on."""
 
+from cleaner.forecast.for_report import Dates
+from cleaner.forecast.recent import RecentSurveys
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.retry import retry_for
 from cleaner.plan.candidates import merge, select
@@ -22,7 +24,7 @@ from cleaner.validation import check_before_run
 RECORDING_PATIENCE = 20.0
 
 
-def run(context: RunContext[Cluster], lock: RunLock, places: AllowedPlaces) -> Outcome:
+def run(context: RunContext[Cluster], lock: RunLock, places: AllowedPlaces, recent: RecentSurveys) -> Outcome:
     """Raises if it fails before the Report is stored, and has then acted on nothing."""
     store_client = context.operator_client.before_each_write(lock.check)
     reports = ReportStore(store_client, context.cleaner, lock.confirm)
@@ -40,19 +42,22 @@ def run(context: RunContext[Cluster], lock: RunLock, places: AllowedPlaces) -> O
     if context.acts and plan.due:
         plan = permit.applied_to(plan)
         plan = plan.after(backups.store(plan.due, context.progress))
-    _save(context, reports, plan)
+    dates = Dates(context, selection, recent)
+    shown = dates.given_to(plan)
+    _save(context, reports, shown)
 
     if context.acts and plan.due:
         plan = plan.after(act(context, plan, selection, permit, backups))
         plan = plan.after(with_owners(context.cleaner.spec, plan.decisions))
+        shown = dates.given_to(plan)
         try:
-            retry_for(RECORDING_PATIENCE, lambda: _save(context, reports, plan))
+            retry_for(RECORDING_PATIENCE, lambda: _save(context, reports, shown))
         except Exception as error:
-            return Outcome.of(plan, permit.stopped, error=as_cleaner_error(error, "storing the Report"))
+            return Outcome.of(shown, permit.stopped, error=as_cleaner_error(error, "storing the Report"))
 
-    warnings += [*context.reading.warnings, *backups.finish(plan.decisions, context.now)]
+    warnings += [*context.reading.warnings, *dates.warnings, *backups.finish(plan.decisions, context.now)]
     reports.remove_spare_parts()
-    return Outcome.of(plan, permit.stopped, warnings=warnings)
+    return Outcome.of(shown, permit.stopped, warnings=warnings)
 
 
 def _save(context: RunContext[Cluster], reports: ReportStore, plan: Plan) -> None:

@@ -11,6 +11,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_status
 from cleaner.api.times import format_time, utc_now
+from cleaner.forecast.recent import RecentSurveys
 from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import RunContext
 from cleaner.policy.key import CleanerKey
@@ -33,6 +34,7 @@ class Runner:
     ensure_active: Callable[[], None] = field(default=lambda: None)
     progress: Progress = quietly
     restrictions: Restrictions = field(default_factory=Restrictions)
+    _recent: RecentSurveys = field(default_factory=RecentSurveys, init=False)
 
     def admit(self, manifest: Obj) -> Cleaner:
         """Raises BadInput if the Cleaner cannot run until it is edited."""
@@ -73,7 +75,7 @@ class Runner:
             )
             notes = run_window_warnings(cleaner, now, scan=not context.acts)
             with context:
-                outcome = pipeline.run(context, lock, self.restrictions.places)
+                outcome = pipeline.run(context, lock, self.restrictions.places, self._recent)
             outcome = replace(outcome, warnings=[*outcome.warnings, *notes])
         except Exception as error:
             outcome = Outcome(error=as_cleaner_error(error, f"the run of Cleaner {CleanerKey.of(manifest)}"))

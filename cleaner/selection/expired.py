@@ -87,9 +87,9 @@ class Expired:
         return False
 
     def judge(self, kind: Kind, objects: Sequence[Obj]) -> list[Verdict]:
-        return [self._verdict(obj) for obj in objects]
+        return [self.judge_at(kind, obj, self._now) for obj in objects]
 
-    def _verdict(self, obj: Obj) -> Verdict:
+    def judge_at(self, kind: Kind, obj: Obj, at: datetime) -> Verdict:
         metadata = obj["metadata"]
         annotations, labels = metadata.get("annotations") or {}, metadata.get("labels") or {}
         found = [
@@ -112,7 +112,9 @@ class Expired:
                 return Verdict(False, error=f"expired: it has no creationTimestamp to count its {marker} from")
             ends.append((end, f"{marker}={value.strip()}"))
         end, words = max(ends)
-        return Verdict(True, f"expired at {format_time(end)}, by its {words}") if end <= self._now else NO
+        if end <= at:
+            return Verdict(True, f"expired at {format_time(end)}, by its {words}")
+        return NO if end is NEVER else Verdict(False, changes=end)
 
 
 def _end(

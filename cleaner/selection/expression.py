@@ -13,6 +13,7 @@ from cleaner.api.objects import Obj, is_secret
 from cleaner.api.quantity import parse_quantity
 from cleaner.api.text import plain
 from cleaner.api.times import parse_duration, parse_time, server_time
+from cleaner.selection.clock import Clock
 from cleaner.selection.ordering import ADVICE, ORDER_OPERATORS, gives_number, is_misordered
 
 MAX_LENGTH = 20_000
@@ -46,10 +47,12 @@ def _check_order(values: list[Any], what: str) -> None:
 
 
 class Functions(functions.Functions):
-    def __init__(self, now: datetime) -> None:
-        self._now = now
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
 
     def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        if self._clock.ages:
+            self._clock.passed_to(function_name, resolved_args)
         result = super().call_function(function_name, resolved_args)  # This checks the arguments' types.
         if function_name in ("sort", "min", "max"):
             _check_order(resolved_args[0], f"{function_name}()")
@@ -68,7 +71,7 @@ class Functions(functions.Functions):
     @functions.signature({"types": ["string"]})
     def _func_age(self, text: str) -> float:
         time = server_time(text) if text.endswith("Z") else None
-        return (self._now - (time or parse_time(text))).total_seconds()
+        return self._clock.age(time or parse_time(text))
 
     @functions.signature({"types": ["string"]})
     def _func_duration(self, text: str) -> float:
@@ -80,13 +83,17 @@ class Functions(functions.Functions):
 
 
 class _Interpreter(TreeInterpreter):
+    def __init__(self, clock: Clock) -> None:
+        super().__init__(jmespath.Options(custom_functions=Functions(clock)))
+        self._clock = clock
+
     def visit_comparator(self, node: Any, value: Any) -> Any:
         by_order = node["value"] in ORDER_OPERATORS
-        if not (by_order or any(map(gives_number, node["children"]))):
-            return super().visit_comparator(node, value)
         left, right = operands = [self.visit(child, value) for child in node["children"]]
+        if self._clock.ages:
+            self._clock.compared(left, node["value"], right)
         if not by_order:
-            if isinstance(left, str) or isinstance(right, str):
+            if (isinstance(left, str) or isinstance(right, str)) and any(map(gives_number, node["children"])):
                 raise ExpressionError(f"a comparison is given text and a number, which are never equal; {ADVICE}")
             return self.COMPARATOR_FUNC[node["value"]](left, right)
         if not all(isinstance(one, str | int | float) and not isinstance(one, bool) for one in operands):
@@ -117,9 +124,11 @@ def parse(text: str) -> Node:
 class Expression:
     def __init__(self, text: str, now: datetime) -> None:
         self.tree = parse(text)
-        self._interpreter: Any = _Interpreter(jmespath.Options(custom_functions=Functions(now)))
+        self.clock = Clock(now)
+        self._interpreter: Any = _Interpreter(self.clock)
 
     def __call__(self, obj: Obj) -> Any:
+        self.clock.start()
         try:
             return self._interpreter.visit(self.tree, obj)
         except exceptions.JMESPathTypeError as error:

@@ -16,7 +16,7 @@ from cleaner.selection.expression_check import METADATA_FIELDS, root_fields
 
 class Newest:
     def __init__(self, settings: KeepNewest, now: datetime) -> None:
-        self._count = settings.count
+        self.count = settings.count
         self._group_by = Expression(settings.group_by, now) if settings.group_by else None
         self._groups: dict[str, bytes] = {}
         self._older: set[str] = set()
@@ -39,12 +39,12 @@ class Newest:
         groups: dict[object, list[Match]] = defaultdict(list)
         for match in matches:
             if not match.error and not match.meta.terminating:
-                groups[self._place(match)].append(match)
-        self._spared = {place: sorted(group, key=_age)[-self._count :] for place, group in groups.items()}
+                groups[self.place(match)].append(match)
+        self._spared = {place: sorted(group, key=age_order)[-self.count :] for place, group in groups.items()}
         newest = {match.key for group in self._spared.values() for match in group}
         rest = [match for match in matches if match.key not in newest]
         self._older = {match.key for match in rest if not match.error}
-        note = f"not among the newest {self._count}"
+        note = f"not among the newest {self.count}"
         for match in rest:
             match.message = f"{match.message}; {note}" if match.message else note
         return rest
@@ -64,9 +64,9 @@ class Newest:
 
     def spared_for(self, match: Match) -> list[Match]:
         """The newer objects without which this one would have been spared."""
-        return self._spared.get(self._place(match), [])
+        return self._spared.get(self.place(match), [])
 
-    def _place(self, match: Match) -> object:
+    def place(self, match: Match) -> object:
         return match.kind, match.meta.ref.namespace, self._groups[match.key]
 
     def _group(self, obj: Obj) -> bytes:
@@ -83,6 +83,6 @@ def _has_null(value: object) -> bool:
     return value is None
 
 
-def _age(match: Match) -> tuple[object, ...]:
+def age_order(match: Match) -> tuple[object, ...]:
     """Creation times have whole seconds, so names break ties, with v10 after v9."""
     return match.meta.created, re.sub(r"\d+", lambda digits: digits[0].zfill(20), match.meta.ref.name)

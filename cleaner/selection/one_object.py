@@ -2,12 +2,12 @@
 
 from cleaner.api.catalog import NAMESPACE_KINDS
 from cleaner.api.objects import Kind, Obj, ref_of
-from cleaner.policy.match import Match
+from cleaner.policy.match import Match, union
 from cleaner.progress import quietly
 from cleaner.selection.matcher import Matcher
 from cleaner.selection.rule import Reading
 from cleaner.selection.scope import selects
-from cleaner.selection.select import read_selection, union
+from cleaner.selection.select import read_selection
 
 
 def match_or_why_not(reading: Reading, kind: Kind, obj: Obj) -> Match | str:

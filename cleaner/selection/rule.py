@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.cleaner import Cleaner
@@ -20,6 +20,8 @@ class Verdict(NamedTuple):
     error: str | None = None
     # It matches, but something may well use it. This says who, and the entry is Kept with the code MayBeInUse.
     doubt: str | None = None
+    # The next time at which the answer may differ, although the object stays the same.
+    changes: datetime | None = None
 
 
 NO = Verdict(False)
@@ -43,6 +45,7 @@ class Reading:
     # With `scan -n`: the namespace that is shown. `source` may list only that one; `operator_client` is not limited.
     namespace: str | None = None
     hosts: AllowedHosts = field(default_factory=AllowedHosts)  # What a rule may connect to.
+    horizon: datetime | None = None  # See RunContext.
 
 
 class Rule(Protocol):
@@ -53,3 +56,10 @@ class Rule(Protocol):
 
     def judge(self, kind: Kind, objects: Sequence[Obj]) -> list[Verdict]:
         """One verdict for each object, which it must not change. A CleanerError fails the run."""
+
+
+@runtime_checkable
+class Timed(Protocol):
+    """A rule whose answer depends on the time in a way that can be foreseen. Its verdicts say when they change."""
+
+    def judge_at(self, kind: Kind, obj: Obj, at: datetime) -> Verdict: ...

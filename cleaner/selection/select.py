@@ -2,20 +2,21 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import Kind, Meta, Obj
+from cleaner.api.objects import Kind, Meta, Obj, ref_of
 from cleaner.kube.paging import starting_over
 from cleaner.kube.source import Selector
-from cleaner.policy.match import Match
+from cleaner.policy.match import Match, union
 from cleaner.policy.reasons import Reason
 from cleaner.progress import Progress
-from cleaner.selection.matcher import Matcher
+from cleaner.selection.matcher import Matcher, Turn
 from cleaner.selection.recheck import Recheck
 from cleaner.selection.rule import Reading
+from cleaner.selection.timeline import Step, Timeline
 
 # Up to this many namespaces are listed one by one; for more, one list of the whole cluster is cheaper.
 FEW_NAMESPACES = 10
@@ -51,7 +52,9 @@ class Selection:
         self.recheck = Recheck(reading, self.matchers, self._lock)
         self._by_namespace_labels = any(selector.namespace_selector for selector in selectors)
         self._counts_all = bool(spec.blast_radius_limit and spec.blast_radius_limit.max_percentage)
-        self._considered: set[str] = set()
+        self.considered_keys: set[str] = set()
+        self._found: dict[Matcher, list[Match]] = {matcher: [] for matcher in self.matchers}
+        self._steps: list[Step] = []
         self._candidates = union(self._read(progress))
         self.matches = sorted(self._aggregate().values(), key=lambda match: match.meta.ref.place)
         if not self._script:
@@ -60,7 +63,19 @@ class Selection:
     @property
     def considered(self) -> int:
         """How many objects the selectors looked at. Counted only for maxPercentage."""
-        return len(self._considered)
+        return len(self.considered_keys)
+
+    def timeline(self) -> Timeline:
+        """A script over all matches is asked only now, so its choice is taken to last."""
+        if self._script:
+            return Timeline(self.matches, {}, [])
+        return Timeline(self.matches, self._found, self._steps)
+
+    @property
+    def unforeseeable(self) -> str | None:
+        """What makes the later matches unknown, if anything does."""
+        causes = ["a script"] if self._script else [matcher.unforeseeable for matcher in self.matchers]
+        return next(filter(None, causes), None)
 
     def again(self, old: Match) -> Match | None:
         """Reads one object again and judges it again. None if that very object no longer matches."""
@@ -93,8 +108,7 @@ class Selection:
         return None
 
     def _read(self, progress: Progress) -> Iterator[Match]:
-        found: dict[Matcher, list[Match]] = {matcher: [] for matcher in self.matchers}
-        read = 0
+        found, read = self._found, 0
         for wanted in self._lists():
             for page in self._pages(wanted):
                 read += len(page)
@@ -109,11 +123,16 @@ class Selection:
     def _judge(self, matcher: Matcher, kind: Kind, page: list[Obj]) -> Iterator[Match]:
         objects = matcher.considered(kind, page)
         if self._counts_all:
-            self._considered.update(_identity(kind, obj["metadata"]) for obj in objects)
-        for match, obj in matcher.matches(kind, objects):
+            self.considered_keys.update(map(_key, objects))
+        turns: list[Turn] = []
+        for match, obj in matcher.matches(kind, objects, later=None if self._script else turns):
             if matcher.newest and not match.error:
                 matcher.newest.note(match, obj)
             yield match
+        for at, obj, later in turns:
+            if matcher.newest and later and not later.error:
+                matcher.newest.note(later, obj)
+            self._steps.append(Step(at, matcher, _key(obj), later))
 
     def _lists(self) -> Iterator[_List]:
         sharing: dict[tuple[Kind, Selector], list[Matcher]] = defaultdict(list)
@@ -170,18 +189,5 @@ def read_selection(reading: Reading, progress: Progress, witness: Witness | None
     return starting_over(attempt)
 
 
-def _identity(kind: Kind, metadata: Obj) -> str:
-    return str(metadata.get("uid") or f"{kind}/{metadata.get('namespace')}/{metadata['name']}")
-
-
-def union(matches: Iterable[Match]) -> dict[str, Match]:
-    """An object matches if any selector matches it, even if another failed on it or is in doubt."""
-    by_key: dict[str, Match] = {}
-    for match in matches:
-        known = by_key.setdefault(match.key, match)
-        if known.error and not match.error:
-            by_key[match.key] = match
-        elif not match.error:
-            known.namespace_named |= match.namespace_named
-            known.doubt = known.doubt and match.doubt
-    return by_key
+def _key(obj: Obj) -> str:
+    return str(obj["metadata"].get("uid") or ref_of(obj).key)

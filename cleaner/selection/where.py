@@ -1,6 +1,7 @@
 """The rule `where`, which matches the objects that a JMESPath expression is true of."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from cleaner.api.catalog import CLAIM
 from cleaner.api.objects import Kind, Obj
@@ -20,25 +21,33 @@ class Where:
         self._fields = root_fields(self._expression.tree) - {CONTEXT}
         self._reads_context = any(node.get("value") == CONTEXT for node in walk(self._expression.tree))
         self._reading, self._by_namespace = reading, selector.names_namespaces
+        self._live = reading.source.live
         self._yes = Verdict(True, plain(" ".join(text.split()), 100))
 
     def needs_body(self, kind: Kind) -> bool:
         return not self._fields <= METADATA_FIELDS
 
     def judge(self, kind: Kind, objects: Sequence[Obj]) -> list[Verdict]:
-        if not self._reading.source.live:
-            objects = [in_default(kind, obj) for obj in objects]
+        return [self.judge_at(kind, obj, self._reading.now) for obj in objects]
+
+    def judge_at(self, kind: Kind, obj: Obj, at: datetime) -> Verdict:
+        if not self._live:
+            obj = in_default(kind, obj)
         if self._reads_context:
-            objects = [obj | {CONTEXT: self._context(kind, obj)} for obj in objects]
-        return [self._verdict(obj) for obj in objects]
+            obj = obj | {CONTEXT: self._context(kind, obj)}
+        clock = self._expression.clock
+        clock.now = at
+        try:
+            verdict = self._yes if self._expression(obj) else NO
+        except ExpressionError as error:
+            verdict = Verdict(False, error=f"where: {error}")
+        return verdict._replace(changes=clock.changes) if clock.changes else verdict
+
+    @property
+    def foreseeable(self) -> bool:
+        return self._expression.clock.foreseeable
 
     def _context(self, kind: Kind, obj: Obj) -> Obj:
         if kind.group_kind != CLAIM.group_kind:
             return {}
         return claim_context(obj, self._reading, by_namespace=self._by_namespace)
-
-    def _verdict(self, obj: Obj) -> Verdict:
-        try:
-            return self._yes if self._expression(obj) else NO
-        except ExpressionError as error:
-            return Verdict(False, error=f"where: {error}")

@@ -32,7 +32,9 @@ def test_keep_asks_first_and_then_marks_the_object(world, client):
     address = link(client.get(f"/cleaners/{world.name}"), "Keep")
     assert "Keep old?" in text(client.get(address))
     assert world.get(obj) == obj
-    assert "is kept, and will not be deleted" in text(confirm(client, address, **{"for": "7d"}))
+    page = text(confirm(client, address, **{"for": "7d"}))
+    assert "kept by its annotation" in page
+    assert "-02-29T00:00:00Z" in page  # The marker ends before the next run.
     assert parse_time(world.get(obj)["metadata"]["annotations"][names.KEEP_UNTIL]) > world.now + timedelta(days=6)
     world.run()
     assert world.exists(obj)

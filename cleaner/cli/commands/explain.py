@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,12 +12,15 @@ if TYPE_CHECKING:
 
     from cleaner.explain.answer import Explanation, Standing
 
+All = Annotated[bool, typer.Option("--all", help="Also say why each of the other Cleaners does not match.")]
+UNFOLDED = 3  # With up to this many Cleaners, all are shown.
 _STATES = {"NoMatch": "does not match", "Invalid": "is invalid, and does not run", "Unchecked": "cannot be checked"}
 
 
 def command(
     target: options.Object,
     namespace: options.Namespace = None,
+    everything: All = False,
     output: options.Output = options.Format.table,
     operator_namespace: options.OperatorNamespace = None,
     kubeconfig: options.Kubeconfig = None,
@@ -33,25 +36,32 @@ def command(
     kind, namespace, name = options.locate(cluster, target, namespace)
     found = explain(cluster, kind, namespace, name, utc_now(), operator_namespace=operator_namespace)
     if output == options.Format.table:
-        print(*(plain(line, terminal.LONGEST_LINE) for line in _lines(found)), sep="\n")
+        print(*(plain(line, terminal.LONGEST_LINE) for line in _lines(found, everything)), sep="\n")
     else:
         print_data(found.dump(), output)
     if found.outlook in ("NotFound", "Uncertain"):
         raise typer.Exit(1)
 
 
-def _lines(found: Explanation) -> Iterator[str]:
+def _lines(found: Explanation, everything: bool) -> Iterator[str]:
     from cleaner.api.times import format_time
 
     yield found.answer
     yield from (f"Note: {note}" for note in found.notes)
-    for standing in found.cleaners:
+    folded = [] if everything or len(found.cleaners) <= UNFOLDED else [one for one in found.cleaners if one.folded]
+    for standing in (standing for standing in found.cleaners if not (folded and standing.folded)):
         action = f" ({standing.action})" if standing.action else ""
         through = f", for {standing.through}" if standing.through else ""
-        yield from ("", f"Cleaner {standing.cleaner}{action}{through}: {_STATES.get(standing.state, standing.state)}")
+        state = _STATES.get(standing.state, standing.state) + " yet" * (
+            standing.state == "NoMatch" and not standing.folded
+        )
+        yield from ("", f"Cleaner {standing.cleaner}{action}{through}: {state}")
         rows = list(_rows(standing))
         width = max((len(label) for label, _ in rows), default=0)
         yield from (f"  {label:{width}}  {words}" for label, words in rows)
+    if folded:
+        names = ", ".join(standing.cleaner for standing in folded)
+        yield from ("", f"These Cleaners do not match it, or do not run; --all says why: {names}")
     for trace in found.traces:
         when = f", run of {format_time(trace.time)}" if trace.time else ""
         yield from ("", f"Cleaner {trace.cleaner}{when}: {trace.words}")
@@ -78,6 +88,6 @@ def _rows(standing: Standing) -> Iterator[tuple[str, str]]:
     if standing.delete_after:
         will = "would be" if standing.restraint else "will be"
         yield "forecast", f"{will} {standing.done} in the run of {format_time(standing.delete_after)}"
-    if standing.restraint and standing.open:
+    if standing.restraint and (standing.open or standing.delete_after):
         yield "but", standing.restraint
     yield from (("note", note) for note in standing.notes)

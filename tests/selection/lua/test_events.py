@@ -42,13 +42,15 @@ def test_script_sees_its_own_objects_events_newest_first_from_one_list(world, mo
         *[world.selector(includeEvents=True, evaluate=SUMMARY)] * 2, resourceDeleteConditions={"occurrences": 9}
     )
     listed, pages = [], Cluster.pages
-    monkeypatch.setattr(Cluster, "pages", lambda *a, **k: listed.append(a[1].kind) or pages(*a, **k))
+    monkeypatch.setattr(
+        Cluster, "pages", lambda *a, **k: listed.append((a[1].kind, k.get("metadata_only"))) or pages(*a, **k)
+    )
     entries = by_name(world.run().report)
     assert (
         entries["noisy"].message == "[new note Normal 3 2026-02-01T00:00:00Z; old words Warning 7 2026-01-01T00:00:00Z]"
     )
     assert entries["quiet"].message == "[]"
-    assert listed.count("Event") == 1
+    assert listed.count(("Event", False)) == 1
 
 
 def test_events_that_cannot_be_read_fail_the_run(world):

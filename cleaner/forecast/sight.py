@@ -1,4 +1,4 @@
-"""A run context for `explain`, whose user may have fewer rights than the operator.
+"""The readers of `explain` and `forecast`, whose user may have fewer rights than the operator.
 
 A run keeps an object when it cannot read something that might protect it. Saying "kept" here could be wrong, since the
 operator may be able to read it, so the answer gets a note instead.
@@ -16,7 +16,7 @@ from cleaner.plan.survey import Surveyor
 from cleaner.policy.ties import Survey
 
 
-class _CallersNamespaces(NamespaceReader):
+class CallersNamespaces(NamespaceReader):
     def __init__(self, source: Source) -> None:
         self.hidden: list[str] = []
         super().__init__(source)
@@ -25,7 +25,7 @@ class _CallersNamespaces(NamespaceReader):
         self.hidden.append(name)
 
 
-class _CallersSurveyor(Surveyor):
+class CallersSurveyor(Surveyor):
     hidden: frozenset[str] = frozenset()  # The kinds that the operator could list and the caller cannot.
     failed: frozenset[str] = frozenset()  # The lists that failed just now.
 
@@ -39,21 +39,23 @@ class _CallersSurveyor(Surveyor):
 
 class CallersContext(RunContext[Source]):
     @cached_property
-    def namespaces(self) -> _CallersNamespaces:
-        return _CallersNamespaces(self.operator_client)
+    def namespaces(self) -> CallersNamespaces:
+        return CallersNamespaces(self.operator_client)
 
     @cached_property
-    def surveyor(self) -> _CallersSurveyor:
-        return _CallersSurveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status)
+    def surveyor(self) -> CallersSurveyor:
+        return CallersSurveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status)
 
     @property
     def notes(self) -> list[str]:
-        notes = [
-            f"you cannot read Namespace {name}, so a marker on it may be missed" for name in self.namespaces.hidden
-        ]
-        if hidden := self.surveyor.hidden:
-            kinds = counted(len(hidden), "kind")
-            notes.append(f"you cannot list {kinds}, so a kept object that would go with it may be missed")
-        if failed := self.surveyor.failed:
-            notes.append(f"listing {', '.join(sorted(failed))} failed, so what would go with it is not known")
-        return notes
+        return gaps(self.namespaces, self.surveyor)
+
+
+def gaps(namespaces: CallersNamespaces, surveyor: CallersSurveyor) -> list[str]:
+    notes = [f"you cannot read Namespace {name}, so a marker on it may be missed" for name in namespaces.hidden[:3]]
+    if hidden := surveyor.hidden:
+        kinds = counted(len(hidden), "kind")
+        notes.append(f"you cannot list {kinds}, so a kept object that would go with it may be missed")
+    if failed := surveyor.failed:
+        notes.append(f"listing {', '.join(sorted(failed))} failed, so what would go with it is not known")
+    return notes

@@ -1,0 +1,245 @@
+"""Plays one Cleaner's coming runs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from cleaner.api.objects import Ref
+from cleaner.api.report import Report
+from cleaner.api.times import format_time
+from cleaner.forecast.cast import Cast, LaterContext
+from cleaner.forecast.fates import Fate, Forecast, Hold
+from cleaner.forecast.ripe import Ripe
+from cleaner.forecast.runs import SECOND, Runs
+from cleaner.forecast.tracks import Tracks
+from cleaner.plan.decide import by_itself
+from cleaner.policy import history
+from cleaner.policy.aftermath import perhaps_taken, taken_along
+from cleaner.policy.decision import Decision
+from cleaner.policy.limits import excess
+from cleaner.policy.match import Match
+from cleaner.policy.reasons import Reason
+from cleaner.policy.removal import REQUEST
+
+_RACE = Hold("Race", "its owners go in the same run, and one of them orphans it, so the order of the deletes decides")
+
+
+class Player:
+    def __init__(
+        self,
+        context: LaterContext,
+        cast: Cast,
+        runs: Runs,
+        forecast: Forecast,
+        *,
+        hold: Hold | None = None,
+        failed: Mapping[str, Hold] | None = None,
+    ) -> None:
+        """With a `hold` it acts on nothing, and says what it would do. It cannot act on those in `failed`."""
+        self.name, self._spec = context.cleaner.name, context.cleaner.spec
+        self._context, self._world, self._cast, self._runs = context, context.world, cast, runs
+        self._forecast, self._hold, self._failed = forecast, hold, failed or {}
+        self._tracks, self._ripe = Tracks(runs), Ripe(self._world)
+        self._doubts: dict[str, Reason] = {}
+        self._history: tuple[Report | None] | None = None  # Until the first run has merged it.
+        self._done: set[str] = set()  # What it has acted on, or would have.
+        self._untold: set[str] = set()  # What is due, and not yet known to be held by the blast radius.
+        self._heard, self._outdated = 0, False
+        self._call: datetime | None = None  # It must play its first run from this time on.
+        self._played: datetime | None = None
+
+    def start(self, previous: Report | None) -> None:
+        """Begins before the next run, with the history of the stored Report."""
+        self._history, self._call = (previous,), self._runs.now
+
+    def continue_from(self, decisions: Sequence[Decision], done: Sequence[Decision]) -> None:
+        """Begins with the run that is under way, which has made these decisions and acts on `done`."""
+        now = self._played = self._runs.now
+        for decision in decisions:
+            self._tracks.begin(decision.candidate, now)
+            if decision.state in ("Pending", "Unknown") or decision.reason.code in (
+                "Marker",
+                "Protected",
+                "MayBeInUse",
+            ):
+                self._settle(decision, now)
+            else:
+                self._tracks.wake(decision.match.key, now)
+        self._act(done, now)
+        self.notice(now)
+
+    @property
+    def next_run(self) -> datetime | None:
+        """The next run in which something can change."""
+        times = [time for time in (self._call, self._tracks.next_alarm, self._cast.timeline.next_change) if time]
+        return (
+            self._runs.first(max(min(times), self._played + SECOND) if self._played else min(times)) if times else None
+        )
+
+    def notice(self, time: datetime) -> None:
+        """Something has happened, which its runs from that time on will see."""
+        self._call = min(time, self._call or time)
+
+    def play(self, run: datetime) -> None:
+        context, self._played, self._call = self._context.at(run, self._runs.trigger(run)), run, None
+        self._hear()
+        for key in self._select(run) | self._tracks.woken(run):
+            self._settle(by_itself(context, self._tracks.at(key, run)), run)
+        if not self._ripe.unsettled:
+            return
+        if (opening := self._runs.first_open(run)) and opening > run:
+            self.notice(opening)
+            return
+        self._hold = self._hold or (None if opening else self._runs.closed_for_good(run))
+        for decision in self._ripe.judge(context, self._doubts):
+            self._note(decision)
+        self._act_if_allowed(run)
+
+    def look_ahead(self, decisions: Iterable[Decision]) -> None:
+        """Finds out which of these would be kept if they were due now. Call it when the play has ended."""
+        ripe = Ripe(self._world)
+        for decision in decisions:
+            ripe.put(decision)
+        for decision in ripe.judge(self._context, self._doubts):
+            if decision.state == "Kept":
+                self._forecast.kept[self.name].setdefault(decision.match.key, decision.reason)
+
+    def _hear(self) -> None:
+        events, self._heard = self._world.events[self._heard :], len(self._world.events)
+        deleted = [event.resource.key for event in events if event.what == "Deleted"]
+        self._forecast.overtaken[self.name].update(key for key in deleted if key in self._tracks)
+        self._forget(deleted)
+        for event in events:
+            self._ripe.stir(event.resource)
+        self._outdated = self._outdated or any(map(self._cast.depends_on, events))
+
+    def _select(self, run: datetime) -> set[str]:
+        """Brings the tracks up to this run's matches, and returns the keys of those that changed."""
+        changes: dict[str, Match | None] = {}
+        cast = self._cast.again(run) if self._outdated else None
+        self._outdated = False
+        if cast:
+            self._cast, changes = cast, dict.fromkeys(self._tracks)
+            if not self._hold:
+                self._done.clear()  # A Transform may apply again.
+        if cast or self._history:
+            changes |= {match.key: match for match in self._cast.timeline.matches}
+        changes |= self._cast.timeline.advance(run)
+        present = [
+            match for key, match in changes.items() if match and not (key in self._done or key in self._world.gone)
+        ]
+        matches = self._context.intent.prepare(present, self._cast.context.reading) if present else []
+        for key in changes.keys() - {match.key for match in matches}:
+            self._end(key)
+        if self._history:
+            self._merge(self._history[0], matches, run)
+            self._history = None
+        else:
+            for match in matches:
+                self._tracks.rematch(match, run)
+        return {match.key for match in matches}
+
+    def _merge(self, previous: Report | None, matches: Sequence[Match], run: datetime) -> None:
+        entries, last, counted = [], None, False
+        if previous:
+            entries, last = previous.entries, previous.spec.run_time
+            counted = self._runs.trigger(run).counted_in(previous.spec.last_schedule_time, previous.spec.last_run_now)
+        time = history.run_time(run, last, self._context.cleaner.status.last_run_time)
+        for candidate in history.merge(entries, matches, time, last, counted=counted):
+            self._tracks.begin(candidate, run)
+
+    def _settle(self, decision: Decision, run: datetime) -> None:
+        """Takes the decision on an object by itself."""
+        key, reason = decision.match.key, decision.reason
+        if self._doubts.pop(key, None) or reason.code == "MayBeInUse":
+            self._ripe.stir(decision.match.meta.ref)
+        if decision.due:
+            self._ripe.put(decision)
+            return
+        self._ripe.drop(key)
+        if reason.code == "MayBeInUse":
+            self._doubts[key] = reason
+        elif reason.code == "RuleFailed":
+            self._tell(decision, run, Hold("RuleFailed", f"the rule fails on it: {reason.text}"))
+        elif time := decision.expected or reason.until:
+            self._tracks.wake(key, time)
+
+    def _note(self, decision: Decision) -> None:
+        """Takes the decision on what goes with an object."""
+        key, reason = decision.match.key, decision.reason
+        if key in self._ripe.due:
+            self._untold.add(key)
+            return
+        self._forecast.kept[self.name].setdefault(key, reason)
+        if reason.until:
+            self._tracks.wake(key, reason.until)
+
+    def _act_if_allowed(self, run: datetime) -> None:
+        due, untold = self._ripe.due, [self._ripe.due[key] for key in self._untold if key in self._ripe.due]
+        self._untold = set()
+        considered = len(self._cast.considered) + self._cast.also_considered
+        if over := due and self._cast.whole and excess(self._spec.blast_radius_limit, len(due), considered):
+            for decision in untold:
+                self._tell(decision, run, Hold("BlastRadius", f"blastRadiusLimit: {over}"))
+            return
+        for decision in untold:
+            if failure := self._failed.get(decision.match.key):
+                self._tell(decision, run, self._hold or failure)
+        self._act([decision for key, decision in due.items() if key not in self._failed], run)
+
+    def _act(self, decisions: Sequence[Decision], run: datetime) -> None:
+        if not decisions:
+            return
+        removed, assumes = dict[str, Ref](), self._cast.assumes or self._cut_short(len(decisions), run)
+        for decision in decisions:
+            ref, removal, reason = decision.match.meta.ref, decision.fallout.removal, decision.reason
+            deletes = self._context.intent.removes or (removal is not REQUEST and not removal.scale_down)
+            unread = f"nothing keeps what would go with it: {reason.text}" if reason.code == "ListFailed" else None
+            self._forecast.add(Fate(ref, self.name, run, None, deletes, self._hold, unread or assumes))
+            if deletes:
+                removed[ref.key] = ref
+            elif decision.match.wanted and not self._hold:
+                self._world.update(decision.match.wanted, self.name)
+        along = taken_along(self._spec, decisions, self._world.doomed)
+        along |= {one.key: (one, ref) for ref in removed.values() for one in self._cast.along.get(ref.key, ())}
+        for key, (ref, root) in along.items():
+            if key not in removed and key not in self._world.gone:
+                self._forecast.add(Fate(ref, self.name, run, root, True, self._hold, assumes))
+                removed[key] = ref
+        for key, (ref, root) in perhaps_taken(self._spec, decisions, self._world.doomed).items():
+            if key not in removed:
+                self._forecast.add(Fate(ref, self.name, run, root, True, self._hold or _RACE))
+        self._done.update(removed, (decision.match.key for decision in decisions))
+        for decision in decisions:
+            self._end(decision.match.key)
+        self._forget(list(removed))
+        self._cast.also_considered -= len(removed) if self._cast.also_considered else 0
+        if not self._hold:
+            self._world.delete(list(removed.values()), self.name)
+        self.notice(run)
+
+    def _cut_short(self, count: int, run: datetime) -> str | None:
+        rate = self._spec.max_deletes_per_second
+        closes = self._runs.brakes.closes(run) if rate else None
+        if rate and closes and closes - run <= timedelta(seconds=min((count - 1) / rate, 1e9)):
+            return (
+                f"its turn comes before {format_time(closes)}; at maxDeletesPerSecond, that run cannot finish in time"
+            )
+        return None
+
+    def _tell(self, decision: Decision, run: datetime, hold: Hold) -> None:
+        deletes, root = self._context.intent.removes, decision.match.meta.ref
+        self._forecast.add(Fate(root, self.name, run, None, deletes, hold))
+        for meta in decision.fallout.taken:
+            self._forecast.add(Fate(meta.ref, self.name, run, root, True, hold))
+
+    def _forget(self, keys: list[str]) -> None:
+        """Those objects are gone."""
+        self._cast.timeline.remove(keys)
+        self._cast.considered.difference_update(keys)
+        for key in keys:
+            self._end(key)
+
+    def _end(self, key: str) -> None:
+        self._tracks.end(key)
+        self._ripe.drop(key)
+        self._doubts.pop(key, None)

@@ -1,0 +1,70 @@
+"""A Cleaner's objects whose conditions all pass, while they wait for a run that acts on them.
+
+They can wait for many runs. What goes with one is judged again only when something has happened near it.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from cleaner.api.catalog import NAMESPACE_KINDS
+from cleaner.api.objects import Ref
+from cleaner.forecast.world import World
+from cleaner.kube.source import Source
+from cleaner.plan.context import RunContext
+from cleaner.plan.decide import with_fallout
+from cleaner.policy.cascade import NO_FALLOUT
+from cleaner.policy.decision import Decision
+from cleaner.policy.reasons import Reason
+
+
+def _area(ref: Ref) -> str | None:
+    """The namespace to which deleting the object is confined. None if it is not."""
+    return ref.name if ref.group_kind in NAMESPACE_KINDS else ref.namespace
+
+
+class Ripe:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.due: dict[str, Decision] = {}  # Those that nothing keeps, as last judged.
+        self._alone: dict[str, Decision] = {}
+        self._new: set[str] = set()
+        self._tied: dict[str | None, set[str]] = defaultdict(set)  # By area, those whose verdict rests on others.
+        self._stirred: set[str | None] = set()
+
+    @property
+    def unsettled(self) -> bool:
+        return bool(self._new or self.due or (self._stirred and any(self._tied.values())))
+
+    def put(self, decision: Decision) -> None:
+        self.drop(decision.match.key)
+        self._alone[decision.match.key] = decision
+        self._new.add(decision.match.key)
+        self.stir(decision.match.meta.ref)
+
+    def drop(self, key: str) -> None:
+        if old := self._alone.pop(key, None):
+            self.due.pop(key, None)
+            self._new.discard(key)
+            self._tied[_area(old.match.meta.ref)].discard(key)
+            self.stir(old.match.meta.ref)
+
+    def stir(self, ref: Ref) -> None:
+        self._stirred.add(_area(ref))
+
+    def judge(self, context: RunContext[Source], doubts: Mapping[str, Reason]) -> list[Decision]:
+        """Returns the decisions that were made again."""
+        everywhere = None in self._stirred or (self._stirred and self._tied[None])
+        keys = self._new.union(*(self._tied[area] for area in (list(self._tied) if everywhere else self._stirred)))
+        alone = [self._alone[key] for key in keys]
+        self._new, self._stirred = set(), set()
+        guard = self._world.guard(context.keeping, [decision.match.meta for decision in alone], doubts)
+        decisions = [with_fallout(context, guard, decision) for decision in alone]
+        ties = self._world.ties
+        for decision in decisions:
+            key, ref = decision.match.key, decision.match.meta.ref
+            self.due.pop(key, None)
+            if decision.due or decision.reason.code == "ListFailed":  # That list may well work in the run.
+                self.due[key] = decision
+            if not decision.due or decision.fallout is not NO_FALLOUT or (ties and any(ties.dependents(ref))):
+                self._tied[_area(ref)].add(key)
+        return decisions

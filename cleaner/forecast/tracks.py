@@ -1,0 +1,82 @@
+"""Follows the history of each of a Cleaner's matches through the coming runs, and knows when to judge it next."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from heapq import heappop, heappush
+
+from cleaner.api.report import Entry
+from cleaner.forecast.runs import Runs
+from cleaner.policy import history
+from cleaner.policy.history import Candidate
+from cleaner.policy.match import Match
+
+
+@dataclass(slots=True)
+class _Track:
+    candidate: Candidate
+    as_of: datetime  # The last run that its count includes.
+
+
+class Tracks:
+    """Keys are `Ref.key`."""
+
+    def __init__(self, runs: Runs) -> None:
+        self._runs, self._tracks = runs, dict[str, _Track]()
+        self._alarms: dict[datetime, set[str]] = defaultdict(set)
+        self._times: list[datetime] = []
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._tracks
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tracks)
+
+    def begin(self, candidate: Candidate, run: datetime) -> None:
+        self._tracks[candidate.match.key] = _Track(candidate, run)
+
+    def end(self, key: str) -> None:
+        self._tracks.pop(key, None)
+
+    def rematch(self, match: Match, run: datetime) -> None:
+        """The object matches like this from that run on."""
+        old = self._tracks.get(match.key)
+        if old is None:
+            (candidate,) = history.merge([], [match], run)
+        elif old.candidate.match.error or old.candidate.match.doubt or match.error:
+            before = self.at(match.key, run)
+            entry = Entry(
+                resource=match.meta.ref,
+                first_occurrence=before.first_occurrence,
+                occurrences=before.occurrences - (not before.match.error and run > old.as_of),
+                unknown_seconds=before.unknown_seconds,
+                state="Unknown" if before.match.error else "Pending",
+                code="MayBeInUse" if before.match.doubt else None,
+            )
+            (candidate,) = history.merge([entry], [match], run, old.as_of, counted=run <= old.as_of)
+        else:
+            candidate = replace(self.at(match.key, run), match=match)
+        self.begin(candidate, run)
+
+    def at(self, key: str, run: datetime) -> Candidate:
+        track = self._tracks[key]
+        old, more = track.candidate, self._runs.between(track.as_of, run)
+        if not more or old.match.error:
+            return old
+        return Candidate(old.match, old.first_occurrence, old.occurrences + more, old.unknown_seconds)
+
+    def wake(self, key: str, time: datetime) -> None:
+        if time not in self._alarms:
+            heappush(self._times, time)
+        self._alarms[time].add(key)
+
+    @property
+    def next_alarm(self) -> datetime | None:
+        return self._times[0] if self._times else None
+
+    def woken(self, run: datetime) -> set[str]:
+        keys = set[str]()
+        while self._times and self._times[0] <= run:
+            keys |= self._alarms.pop(heappop(self._times))
+        return {key for key in keys if key in self._tracks}
