@@ -59,5 +59,7 @@ def _print_report(report: Report) -> None:
 
 def _row(entry: Entry) -> tuple[str, ...]:
     ref, due = entry.resource, format_time(entry.delete_after) if entry.delete_after else ""
+    due += f" with {entry.goes_with}" if entry.goes_with else ""
+    due += f" by {entry.deleted_by}" if entry.deleted_by else ""
     names = ref.kind, ref.namespace or "", ref.name
     return *names, entry.state, str(entry.occurrences), due, entry.reason or "", entry.message or ""

@@ -1,44 +1,78 @@
-"""Keeps a survey for a while, so that looking ahead does not read the whole cluster in every run.
+"""What the operator's runs remember, so that looking ahead does not read the whole cluster in each of them.
 
 It is used only for dates and for entries that are not due. Nothing is ever deleted on its word.
 """
 
 import threading
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
+from cleaner.api.objects import Obj
+from cleaner.plan.cascade_guard import SURVEYED_APART
 from cleaner.policy.ties import Survey
 
-GOOD_FOR = 15 * 60
+SURVEY_GOOD_FOR = 15 * 60
+CLEANERS_GOOD_FOR = 30
 MOST_OBJECTS = 200_000
 Names = Sequence[str] | None  # The namespaces that a survey covers. None is all.
+Dated = Mapping[str, datetime]
 
 
 def covers(has: Names, wanted: Names) -> bool:
     return has is None or (wanted is not None and set(has).issuperset(wanted))
 
 
-class RecentSurveys:
-    """Safe to share between threads. A survey serves only the marker keys that it was read for."""
+class Recent:
+    """Safe to share between threads. The caller must not change what it returns."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._held: TTLCache[tuple[frozenset[str], Names], Survey] = TTLCache(
-            MOST_OBJECTS, GOOD_FOR, lambda: time.monotonic(), lambda survey: len(survey.objects) + 1
+        self._surveys: TTLCache[tuple[frozenset[str], Names], Survey] = TTLCache(
+            MOST_OBJECTS, SURVEY_GOOD_FOR, getsizeof=lambda survey: len(survey.objects) + 1
+        )
+        self._too_large = False
+        self._cleaners: TTLCache[None, list[Obj]] = TTLCache(1, CLEANERS_GOOD_FOR)
+        self._dates: LRUCache[str, tuple[object, Dated]] = LRUCache(
+            MOST_OBJECTS, lambda held: min(MOST_OBJECTS, len(held[1]) + 1)
         )
 
-    def find(self, marker_keys: frozenset[str], wanted: Names) -> list[Survey]:
-        """Newest first. The caller must not change them."""
+    def surveys(self, marker_keys: frozenset[str], wanted: Names) -> list[Survey]:
+        """A survey has dropped the annotations of objects without one of its marker keys."""
         with self._lock:
-            self._held.expire()
-            found = [
-                survey for (keys, has), survey in self._held.items() if keys >= marker_keys and covers(has, wanted)
-            ]
-        return found[::-1]
+            self._surveys.expire()
+            held = list(self._surveys.items())
+        return [survey for (keys, has), survey in reversed(held) if keys >= marker_keys and covers(has, wanted)]
+
+    def worth_reading(self, wanted: Names) -> Names:
+        """Once several Cleaners have needed surveys of their own, one of the whole cluster serves them all."""
+        with self._lock:
+            return None if len(self._surveys) >= SURVEYED_APART and not self._too_large else wanted
 
     def add(self, marker_keys: frozenset[str], names: Names, survey: Survey) -> None:
-        if not survey.faults and len(survey.objects) < MOST_OBJECTS:
+        with self._lock:
+            if len(survey.objects) >= MOST_OBJECTS:
+                self._too_large = True
+            elif not survey.faults:
+                self._surveys[marker_keys, None if names is None else tuple(names)] = survey.copy()
+
+    def cleaners(self, read: Callable[[], list[Obj]]) -> list[Obj]:
+        with self._lock:
+            found = self._cleaners.get(None)
+        if found is None:
+            found = read()
             with self._lock:
-                self._held[marker_keys, None if names is None else tuple(names)] = survey
+                self._cleaners[None] = found
+        return found
+
+    def dates_of(self, cleaner: Obj, read: Callable[[], Dated]) -> Dated:
+        """What `read` finds in the Cleaner's Report. It is called once for each of that Cleaner's runs."""
+        uid, run = cleaner["metadata"]["uid"], cleaner["status"].get("lastRunTime")
+        with self._lock:
+            held = self._dates.get(uid)
+        if held is None or held[0] != run:
+            held = run, read()
+            with self._lock:
+                self._dates[uid] = held
+        return held[1]

@@ -36,6 +36,7 @@ class World:
         self.sources = SourceReader(source)
         self.events: list[Event] = []
         self.ties: Ties | None = None
+        self.surveyed: dict[str, Meta] = {}  # By key, the objects that have owners, as they were before the play.
         self.doomed = {UNKNOWN_CAUSE}  # What is terminating may take any time. It is taken to be gone.
         self._expected: set[str | None] = set()
         self._covered: set[str] | None = set()
@@ -59,6 +60,7 @@ class World:
         wanted = {None} if namespaces is None else {*self._expected, *namespaces}
         names = None if None in wanted or len(wanted) > SURVEYED_APART else sorted(filter(None, wanted))
         survey = self._survey(names)
+        self.surveyed = {key: meta for key, meta in survey.objects.items() if meta.owners}
         self.ties, self._covered = Ties(survey), None if names is None else set(names)
         self.ties.delete(self.gone)
         self.doomed.update(ref.key for ref in self.ties.doomed)

@@ -5,7 +5,7 @@ from itertools import chain
 
 import orjson
 
-from cleaner.api.objects import Obj
+from cleaner.api.objects import Obj, Ref
 from cleaner.api.report import Entry, summarise
 from cleaner.api.text import plain
 from cleaner.api.times import format_time
@@ -53,11 +53,9 @@ def _document(news: News) -> Obj:
 
 def _entry(entry: Entry) -> Obj:
     """Copies fields one by one, so that a backup of the object, or a field added to Entry later, is never sent."""
-    ref = entry.resource
-    resource = {"apiVersion": ref.api_version, "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
     return _present(
         {
-            "resource": _present(resource | {"uid": ref.uid}),
+            "resource": _ref(entry.resource),
             "state": entry.state,
             "code": entry.code,
             "reason": entry.reason,
@@ -65,8 +63,16 @@ def _entry(entry: Entry) -> Obj:
             "firstOccurrence": entry.first_occurrence and format_time(entry.first_occurrence),
             "occurrences": entry.occurrences,
             "deleteAfter": entry.delete_after and format_time(entry.delete_after),
+            "goesWith": entry.goes_with and _ref(entry.goes_with),
+            "deletedBy": entry.deleted_by,
+            "keptUntil": entry.kept_until and format_time(entry.kept_until),
         }
     )
+
+
+def _ref(ref: Ref) -> Obj:
+    place = {"apiVersion": ref.api_version, "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
+    return _present(place | {"uid": ref.uid})
 
 
 def _present(fields: Obj) -> Obj:

@@ -1,7 +1,7 @@
 """The stages of one run. Each takes a value and returns one. The Report is stored before anything is acted on."""
 
 from cleaner.forecast.for_report import Dates
-from cleaner.forecast.recent import RecentSurveys
+from cleaner.forecast.recent import Recent
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.retry import retry_for
 from cleaner.plan.candidates import merge, select
@@ -24,7 +24,7 @@ from cleaner.validation import check_before_run
 RECORDING_PATIENCE = 20.0
 
 
-def run(context: RunContext[Cluster], lock: RunLock, places: AllowedPlaces, recent: RecentSurveys) -> Outcome:
+def run(context: RunContext[Cluster], lock: RunLock, places: AllowedPlaces, recent: Recent) -> Outcome:
     """Raises if it fails before the Report is stored, and has then acted on nothing."""
     store_client = context.operator_client.before_each_write(lock.check)
     reports = ReportStore(store_client, context.cleaner, lock.confirm)

@@ -11,7 +11,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_status
 from cleaner.api.times import format_time, utc_now
-from cleaner.forecast.recent import RecentSurveys
+from cleaner.forecast.recent import Recent
 from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import RunContext
 from cleaner.policy.key import CleanerKey
@@ -34,7 +34,7 @@ class Runner:
     ensure_active: Callable[[], None] = field(default=lambda: None)
     progress: Progress = quietly
     restrictions: Restrictions = field(default_factory=Restrictions)
-    _recent: RecentSurveys = field(default_factory=RecentSurveys, init=False)
+    _recent: Recent = field(default_factory=Recent, init=False)
 
     def admit(self, manifest: Obj) -> Cleaner:
         """Raises BadInput if the Cleaner cannot run until it is edited."""

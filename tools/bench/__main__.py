@@ -2,10 +2,10 @@
 
 import sys
 
-from tools.bench.commands import delete, scan, start, unused
+from tools.bench.commands import delete, forecast, scan, start, unused
 from tools.bench.soak import soak
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (delete, scan, unused, start, soak)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (delete, scan, forecast, unused, start, soak)}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"there is no benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")

@@ -7,8 +7,9 @@ from itertools import count as count_up
 from pathlib import Path
 
 from cleaner.api.catalog import POD
+from cleaner.api.names import PREFIX
 from cleaner.sandbox.programs import program
-from tools.bench.rig import COMMAND, Measure, Rig, Row, compare, in_turns, measure
+from tools.bench.rig import COMMAND, CONFIG_MAP, Measure, Rig, Row, compare, in_turns, measure
 
 ROUNDS = 3
 _LUA = 'function evaluate() return {matching = obj.data.state == "stale"} end'
@@ -83,6 +84,29 @@ def scan() -> Iterator[Row]:
             runs[-1]()
         small, large = in_turns(ROUNDS, *runs)
         yield compare("`run` with 50,000 Pending entries, again", large, "the same with 5,000", small, 12, 300)
+
+
+def forecast() -> Iterator[Row]:
+    """A quarter-hourly Cleaner has 1,344 runs in 14 days, and here something is due in every one."""
+    with Rig() as rig:
+        names = (f"c-{number}" for number in range(20_000))
+        ttls = ({f"{PREFIX}/ttl": f"{number * 2}m"} for number in range(20_000))
+        metadata = ({"name": name, "annotations": ttl} for name, ttl in zip(names, ttls, strict=True))
+        rig.fill(CONFIG_MAP, "bench", ({"metadata": one, "data": {"payload": "x" * 2000}} for one in metadata))
+        grace = {"resourceDeleteConditions": {"duration": "3d", "occurrences": 3}}
+        for name, work, selector, spec in (
+            ("ttl", "10,000 TTLs running out", {"expired": True}, {}),
+            ("all", "all of them in a grace period", {}, grace),
+            ("unused", "the same by `unused`", {"unused": True}, grace),
+        ):
+            rig.define(name, {"namespace": "bench"} | selector, schedule="*/15 * * * *", **spec)
+            scanned, played = in_turns(
+                ROUNDS,
+                partial(rig.cleaner, "scan", name, expect=" matched: "),
+                partial(rig.cleaner, "forecast", name, expect="objects will go"),
+            )
+            rig.kubectl("delete", "cleaner", name)
+            yield compare(f"`forecast` of 14 days over 20,000, with {work}", played, "`scan`", scanned, 3)
 
 
 def unused() -> Iterator[Row]:
