@@ -65,6 +65,7 @@ class Ripe:
             self.due.pop(key, None)
             if decision.due or decision.reason.code == "ListFailed":  # That list may well work in the run.
                 self.due[key] = decision
-            if not decision.due or decision.fallout is not NO_FALLOUT or (ties and any(ties.dependents(ref))):
+            related = decision.match.meta.owners or (ties and any(ties.dependents(ref)))
+            if related or not decision.due or decision.fallout is not NO_FALLOUT:
                 self._tied[_area(ref)].add(key)
         return decisions

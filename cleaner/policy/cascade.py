@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, PROJECT, VOLUME
 from cleaner.api.objects import GroupKind, Meta, Ref
+from cleaner.policy.anchors import owned_in_doubt
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
@@ -44,7 +45,9 @@ class Cascade:
     def __init__(self, ties: Ties, keeping: Keeping, due: Iterable[Meta]) -> None:
         self.survey, self._keeping, self._ties = ties.survey, keeping, ties
         self._going: set[str] = set()
-        self._spread([*(meta.ref for meta in due), *ties.doomed])
+        refs = [meta.ref for meta in due]
+        self._going_by_itself = {ref.key for ref in refs}
+        self._spread([*refs, *ties.doomed])
 
     def fallout(self, match: Match, removal: Removal = REQUEST) -> Fallout:
         root, ties = match.meta.ref, self._ties
@@ -127,7 +130,7 @@ class Cascade:
             source = self._ties.find(child.owners[0]) if child.copied else None
             if why := holds(child, deleting=True, namespace_named=inside, kind_allowed=allowed, source=source):
                 return Reason("Dependent", f"{removal.doing} would take {child.ref} with it: {why.text}", why.until)
-        return None
+        return owned_in_doubt(match.meta, taken.values(), self._going_by_itself) if match.as_unused else None
 
     def _orphans(self, meta: Meta) -> bool:
         if meta.ref.group_kind == PROJECT.group_kind:

@@ -22,6 +22,8 @@ class Match:
     wanted: Obj | None = None
     # Who may be using the object, although nothing names it.
     doubt: str | None = None
+    # It matches only as `unused`, which says nothing about the objects that it owns.
+    as_unused: bool = False
 
     @property
     def key(self) -> str:
@@ -36,5 +38,6 @@ def union(matches: Iterable[Match]) -> dict[str, Match]:
         if known is match or match.error:
             continue
         named, doubt = known.namespace_named or match.namespace_named, known.doubt and match.doubt
-        by_key[match.key] = match if known.error else replace(known, namespace_named=named, doubt=doubt)
+        both = replace(known, namespace_named=named, doubt=doubt, as_unused=known.as_unused and match.as_unused)
+        by_key[match.key] = match if known.error else both
     return by_key

@@ -187,7 +187,9 @@ class Matcher:
             verdict = Verdict(verdict.matching, message, error, doubt)
         message = plain(verdict.message) if verdict.message and not verdict.error else None
         whole = obj if self._keep_objects else None
-        return Match(kind, meta, message, verdict.error, named, whole, doubt=verdict.doubt)
+        return Match(
+            kind, meta, message, verdict.error, named, whole, doubt=verdict.doubt, as_unused=self.selector.unused
+        )
 
 
 def _goes_on(verdict: Verdict) -> bool:

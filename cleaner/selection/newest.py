@@ -40,7 +40,7 @@ class Newest:
         for match in matches:
             if not match.error and not match.meta.terminating:
                 groups[self.place(match)].append(match)
-        self._spared = {place: sorted(group, key=age_order)[-self.count :] for place, group in groups.items()}
+        self._spared = {place: self.spared_in(sorted(group, key=age_order)) for place, group in groups.items()}
         newest = {match.key for group in self._spared.values() for match in group}
         rest = [match for match in matches if match.key not in newest]
         self._older = {match.key for match in rest if not match.error}
@@ -48,6 +48,15 @@ class Newest:
         for match in rest:
             match.message = f"{match.message}; {note}" if match.message else note
         return rest
+
+    def spared_in(self, group: list[Match]) -> list[Match]:
+        """`group` is in order of age. An older one that owns a spared one is spared too, or both would go."""
+        spared = group[-self.count :]
+        for match in spared:
+            if owners := {owner.name for owner in match.meta.owners if owner.group_kind == match.kind.group_kind}:
+                known = {one.key for one in spared}
+                spared += [one for one in group if one.meta.ref.name in owners and one.key not in known]
+        return spared
 
     def still_older(self, match: Match, obj: Obj) -> bool:
         """Whether a changed object is still not among the newest.

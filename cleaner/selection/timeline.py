@@ -98,4 +98,4 @@ class _Matching:
         return self._groups[self._newest.place(match)] if self._newest and counts else None
 
     def _spared_in(self, group: list[Match] | None) -> list[Match]:
-        return group[-self._newest.count :] if group and self._newest else []
+        return self._newest.spared_in(group) if group and self._newest else []
