@@ -21,6 +21,7 @@ from cleaner.forecast.lineup import Lineup
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
+from cleaner.policy.markers import Markers
 from cleaner.selection.scope import selects
 
 MOST_ANCESTORS = 50
@@ -66,7 +67,8 @@ def explain(
         narrow = not any(map(_depends_on_the_rest, concerned)) and all(one.code != "Dependent" for one in standings)
         question = replace(question, asked_for={listed.name for listed in concerned}, about=about, narrow=narrow)
         played = forecast(source, concerned if narrow else cleaners, reports, question)
-        found = conclude(ref_of(obj), standings, played, concerned)
+        marked = any(until is None for _, _, until in Markers((), now).on(meta_of(obj)))
+        found = conclude(ref_of(obj), standings, played, concerned, marked=marked)
         found.notes += notes
         if meta_of(obj).terminating:
             finalizers = ", ".join(obj["metadata"].get("finalizers") or ())

@@ -12,10 +12,16 @@ from cleaner.installed import Listed
 
 # Under these holds a date is still worth showing, as the one that would be.
 _SWITCHED_OFF = ("Scan", "Paused")
+_KEPT = "is kept, and will not be deleted while that holds"
 
 
-def conclude(ref: Ref, standings: list[Standing], forecast: Forecast, cleaners: Collection[Listed]) -> Explanation:
-    """`cleaners` are those that select the object or something that it can go with."""
+def conclude(
+    ref: Ref, standings: list[Standing], forecast: Forecast, cleaners: Collection[Listed], *, marked: bool = False
+) -> Explanation:
+    """`cleaners` are those that select the object or something that it can go with.
+
+    `marked` says that it has a marker which never ends, and which holds against every Cleaner.
+    """
     fates = _fates(ref, standings, forecast)
     deletion = min((fate for fate in fates if fate.deletes and not fate.hold), key=lambda one: one.at, default=None)
     by_name = {listed.name: listed for listed in cleaners}
@@ -23,19 +29,28 @@ def conclude(ref: Ref, standings: list[Standing], forecast: Forecast, cleaners: 
         if fate.cleaner in by_name and not _standing_for(fate, standings):
             standings.append(_added(fate, by_name[fate.cleaner], forecast))
     waiting = [one for one in standings if one.state == "Pending" and not (one.delete_after or one.restraint)]
+    unplayed = forecast.from_reports.keys() - {fate.cleaner for fate in fates}
+    waiting += (one for one in standings if one.cleaner in unplayed and one.open and not (one.restraint or one.subject))
     for standing in standings:
-        _date(standing, next((fate for fate in fates if _standing_for(fate, standings) is standing), None), deletion)
+        own = next((fate for fate in fates if _standing_for(fate, standings) is standing), None)
+        _date(standing, own, deletion, played=standing.cleaner not in unplayed)
     standings.sort(key=lambda standing: (standing.folded, standing.delete_after is None, bool(standing.restraint)))
     acting = {listed.name for listed in cleaners if listed.cleaner and listed.cleaner.spec.action != "Scan"}
     acting -= {standing.cleaner for standing in standings if standing.state == "Invalid"}
     outlook, words = _sum_up(ref, standings, fates, deletion, waiting, forecast, acting)
     blind = [name for name in sorted(acting) if name in forecast.blind or name in forecast.from_reports]
     found = Explanation(resource=ref, outlook=outlook, answer=f"{ref} {words}.", cleaners=standings)
-    if outlook == "Staying" and blind and all(one.state != "Kept" for one in standings if one.cleaner in blind):
+    blind = [
+        name
+        for name in blind
+        if not any(one.cleaner == name and (one.state == "Kept" or (one.restraint and one.open)) for one in standings)
+    ]
+    if outlook == "Staying" and blind and marked and all(standing.folded for standing in standings):
+        found.answer = f"{ref} {_KEPT}."
+    elif outlook == "Staying" and blind and not marked:
+        why = forecast.blind.get(blind[0]) or "only its last Report can be read"
+        found.answer = f"{ref} does not match now. Whether Cleaner {blind[0]} will delete it is not known: {why}."
         found.sure = False
-        if all(standing.folded or standing.restraint for standing in standings):
-            why = forecast.blind.get(blind[0]) or "only its last Report can be read"
-            found.answer = f"{ref} does not match now. Whether Cleaner {blind[0]} will delete it is not known: {why}."
     found.delete_after = deletion.at if deletion and outlook == "Going" else None
     found.notes = [
         f"Cleaner {name} has missed its run of {format_time(time)}; the dates assume that an operator makes it now"
@@ -51,6 +66,8 @@ def _fates(ref: Ref, standings: list[Standing], forecast: Forecast) -> list[Fate
     fates = [fate for fates in forecast.by_cleaner.values() if (fate := fates.get(known.key))]
     if (deletion := forecast.deletion_of(known)) and deletion not in fates:
         fates = [deletion, *(fate for fate in fates if fate.cleaner != deletion.cleaner)]
+    unread = {one.cleaner for one in standings if one.code == "ListFailed"}
+    fates = [fate for fate in fates if fate.cleaner not in unread]
     spared = {one.cleaner for one in standings if one.state in ("Kept", "NoMatch") and one.subject is None}
     spared -= {one.cleaner for one in standings if one.open}
     return [
@@ -77,13 +94,13 @@ def _added(fate: Fate, listed: Listed, forecast: Forecast) -> Standing:
     return standing
 
 
-def _date(standing: Standing, fate: Fate | None, deletion: Fate | None) -> None:
+def _date(standing: Standing, fate: Fate | None, deletion: Fate | None, *, played: bool) -> None:
     had, standing.delete_after = standing.delete_after, None
     if fate is None or (deletion and deletion.at < fate.at):
         if deletion and (had or fate):
             along = f" with {deletion.goes_with}" * bool(deletion.goes_with)
             standing.notes.append(f"Cleaner {deletion.cleaner} deletes it{along} before that")
-        elif had and not standing.restraint:
+        elif had and played and not standing.restraint:
             standing.notes.append("by the time its conditions pass, it no longer matches, or something keeps it")
         return
     if fate.hold is None or fate.hold.code in _SWITCHED_OFF:
@@ -136,7 +153,7 @@ def _sum_up(
         matches = "matches" if held.open else "will match"
         return "Staying", f"stays as things stand. Cleaner {held.cleaner} {matches}, but {held.restraint}"
     if any(standing.state == "Kept" for standing in standings):
-        return "Staying", "is kept, and will not be deleted while that holds"
+        return "Staying", _KEPT
     if not all(standing.folded for standing in standings):
         return "Staying", "will not be deleted as things stand"
     return "Staying", "will not be deleted: no Cleaner matches it"

@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import orjson
 
@@ -12,8 +12,8 @@ from cleaner.api.catalog import Catalog
 from cleaner.api.objects import GroupKind, Kind, Obj, meta_of, ref_of
 from cleaner.api.selectors import fields_match, labels_match
 from cleaner.kube.manifests import in_default
-from cleaner.kube.schema import Schema
-from cleaner.kube.source import Selector, Source
+from cleaner.kube.source import Selector
+from cleaner.kube.wrapper import Wrapper
 
 
 @dataclass
@@ -25,8 +25,7 @@ class Changes:
 
 
 @dataclass(frozen=True)
-class Future:
-    source: Source
+class Future(Wrapper):
     changes: Changes = field(default_factory=Changes)
     # With `keeps`, each list is held, compressed, so that selecting again asks nothing more of the API server.
     keeps: bool = False
@@ -35,15 +34,11 @@ class Future:
     _counts: list[int] = field(default_factory=lambda: [0])
 
     @property
-    def live(self) -> bool:
-        return self.source.live
-
-    @property
     def served(self) -> int:
         """How many objects have been listed."""
         return self._counts[0]
 
-    def as_account(self, namespace: str, name: str) -> Source:
+    def as_account(self, namespace: str, name: str) -> Self:
         return replace(self, source=self.source.as_account(namespace, name), account=(namespace, name))
 
     def catalog(self) -> Catalog:
@@ -51,15 +46,6 @@ class Future:
             self._kept[key] = self.source.catalog()
         found: Catalog = self._kept[key]
         return found
-
-    def kind(self, group: str, kind: str, version: str | None = None) -> Kind:
-        return self.source.kind(group, kind, version)
-
-    def schema(self, kind: Kind) -> Schema | None:
-        return self.source.schema(kind)
-
-    def log(self, namespace: str, pod: str, container: str, *, tail_lines: int, previous: bool) -> str:
-        return self.source.log(namespace, pod, container, tail_lines=tail_lines, previous=previous)
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
         obj = self.source.get(kind, namespace, name)

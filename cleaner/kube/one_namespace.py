@@ -4,43 +4,20 @@ Safety checks must never read through it, since an object in another namespace c
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from cleaner.api.catalog import EVENT, Catalog
+from cleaner.api.catalog import EVENT
 from cleaner.api.objects import Kind, Obj
 from cleaner.kube.errors import ApiError
-from cleaner.kube.schema import Schema
-from cleaner.kube.source import Selector, Source
+from cleaner.kube.source import Selector
+from cleaner.kube.wrapper import Wrapper
 
 
 @dataclass(frozen=True)
-class OneNamespace:
-    source: Source
+class OneNamespace(Wrapper):
     namespace: str
     # Whether cluster-scoped kinds are listed too, as far as the user may list them.
     cluster_scoped: bool = False
-
-    @property
-    def live(self) -> bool:
-        return self.source.live
-
-    def as_account(self, namespace: str, name: str) -> Source:
-        return replace(self, source=self.source.as_account(namespace, name))
-
-    def catalog(self) -> Catalog:
-        return self.source.catalog()
-
-    def kind(self, group: str, kind: str, version: str | None = None) -> Kind:
-        return self.source.kind(group, kind, version)
-
-    def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
-        return self.source.get(kind, namespace, name)
-
-    def schema(self, kind: Kind) -> Schema | None:
-        return self.source.schema(kind)
-
-    def log(self, namespace: str, pod: str, container: str, *, tail_lines: int, previous: bool) -> str:
-        return self.source.log(namespace, pod, container, tail_lines=tail_lines, previous=previous)
 
     def pages(
         self,

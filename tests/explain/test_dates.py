@@ -47,6 +47,15 @@ def test_a_script_that_says_no_is_no_promise(world):
         False,
         False,
     )
+    assert ask(world, world.config_map("marked", annotations={names.KEEP: "true"})).sure
+
+
+def test_a_team_gets_the_date_under_a_cleaner_for_every_kind(world):
+    obj = world.config_map("young", annotations={TTL: "3d"})
+    world.cleaner({"kind": "*", "labelSelector": "test=mine", "expired": True}, schedule=DAILY)
+    own = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"]}
+    team = limited(world, READ_OURS, own, {"apiGroups": [""], "resources": ["namespaces"], "verbs": ["get"]})
+    assert ask(world, obj, team).delete_after == run_after(born(obj) + 3 * DAY)
 
 
 def test_what_another_cleaner_will_leave_unused_gets_its_date(world):
