@@ -11,7 +11,8 @@ from typing import Any
 import orjson
 import yaml
 
-from cleaner.api.errors import BadInput, FieldPath
+from cleaner.api.errors import BadInput, FieldPath, Problem
+from cleaner.api.text import plain
 
 MIB = 1 << 20
 MAX_BYTES = 8 * MIB
@@ -89,12 +90,29 @@ class Document:
             line, node = found[0].start_mark.line, found[1]
         return f"{self.file}:{line + 1}"
 
+    def located(self, problems: Iterable[Problem]) -> list[str]:
+        return [plain(f"{self.locate(problem.path)} {problem}") for problem in problems]
+
+    def part(self, path: FieldPath) -> list["Document"]:
+        """A field that holds a manifest, read as if it were a file. A List becomes its items."""
+        value, node = self.value, self.node
+        for step in path:
+            found = _child(node, step) if node else None
+            value, node = value[step], found[1] if found else None
+        return list(_items(Document(value, self.file, node)))
+
+
+def files_in(path: Path) -> list[Path]:
+    """A folder's YAML and JSON files at any depth, or else the path itself."""
+    if not path.is_dir():
+        return [path]
+    return sorted(file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file())
+
 
 def read_documents(path: Path, *, max_bytes: int = MAX_BYTES, lines: bool = True) -> list[Document]:
     """Reads a file, a folder or standard input (`-`). Empty documents are dropped, and Lists become their items."""
     if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file())
-        return [document for file in files for document in read_documents(file, max_bytes=max_bytes, lines=lines)]
+        return [one for file in files_in(path) for one in read_documents(file, max_bytes=max_bytes, lines=lines)]
     name = "<stdin>" if str(path) == "-" else str(path)
     try:
         with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:

@@ -3,6 +3,7 @@
 GROUP = "apps.projectsveltos.io"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
+TEST_KIND = "CleanerTest"  # A file for `cleaner test`. No cluster serves it.
 PREFIX = "cleaner.projectsveltos.io"
 
 CLEANER_LABEL = f"{PREFIX}/cleaner"

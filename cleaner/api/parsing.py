@@ -46,7 +46,7 @@ def parse_cleaner(manifest: Obj) -> Cleaner:
     try:
         cleaner = Cleaner.model_validate(written | {"status": parse_status(manifest)})
     except ValidationError as error:
-        problems += [_problem(details) for details in error.errors() if not _within(details["loc"], blank)]
+        problems += [field_problem(one, Cleaner) for one in error.errors() if not _within(one["loc"], blank)]
         raise InvalidCleaner(problems) from None
     if problems:
         raise InvalidCleaner(problems)
@@ -113,7 +113,7 @@ def _strays(metadata: Obj) -> Iterator[Problem]:
         strays |= {key: " in the applied file" for key in applied if key not in metadata}
     for key, where in strays.items():
         if key not in _OBJECT_META:
-            yield Problem(("metadata", key), f"unknown field{where}{_hint_for_field(('metadata', key))}")
+            yield Problem(("metadata", key), f"unknown field{where}{_hint_for_field(('metadata', key), Cleaner)}")
 
 
 def _at(value: Any, path: FieldPath) -> Any:
@@ -125,12 +125,15 @@ def _at(value: Any, path: FieldPath) -> Any:
     return value
 
 
-def _problem(details: ErrorDetails) -> Problem:
+def field_problem(details: ErrorDetails, model: type[BaseModel]) -> Problem:
+    """Words one of the errors that pydantic found while validating `model`."""
     path, value, kind = details["loc"], details["input"], details["type"]
     if kind == "extra_forbidden":
-        return Problem(path, f"unknown field{_hint_for_field(path)}")
+        return Problem(path, f"unknown field{_hint_for_field(path, model)}")
     if kind == "missing":
         return Problem(path, "is required; add it")
+    if kind == "too_short" and not value:
+        return Problem(path, "is empty; add an entry")
     if kind == "literal_error":
         return Problem(path, f"must be {details['ctx']['expected']}, not {value!r}")
     if kind == "string_type" and path[-1] in ("duration", "objectAge", "backupRetention"):
@@ -142,8 +145,8 @@ def _problem(details: ErrorDetails) -> Problem:
     return Problem(path, details["msg"].removeprefix("Value error, ").replace("Input should be", "must be"))
 
 
-def _hint_for_field(path: FieldPath) -> str:
-    known = list(_field_paths(Cleaner, ()))
+def _hint_for_field(path: FieldPath, model: type[BaseModel]) -> str:
+    known = list(_field_paths(model, ()))
     parent, name = tuple(step for step in path[:-1] if isinstance(step, str)), str(path[-1])
     siblings = [str(field[-1]) for field in known if field[:-1] == parent]
     homes = [field[:-1] for field in known if field[-1] == name and field[0] == "spec" and field[:-1]]

@@ -7,13 +7,12 @@ from pathlib import Path
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.documents import Document, read_documents
 from cleaner.api.errors import BadInput, InvalidCleaner, Problem
-from cleaner.api.names import GROUP
-from cleaner.api.text import plain
+from cleaner.api.names import GROUP, TEST_KIND
 from cleaner.validation import load_cleaner
 
 
 def cleaner_documents(paths: Sequence[Path]) -> list[Document]:
-    """Returns the Cleaners in the files. Other objects, such as a Cleaner's Secret, are skipped."""
+    """Returns the Cleaners in the files. Other objects, such as a Cleaner's Secret or its tests, are skipped."""
     documents = [document for path in paths for document in read_documents(path) if not _is_other(document.value)]
     if not documents:
         raise BadInput(f"there is no Cleaner in {', '.join(map(str, paths))}; it needs kind: Cleaner")
@@ -27,13 +26,14 @@ def load_document(document: Document) -> Cleaner:
 
 
 def located(document: Document, problems: Iterable[Problem]) -> list[str]:
-    return [plain(f"{document.locate(problem.path)} {problem}") for problem in problems]
+    return document.located(problems)
 
 
 def _is_other(value: object) -> bool:
     if not isinstance(value, dict) or not isinstance(value.get("kind"), str) or "apiVersion" not in value:
         return False
-    return value["kind"] == "Report" or (value["kind"].lower() != "cleaner" and GROUP not in str(value["apiVersion"]))
+    kind = value["kind"]
+    return kind in ("Report", TEST_KIND) or (kind.lower() != "cleaner" and GROUP not in str(value["apiVersion"]))
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any, Self
 from cleaner.api.catalog import CLEANER, CRD, NAMESPACE, REPORT, Catalog, UnknownKind, built_in
 from cleaner.api.documents import MIB, Document, read_documents
 from cleaner.api.errors import BadInput, CleanerError
+from cleaner.api.names import TEST_KIND
 from cleaner.api.objects import GroupKind, Kind, Obj, ref_of
 from cleaner.api.selectors import fields_match, labels_match
 from cleaner.api.text import counted
@@ -47,14 +48,18 @@ class Manifests:
 
     @classmethod
     def read(cls, path: Path, namespace: str | None = None) -> Self:
-        documents = read_documents(path, max_bytes=MAX_BYTES, lines=False)
-        found = [_checked(document, number) for number, document in enumerate(documents, 1) if _is_object(document)]
+        found = [obj for obj, _ in objects_in(read_documents(path, max_bytes=MAX_BYTES, lines=False))]
         if not found:
             log.warning("there are no objects in %s", path)
+        return cls.checked(found, str(path), namespace)
+
+    @classmethod
+    def checked(cls, found: list[Obj], origin: str, namespace: str | None) -> Self:
+        """Warns of kinds that look misspelt, and of namespaces that have to be guessed."""
         for group, kind in sorted(set(map(_group_kind, found))):
             near = None if built_in().get(group, kind) else built_in().nearest(group, kind)
             if near and near.group == group:
-                log.warning("%s has objects of kind %s, which are not taken for %s", path, kind, near.kind)
+                log.warning("%s has objects of kind %s, which are not taken for %s", origin, kind, near.kind)
         manifests = cls(found, namespace)
         manifests._warn_of_guesses([obj for obj in found if not obj["metadata"].get("namespace")], namespace)
         return manifests
@@ -151,6 +156,11 @@ class Manifests:
             yield Kind(group, version, kind, f"{kind.lower()}s", namespaced)
 
 
+def objects_in(documents: Iterable[Document]) -> list[tuple[Obj, Document]]:
+    """Each manifest among the documents, with the one that it came from."""
+    return [(_checked(one, number), one) for number, one in enumerate(documents, 1) if _is_object(one)]
+
+
 def is_from_cluster(obj: Obj) -> bool:
     """Whether the object comes from a dump, and so already has the API server's defaults."""
     return bool(obj["metadata"].get("resourceVersion"))
@@ -176,7 +186,8 @@ def _definition(crd: Obj) -> tuple[Kind, dict[tuple[str, str], Obj]] | None:
             (f"{spec['group']}/{each['name']}", names["kind"]): (each.get("schema") or {}).get("openAPIV3Schema") or {}
             for each in spec["versions"]
         }
-        return Kind(spec["group"], version, names["kind"], names["plural"], namespaced), schemas
+        short = tuple(map(str, names.get("shortNames") or ()))
+        return Kind(spec["group"], version, names["kind"], names["plural"], namespaced, short_names=short), schemas
     except (LookupError, TypeError, AttributeError):
         return None
 
@@ -192,21 +203,20 @@ def _namespace(obj: Obj) -> str:
 
 
 def _is_object(document: Document) -> bool:
-    """Excludes kustomization files, which are often in a folder of manifests."""
-    return not (
-        isinstance(document.value, dict) and "kustomize.config.k8s.io/" in str(document.value.get("apiVersion"))
-    )
+    """Excludes kustomization files and CleanerTests, which are often in a folder of manifests."""
+    value = document.value if isinstance(document.value, dict) else {}
+    return "kustomize.config.k8s.io/" not in str(value.get("apiVersion")) and value.get("kind") != TEST_KIND
 
 
 def _checked(document: Document, number: int) -> Obj:
     """Refuses metadata that the API server would refuse, so that the rest of the code can rely on its types."""
-    obj, where = document.value, f"{document.file}: object {number}"
+    obj, where = document.value, f"{document.locate()}: object {number}"
     metadata = obj.get("metadata") if isinstance(obj, dict) else None
     if not isinstance(metadata, dict) or not all(
         isinstance(value, str) and value for value in (obj.get("apiVersion"), obj.get("kind"), metadata.get("name"))
     ):
         raise BadInput(f"{where} needs apiVersion, kind and metadata.name, each as text")
-    where, metadata = f"{document.file}: {obj['kind']} {metadata['name']}", copy(metadata)
+    where, metadata = f"{document.locate()}: {obj['kind']} {metadata['name']}", copy(metadata)
     for key in ("namespace", "uid", "resourceVersion"):
         if metadata.get(key) is not None:
             metadata[key] = _text(metadata[key])
