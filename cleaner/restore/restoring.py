@@ -75,6 +75,10 @@ class Restoration:
                 break
         return found
 
+    def leaves_out(self) -> dict[Ref, str]:
+        """The objects that it will not try to restore, and why."""
+        return {chosen.ref: why for chosen, obj in self._loaded if (why := left_out(chosen, obj))}
+
     def carry_out(self, *, dry_run: bool = False, progress: Progress = quietly) -> list[Restored]:
         """Results come in the order of the work."""
         restorer = Restorer(self._cluster, self._now, self.until, self._keep, dry_run=dry_run)

@@ -18,7 +18,7 @@ from cleaner.policy.key import CleanerKey
 from cleaner.restore import BackedUpRun, History, Restoration
 from cleaner.restore.results import CODES, headline, protected_until, the_rest
 from cleaner.web.listing import PAGE_SIZE, Query
-from cleaner.web.pages import named_object
+from cleaner.web.naming import named_object
 from cleaner.web.store import store
 
 backups = Blueprint("backups", __name__)
@@ -93,7 +93,7 @@ def _run(listed: Listed) -> BackedUpRun:
 def _named(listed: Listed, run: BackedUpRun) -> Ref:
     """Our own links give the group, so they work for a kind whose CRD was deleted too."""
     group, kind, namespace, name = (request.args.get(key, "") for key in ("group", "kind", "namespace", "name"))
-    if "group" not in request.args:
+    if "group" not in request.args or all(ref.group_kind != (group, kind) for ref in run.refs):
         served, within, name = named_object()
         (group, kind), namespace = served.group_kind, within or ""
     ref = next((ref for ref in run.refs if ref.place == (group, kind, namespace, name)), None)

@@ -4,20 +4,23 @@ A GET shows a confirmation, and only its POST changes anything. The form's field
 """
 
 from bisect import bisect_right
+from collections import Counter
 
 from flask import Blueprint, abort, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from cleaner import review, run_now
 from cleaner.api.cleaner import Cleaner
-from cleaner.api.report import Entry, ReportSpec, new_report, summarise
+from cleaner.api.report import Entry, summarise
 from cleaner.installed import Listed
 from cleaner.kube.errors import ApiError
 from cleaner.policy.reviewed_rule import lapsed_approval
 from cleaner.review import NotApproved, Receipt, Review
 from cleaner.web.answers import BOTH, done, unchanged
-from cleaner.web.listing import PAGE_SIZE, Listing, Query
-from cleaner.web.store import Loaded, store
+from cleaner.web.caveats import caveats
+from cleaner.web.listing import PAGE_SIZE, lines_of
+from cleaner.web.rows import row_of
+from cleaner.web.store import store
 from cleaner.web.words import moment
 
 changes = Blueprint("changes", __name__)
@@ -82,7 +85,9 @@ def _approved(listed: Listed, read: Receipt, *, anew: bool) -> ResponseReturnVal
     report, address = f"the Report of {moment(read.run_time)}", url_for("pages.report", name=listed.name)
     if not anew:
         return unchanged(f"Approved already: {report}. This request changed nothing more.", address)
-    halt = store().cleaner(listed.name).halt
+    listed = store().cleaner(listed.name)
+    next_run = listed.cleaner.next_run(g.now) if listed.cleaner else None
+    halt = listed.halt or (listed.brakes.hold(next_run) if listed.brakes and next_run else None)
     outlook = f"Nothing of {listed.name} is acted on yet: {halt}" if halt else f"The next run of {listed.name} acts"
     return done(f"Approved: {report}. {outlook}.", address)
 
@@ -92,7 +97,7 @@ def _confirmation(listed: Listed, opened: Review) -> str:
     entries = sorted((entry for entry in opened.covered if entry.state != "Deleted"), key=_place)
     start = bisect_right(entries, request.args.get("after", ""), key=_place)
     page, end = entries[start : start + PAGE_SIZE], start + PAGE_SIZE
-    loaded = Loaded(new_report(listed.name, ReportSpec(resource_info=page)))
+    due, fallback = store().due_with(listed, g.now)
 
     def address(index: int) -> str:
         after = _place(entries[index - 1]) if index > 0 else None
@@ -104,11 +109,22 @@ def _confirmation(listed: Listed, opened: Review) -> str:
         review=opened,
         summary=summarise(entries),
         left_out=len(opened.report.entries) - len(opened.covered),
-        lines=Listing([listed], {listed.name: loaded}, Query(), g.now).lines(store()),
+        acted=Counter(words for entry in entries if (words := _acted_on_as(entry))),
+        kept=sum(entry.state == "Kept" and not entry.kept_until for entry in entries),
+        unchanged=sum(entry.code == "NoChange" or entry.state == "Transformed" for entry in entries),
+        lines=lines_of([row_of(listed.name, entry, entry.state) for entry in page], due, g.now),
+        caveats=caveats(due, fallback, [listed.name]),
         start=start,
         previous=address(start - PAGE_SIZE) if start else None,
         next=address(end) if end < len(entries) else None,
     )
+
+
+def _acted_on_as(entry: Entry) -> str | None:
+    """How the confirmation counts an entry that an approval leads to acting on."""
+    if entry.state == "Kept":
+        return "Kept until a date" if entry.kept_until else None
+    return entry.state if entry.state in ("Eligible", "Pending", "Failed") and entry.code != "NoChange" else None
 
 
 def _place(entry: Entry) -> str:

@@ -26,12 +26,17 @@ def health(listed: Listed, now: datetime) -> Health:
         return Health("idle", "Suspended")
     if listed.pause:
         return Health("warn", "Paused", listed.pause)
+    if not status.active_run and status.next_schedule_time and (late := now - status.next_schedule_time) > LATE_AFTER:
+        return Health("warn", "Overdue", f"its run is {format_duration(late)} late; check that the operator is up")
+    held = listed.brakes.hold(now) if listed.brakes else None
+    if held and held.reason == "Paused":
+        return Health("warn", "Frozen", str(held))
     if status.active_run:
         return Health("good", "Running")
-    if status.next_schedule_time and (late := now - status.next_schedule_time) > LATE_AFTER:
-        return Health("warn", "Overdue", f"its run is {format_duration(late)} late; check that the operator is up")
     if lapsed := lapsed_approval(cleaner):
         return Health("warn", "Unapproved", lapsed)
+    if held:
+        return Health("idle", "Outside window", str(held))
     if status.operator_namespace is None:
         return Health("idle", "Unscheduled", "no operator has seen it yet, so it runs only with cleaner run")
     return Health("good", "Healthy" if status.last_run_time else "Scheduled")

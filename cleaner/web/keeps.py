@@ -17,7 +17,8 @@ from cleaner.api.objects import Kind, Obj, Ref, ref_of
 from cleaner.api.times import parse_duration, parse_time, server_time
 from cleaner.kube.cluster import Cluster
 from cleaner.web.answers import BOTH, TooLate, done, unchanged
-from cleaner.web.pages import named_object, our_markers
+from cleaner.web.naming import named_object
+from cleaner.web.pages import our_markers
 from cleaner.web.store import store
 from cleaner.web.words import moment, object_url
 
@@ -87,7 +88,10 @@ def keep() -> ResponseReturnValue:
     start, span = _start(), None if chosen == "ever" else parse_duration(chosen)
     if span and start + span <= g.now:
         abort(409, f"This form would keep {ref} until {moment(start + span)}, which has passed. Open it again.")
-    marker = marking.keep(*target.arguments, span, start)
+    try:
+        marker = marking.keep(*target.arguments, span, start)
+    except marking.TooLate as error:
+        raise TooLate(str(error)) from None
     after = Target.read()
     _refuse_if_too_late(after)  # A delete can have come in just before the marker.
     remark = f". Its marker {names.KEEP} keeps it beyond that time" if span and after.for_ever else ""

@@ -1,19 +1,20 @@
 """Filters and pages the list of entries. Every filter is in the URL, so that a page can be shared."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime
-from operator import attrgetter
 from urllib.parse import urlencode
 
 from cleaner.actions import action_of
+from cleaner.api.catalog import UnknownKind
 from cleaner.api.errors import BadInput
-from cleaner.api.report import Entry
-from cleaner.installed import Listed
+from cleaner.api.objects import GroupKind
+from cleaner.forecast.fates import Fate
 from cleaner.policy.conditions import Check, ConditionChecker
-from cleaner.web.due import Forecast
-from cleaner.web.store import STATES, Loaded, Row, Store
+from cleaner.web.due import Due
+from cleaner.web.naming import named_kind
+from cleaner.web.rows import STATES, Loaded, Row
 
 PAGE_SIZE = 50
 LONGEST_SEARCH = 300
@@ -27,25 +28,35 @@ class Query:
     namespace: str = ""
     kind: str = ""
     due: str = ""
+    going: str = ""  # "true" for all that will or may go.
     page: int = 1
     report: str = ""  # Which Report is being read, on a page that leads to Approve.
 
     @classmethod
     def read(cls, given: Mapping[str, str]) -> "Query":
-        q, state, namespace, kind, due, page, report = (given.get(name, "").strip() for name in asdict(cls()))
+        q, state, namespace, kind, due, going, page, report = (given.get(name, "").strip() for name in asdict(cls()))
         if len(q) > LONGEST_SEARCH:
             raise BadInput(f"q: a search has at most {LONGEST_SEARCH} characters")
         if state and state.capitalize() not in STATES:
             raise BadInput(f"state: {state!r} is not a state; use one of {', '.join(STATES)}")
+        if going.lower() not in ("", "true", "false"):
+            raise BadInput(f"going: {going!r} is neither true nor false")
         try:
             day, number = date.fromisoformat(due).isoformat() if due else "", int(page or 1)
         except ValueError:
             raise BadInput("due must be a date such as 2027-04-30, and page a whole number") from None
-        return cls(q, state.capitalize(), namespace, kind, day, max(1, number), report)
+        return cls(
+            q, state.capitalize(), namespace, kind, day, "true" * (going.lower() == "true"), max(1, number), report
+        )
 
     @property
     def narrows(self) -> bool:
         return replace(self, page=1, report="") != Query()
+
+    @property
+    def by_object(self) -> bool:
+        """Whether it lists each object once, however many Reports have it."""
+        return bool(self.going or self.due)
 
     def link(self, **changes: str | int) -> str:
         """Any change but one of the page starts again at the first page."""
@@ -55,63 +66,77 @@ class Query:
 
 @dataclass(frozen=True)
 class Line:
-    listed: Listed
-    entry: Entry
-    forecast: Forecast
-    due: datetime | None
+    row: Row
+    fate: Fate | None
+    overdue: bool
+    kept: str | None  # What will keep it when it is due, if the Report does not say so yet.
+    deletable: bool
     checks: list[Check]
-    # The object's age cannot be read, so the Report's reason is shown beside the other checks.
+    # A Report from an earlier release lacks the object's age, so its reason is shown beside the other checks.
     age_unknown: bool
 
 
 class Listing:
-    def __init__(self, cleaners: list[Listed], reports: Mapping[str, Loaded], query: Query, now: datetime) -> None:
-        self._cleaners, self._now = {listed.name: listed for listed in cleaners}, now
-        self._forecasts = {listed.name: Forecast(listed, now) for listed in cleaners}
-        self.kinds = sorted({query.kind, *(kind for each in reports.values() for kind in each.kinds)} - {""})
-        self.namespaces = sorted({query.namespace}.union(*(each.namespaces for each in reports.values())) - {""})
-        rows = [row for name, loaded in reports.items() for row in self._filtered(name, loaded, query)]
-        counts = Counter(row.entry.state for row in rows)
+    def __init__(self, due: Due, query: Query, now: datetime, only: Loaded | None = None) -> None:
+        """With `only`, it lists that Report in its own order, which no new forecast changes between two pages."""
+        kinds, namespaces = (only.kinds, only.namespaces) if only else (due.kinds, due.namespaces)
+        wanted = _kinds_meant(query.kind, due.kinds | kinds)
+        if len(names := {kind for _, kind in wanted}) == 1 and wanted >= _kinds_meant(min(names), due.kinds | kinds):
+            query = replace(query, kind=min(names))
+        self.kinds = sorted({query.kind, *(kind for _, kind in kinds)} - {""})
+        self.namespaces = sorted({query.namespace, *namespaces} - {""})
+        rows = _chosen(due, query, only)
+        if query.namespace:
+            rows = [row for row in rows if row.namespace == query.namespace]
+        if query.kind:
+            rows = [row for row in rows if row.entry.resource.group_kind in wanted]
+        for word in set(query.q.lower().split()):
+            rows = [row for row in rows if word in row.text]
+        counts = Counter(row.state for row in rows)
         self.states = {state: counts[state] for state in STATES if counts[state] or state == query.state}
         self.in_all_states = len(rows)
         if query.state:
-            rows = [row for row in rows if row.entry.state == query.state]
-        if len(reports) > 1:
-            rows.sort(key=attrgetter("order"))
+            rows = [row for row in rows if row.state == query.state]
         self.total, self.pages = len(rows), max(1, -(-len(rows) // PAGE_SIZE))
         self.query = replace(query, page=min(query.page, self.pages))
         self.start = (self.query.page - 1) * PAGE_SIZE
-        self._rows = rows[self.start : self.start + PAGE_SIZE]
+        self.lines = lines_of(rows[self.start : self.start + PAGE_SIZE], due, now, by_object=query.by_object)
+        home = due.namespace_rows.get(query.namespace)
+        # The Namespace that is filtered by, if it will or may go itself.
+        self.home = lines_of([home], due, now, by_object=True)[0] if home else None
 
-    def _filtered(self, name: str, loaded: Loaded, query: Query) -> list[Row]:
-        rows, forecast = loaded.rows, self._forecasts[name]
-        if query.namespace:
-            rows = [row for row in rows if row.entry.resource.namespace == query.namespace]
-        if query.kind:
-            rows = [row for row in rows if row.entry.resource.kind == query.kind]
-        for word in set(query.q.lower().split()):
-            rows = [row for row in rows if word in row.text]
-        if query.due:
-            times = {key: forecast.due(*key) for key in loaded.forecasts if forecast.deletes}
-            that_day = {key for key, due in times.items() if due and due.date().isoformat() == query.due}
-            rows = [row for row in rows if (row.entry.state, row.entry.delete_after) in that_day]
+
+def lines_of(rows: Sequence[Row], due: Due, now: datetime, *, by_object: bool = False) -> list[Line]:
+    cleaners = (due.cleaners[name].cleaner for name in {row.cleaner for row in rows})
+    checkers = {one.name: ConditionChecker(one, now, action_of(one.spec).done) for one in cleaners if one}
+    lines = []
+    for row in rows:
+        entry, fate = row.entry, due.deletion(row) if by_object else due.fate(row)
+        checker, born = checkers.get(row.cleaner), entry.creation_timestamp
+        checks = list(checker.checks(entry, born)) if checker and row.state in _WAITING else []
+        known = [check for check in checks if born or check.name != "objectAge"]
+        kept = None if row.state == "Kept" else due.forecast.kept.get(row.cleaner, {}).get(row.key)
+        deletable = row.cleaner in due.deleting or bool(fate and fate.deletes)
+        lines.append(
+            Line(row, fate, due.overdue(row, fate), kept.text if kept else None, deletable, known, known != checks)
+        )
+    return lines
+
+
+def _chosen(due: Due, query: Query, only: Loaded | None) -> list[Row]:
+    if not query.by_object:
+        return only.rows if only else due.rows
+    rows = due.by_day.get(date.fromisoformat(query.due), []) if query.due else due.going
+    if only is None:
         return rows
+    caused = due.forecast.by_cleaner.get(only.report.name, {})
+    return [only.by_key.get(row.key, row) for row in rows if row.key in only.by_key or row.key in caused]
 
-    def lines(self, store: Store) -> list[Line]:
-        cleaners = {name: listed.cleaner for name, listed in self._cleaners.items() if listed.cleaner}
-        checkers = {
-            name: ConditionChecker(cleaner, self._now, action_of(cleaner.spec).done)
-            for name, cleaner in cleaners.items()
-        }
-        waiting = {id(row): row for row in self._rows if row.cleaner in cleaners and row.entry.state in _WAITING}
-        aged = [row.entry.resource for row in waiting.values() if cleaners[row.cleaner].spec.conditions.object_age]
-        created = store.creation_times(aged)
-        lines = []
-        for row in self._rows:
-            entry, forecast = row.entry, self._forecasts[row.cleaner]
-            born = created.get(entry.resource)
-            checks = list(checkers[row.cleaner].checks(entry, born)) if id(row) in waiting else []
-            known = [check for check in checks if born or check.name != "objectAge"]
-            due = forecast.due(entry.state, entry.delete_after)
-            lines.append(Line(self._cleaners[row.cleaner], entry, forecast, due, known, known != checks))
-        return lines
+
+def _kinds_meant(word: str, present: set[GroupKind]) -> set[GroupKind]:
+    """A kind's own name is looked up in the rows first, since its CRD may be gone."""
+    found = {kind for kind in present if word.lower() in (kind[1].lower(), f"{kind[1]}.{kind[0]}".lower())}
+    try:
+        return found or ({named_kind(word).group_kind} if word else set())
+    except UnknownKind:
+        return set()

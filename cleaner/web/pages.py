@@ -4,16 +4,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 from flask import Blueprint, current_app, g, render_template, request
+from flask.typing import ResponseReturnValue
 
 from cleaner.api.catalog import SECRET
 from cleaner.api.documents import to_yaml
 from cleaner.api.errors import BadInput, CleanerError
-from cleaner.api.objects import REDACTED, Kind, Obj
+from cleaner.api.objects import REDACTED, Obj
 from cleaner.explain import explain
 from cleaner.installed import Listed
 from cleaner.marking import OUR_MARKERS
-from cleaner.web.due import Chart
+from cleaner.web.caveats import caveats
+from cleaner.web.chart import Chart
 from cleaner.web.listing import Listing, Query
+from cleaner.web.naming import named_object
 from cleaner.web.readings import Reading
 from cleaner.web.store import store
 
@@ -23,39 +26,47 @@ pages = Blueprint("pages", __name__)
 @pages.get("/")
 def overview() -> str:
     cleaners = store().cleaners()
-    reports = store().all_loaded(cleaners)
-    return render_template("overview.html", cleaners=cleaners, reports=reports, chart=Chart(cleaners, reports, g.now))
+    due, fallback = store().forecasts.get(cleaners, store().all_loaded(cleaners), g.now)
+    unknown = caveats(due, fallback, due.cleaners)
+    return render_template("overview.html", cleaners=cleaners, due=due, chart=Chart(due, g.now), caveats=unknown)
 
 
 @pages.get("/objects")
 def objects() -> str:
     query, cleaners = replace(Query.read(request.args), report=""), store().cleaners()
-    listing = Listing(cleaners, store().all_loaded(cleaners), query, g.now)
-    return render_template("objects.html", listing=listing, lines=listing.lines(store()))
+    due, fallback = store().forecasts.get(cleaners, store().all_loaded(cleaners), g.now)
+    unknown = caveats(due, fallback, due.cleaners)
+    return render_template("objects.html", listing=Listing(due, query, g.now), caveats=unknown)
 
 
 @pages.get("/cleaners/<name>")
 def report(name: str) -> str:
     query, listed = Query.read(request.args), store().cleaner(name)
-    reading = Reading(store().loaded(listed))
+    due, fallback = store().due_with(listed, g.now)
+    reading = Reading(due.reports.get(name))
     if store().settings.allow_changes:
         reading = current_app.extensions["readings"].open(listed, reading.loaded, query.report)
-    loaded = reading.loaded
-    listing = Listing([listed], {name: loaded} if loaded else {}, replace(query, report=reading.pin), g.now)
-    spec, lines = to_yaml([_shown_spec(listed)]).splitlines(), listing.lines(store())
     return render_template(
-        "report.html", listed=listed, reading=reading, loaded=loaded, listing=listing, lines=lines, spec=spec
+        "report.html",
+        listed=listed,
+        reading=reading,
+        loaded=reading.loaded,
+        listing=reading.loaded and Listing(due, replace(query, report=reading.pin), g.now, reading.loaded),
+        caveats=caveats(due, fallback, [name]),
+        spec=to_yaml([_shown_spec(listed)]).splitlines(),
     )
 
 
 @pages.get("/explain")
-def explanation() -> str:
+def explanation() -> ResponseReturnValue:
+    if "name" not in request.args:
+        return render_template("ask.html", problem=None)
+    try:
+        named = named_object()
+    except BadInput as error:
+        return render_template("ask.html", problem=str(error)), 400
     found = explain(
-        store().reader,
-        *named_object(),
-        g.now,
-        operator_namespace=store().settings.operator_namespace,
-        reports=store().report,
+        store().reader, *named, g.now, operator_namespace=store().settings.operator_namespace, reports=store().report
     )
     return render_template("explain.html", found=found, markers=_removable_markers())
 
@@ -79,16 +90,3 @@ def _shown_spec(listed: Listed) -> Obj:
     spec: Obj = listed.manifest.get("spec") or {}
     hidden = ("patch", "transform") if listed.selects(SECRET.group_kind) else ()
     return {key: REDACTED if key in hidden else value for key, value in spec.items()}
-
-
-def named_object() -> tuple[Kind, str | None, str]:
-    """The object that the address names."""
-    word, namespace, name = (request.args.get(key) for key in ("kind", "namespace", "name"))
-    if not word or not name:
-        raise BadInput("the address needs a kind and a name, as in ?kind=ConfigMap&namespace=shop&name=old-settings")
-    # With a group, even a blank one, the kind is exact: two groups can each have a kind of one name.
-    group, reader = request.args.get("group"), store().reader
-    kind = reader.catalog().named(word) if group is None else reader.kind(group, word)
-    if kind.namespaced and not namespace:
-        raise BadInput(f"a {kind.kind} lives in a namespace; add &namespace= to the address")
-    return kind, namespace if kind.namespaced else None, name

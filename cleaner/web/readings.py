@@ -11,7 +11,7 @@ from cachetools import TTLCache
 
 from cleaner.installed import Listed
 from cleaner.review import NotApproved, Receipt, review_of
-from cleaner.web.store import Loaded
+from cleaner.web.rows import Loaded
 
 HELD_FOR = 3600.0
 MOST_ENTRIES = 50_000
@@ -39,7 +39,8 @@ class Readings:
         with self._lock:
             if pin in ("", newest.version):
                 reading = self._held.get((uid, newest.version))
-                if not (reading and reading.receipt and reading.receipt.generation == generation):
+                receipt = reading.receipt if reading and reading.loaded is newest else None
+                if not (reading and receipt and receipt.generation == generation):
                     reading = Reading(newest, newest.version, _receipt(listed, newest))
                 self._held[uid, reading.pin] = reading
                 return reading

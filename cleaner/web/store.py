@@ -1,69 +1,45 @@
 """Reads and caches what the pages show. A Report is loaded once for each resourceVersion, so large ones stay quick."""
 
 import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
-from math import inf
-from operator import attrgetter
+from typing import NamedTuple
 
-from flask import abort, current_app
+from flask import abort, current_app, flash
 
 from cleaner.api.catalog import CLEANER, REPORT
-from cleaner.api.errors import CleanerError
-from cleaner.api.objects import Kind, Meta, Ref, meta_of
-from cleaner.api.report import Entry, Report, State, summarise
-from cleaner.api.selectors import name_is
+from cleaner.api.names import CLEANER_LABEL
+from cleaner.api.report import Report, label_value
+from cleaner.api.selectors import Requirement, name_is
 from cleaner.installed import Listed, list_cleaners, listed
 from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError
 from cleaner.policy.key import CleanerKey
+from cleaner.web.due import Due
+from cleaner.web.forecasts import Forecasts
+from cleaner.web.rows import Loaded
 from cleaner.web.settings import Settings
 
 PATIENCE = 30.0
 READS_AT_ONCE = 8
-# What needs a look comes first.
-STATES: tuple[State, ...] = ("Failed", "Unknown", "Eligible", "Pending", "Kept", "Deleted", "Transformed")
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    cleaner: str
-    entry: Entry
-    text: str  # What a search looks in, in lower case.
-    order: tuple[int, float]
-
-
-class Loaded:
-    """A Report, ready to be searched."""
-
-    def __init__(self, report: Report, version: str = "") -> None:
-        """`version` is the stored Report's resourceVersion."""
-        self.report, self.version, self.summary = report, version, summarise(report.entries)
-        for entry in report.entries:
-            entry.full_resource = entry.transformed = None  # So that no page can show an object's contents.
-        self.rows = sorted((_row(report.name, entry) for entry in report.entries), key=attrgetter("order"))
-        self.forecasts = Counter((entry.state, entry.delete_after) for entry in report.entries)
-        self.kinds = {entry.resource.kind for entry in report.entries}
-        self.namespaces = {entry.resource.namespace for entry in report.entries if entry.resource.namespace}
-
-
-def _row(cleaner: str, entry: Entry) -> Row:
-    due = entry.delete_after.timestamp() if entry.delete_after else inf
-    text = f"{entry.resource} {entry.message or ''} {entry.reason or ''}".lower()
-    return Row(cleaner, entry, text, (STATES.index(entry.state), due))
+class _Known(NamedTuple):
+    version: tuple[str, str]
+    parts: frozenset[str]  # The names that the head gives.
+    present: frozenset[str]  # Those of them that existed when it was loaded.
+    loaded: Loaded | None
 
 
 class Store:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self.cluster, self.settings = cluster, settings
-        # An error page is better than one that never loads.
+        # An error page is better than one that waits for retries.
         self.reader = cluster.impatient(PATIENCE)
-        self._loaded: dict[CleanerKey, tuple[tuple[str, str], Loaded | None]] = {}
+        self.forecasts = Forecasts(cluster, settings.operator_namespace)
+        self._loaded: dict[CleanerKey, _Known] = {}
         self._loading: dict[CleanerKey, threading.Lock] = defaultdict(threading.Lock)
-        self._created = lru_cache(10_000)(self._read_created)
 
     def cleaners(self) -> list[Listed]:
         cleaners = list_cleaners(self.reader, self.settings.operator_namespace)
@@ -77,17 +53,31 @@ class Store:
             abort(404, f"There is no Cleaner named {name}.")
         return listed(self.reader, [manifest], self.settings.operator_namespace)[0]
 
+    def due_with(self, cleaner: Listed, now: datetime) -> tuple[Due, str | None]:
+        """The forecast for a Cleaner's own pages, which need only the right to read it and its Report."""
+        try:
+            cleaners = list(({each.name: each for each in self.cleaners()} | {cleaner.name: cleaner}).values())
+            reports = self.all_loaded(cleaners)
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            cleaners, reports = [cleaner], self.all_loaded([cleaner])
+            flash(
+                "The other Cleaners or their Reports may not be read, so what they delete first is not known.", "idle"
+            )
+        return self.forecasts.get(cleaners, reports, now)
+
     def loaded(self, cleaner: Listed) -> Loaded | None:
-        head = self._meta(REPORT, *cleaner.key)
-        if head is None:
+        pages = self.reader.pages(REPORT, cleaner.key.namespace, fields=(name_is(cleaner.name),), metadata_only=True)
+        heads = [obj for page in pages for obj in page]
+        if not heads:
             return None
-        version = cleaner.manifest["metadata"]["uid"], head.resource_version
+        version = cleaner.manifest["metadata"]["uid"], heads[0]["metadata"]["resourceVersion"]
         with self._loading[cleaner.key]:
             known = self._loaded.get(cleaner.key)
-            if known is None or known[0] != version:
-                report = cleaner.report(self.reader)
-                known = self._loaded[cleaner.key] = version, Loaded(report, head.resource_version) if report else None
-        return known[1]
+            if known is None or known.version != version or known.present != self._present(cleaner, known.parts):
+                known = self._loaded[cleaner.key] = self._load(cleaner, version)
+        return known.loaded
 
     def all_loaded(self, cleaners: list[Listed]) -> dict[str, Loaded]:
         with ThreadPoolExecutor(READS_AT_ONCE) as pool:
@@ -98,25 +88,19 @@ class Store:
         loaded = self.loaded(cleaner)
         return loaded.report if loaded else None
 
-    def creation_times(self, refs: list[Ref]) -> dict[Ref, datetime | None]:
-        """Reads creation times, which entries do not store. None if the object is gone or may not be read."""
+    def _load(self, cleaner: Listed, version: tuple[str, str]) -> _Known:
+        head = self.reader.get(REPORT, *cleaner.key) or {}
+        parts = frozenset((head.get("spec") or {}).get("parts") or ())
+        present, report = self._present(cleaner, parts), cleaner.report(self.reader)
+        return _Known(version, parts, present, Loaded(report, version[1], in_parts=bool(parts)) if report else None)
 
-        def created(ref: Ref) -> datetime | None:
-            with suppress(CleanerError):
-                return self._created(ref)
-            return None
-
-        with ThreadPoolExecutor(READS_AT_ONCE) as pool:
-            return dict(zip(refs, pool.map(created, refs), strict=True))
-
-    def _read_created(self, ref: Ref) -> datetime | None:
-        meta = self._meta(self.reader.kind(*ref.group_kind), ref.namespace, ref.name)
-        return meta.created if meta and ref.uid in (None, meta.ref.uid) else None
-
-    def _meta(self, kind: Kind, namespace: str | None, name: str) -> Meta | None:
-        fields = (name_is(name),)
-        found = [obj for page in self.reader.pages(kind, namespace, fields=fields, metadata_only=True) for obj in page]
-        return meta_of(found[0]) if found else None
+    def _present(self, cleaner: Listed, parts: frozenset[str]) -> frozenset[str]:
+        """Deleting a part does not change the head's resourceVersion."""
+        if not parts:
+            return parts
+        label = (Requirement(CLEANER_LABEL, "in", (label_value(cleaner.name),)),)
+        pages = self.reader.pages(REPORT, cleaner.key.namespace, labels=label, metadata_only=True, cached=True)
+        return parts.intersection(obj["metadata"]["name"] for page in pages for obj in page)
 
 
 def store() -> Store:

@@ -3,8 +3,15 @@
 import pytest
 
 from cleaner.sandbox.processes import wait_for
+from cleaner.web import forecasts
 from cleaner.web.app import create_app
 from cleaner.web.settings import Settings
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """On a busy machine, a page would otherwise fall back to the Reports."""
+    monkeypatch.setattr(forecasts, "WAITED_FOR", 20)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The real command, in real Chromium, against the real control plane."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -81,16 +82,22 @@ def test_sign_in_search_keep_approve_undo_and_sign_out_by_keyboard(world, page, 
 def test_pages_fit_a_phone_in_light_and_dark(world, page, start_dashboard):
     long = "x" * 200
     marked = world.config_map(long)
+    world.config_map("due")
     world.cleaner(schedule="@daily", resourceDeleteConditions={"occurrences": 3, "reviewedAt": "2100-01-01"})
-    world.run()
+    world.cleaner(name=long, action="Scan")
+    world.run(), world.run(long)
     address, backgrounds = start_dashboard("--allow-changes"), set()
-    page.set_viewport_size({"width": 360, "height": 740})
     obj = f"?kind=ConfigMap&namespace={world.name}&name={long}"
     world.annotate(marked, {names.KEEP_UNTIL: "2100-01-01"})
     report = f"cleaners/{world.name}"
     for path in ("", "objects", report, f"{report}/approve", f"explain{obj}", f"keep{obj}", f"unkeep{obj}"):
         assert page.goto(address + path).ok
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        for width in (1100, 360):
+            page.set_viewport_size({"width": width, "height": 740})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+    page.goto(address)
+    page.get_by_role("link", name=re.compile(r"^\w{3} \d+ \w{3} 1$")).click()
+    expect(page.get_by_role("rowheader")).to_have_text(re.compile("due"))
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))

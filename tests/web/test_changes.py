@@ -63,6 +63,19 @@ def test_approve_sets_the_action_and_the_time_of_the_report_shown(world, client,
     assert (spec.action, spec.conditions.dump()) == ("Delete", approval)
 
 
+def test_approve_counts_only_what_it_would_delete_and_says_that_a_window_is_closed(world, client):
+    world.config_map("old")
+    world.config_map("for-now", annotations={names.KEEP_UNTIL: "2100-01-01"})
+    for name in "abc":
+        world.config_map(name, annotations={names.KEEP: "true"})
+    world.cleaner(action="Scan", windows={"deny": [{"from": "2020-01-01", "until": "2100-01-01"}]})
+    world.run()
+    page = text(client.get(address := f"/cleaners/{world.name}/approve"))
+    assert "will delete 2 objects (1 Eligible, 1 Kept until a date)" in page
+    assert "also covers 3 Kept objects" in page
+    assert "is acted on yet: the Cleaner is in a period of windows.deny" in text(confirm(client, address))
+
+
 def test_approve_fails_after_an_edit_since_the_confirmation(world, client, scan):
     address = f"/cleaners/{world.name}/approve"
     shown = fields(client.get(address))

@@ -6,16 +6,22 @@ from datetime import timedelta
 import pytest
 
 from cleaner.api import names
+from cleaner.api.catalog import REPORT
 from cleaner.kube.cluster import connect
 from cleaner.kube.credentials import Target
 from cleaner.sandbox.control_plane import ControlPlane
+from cleaner.sandbox.processes import wait_for
+from cleaner.store import reports
 from cleaner.web import listing
 from cleaner.web.app import create_app
 from cleaner.web.settings import Settings
 from tests.support.build import manifest
+from tests.support.lua import function
 from tests.support.pages import link, listed, text
+from tests.support.workloads import replicated
 
 WAITING = {"occurrences": 3}
+CLOSED = {"deny": [{"from": "2020-01-01", "until": "2100-01-01"}]}
 
 
 @pytest.fixture
@@ -44,6 +50,45 @@ def test_the_address_searches_and_filters(visit, report, query, expected):
     assert listed(visit().get(f"{report}?{query}")) == expected
 
 
+def test_lists_and_explain_take_the_same_spellings_of_a_kind(world, visit):
+    world.create(replicated("Deployment", "shop", 0)), world.config_map("other")
+    world.cleaner(world.selector(), world.selector("Deployment", group="apps"), resourceDeleteConditions=WAITING)
+    world.run()
+    client = visit()
+    for kind in ("deploy", "deployments", "Deployment", "deployment.apps", "deployments.v1.apps", "deploy&group=apps"):
+        assert listed(client.get(f"/objects?kind={kind}")) == ["shop"]
+        assert "will be deleted" in text(client.get(f"/explain?kind={kind}&namespace={world.name}&name=shop"))
+    assert listed(client.get("/objects?kind=nonsense")) == listed(client.get("/objects?kind=deployment.batch")) == []
+    assert client.get("/explain").status_code == 200
+    typo = client.get("/explain?kind=deploymnt&name=shop")
+    assert (typo.status_code, "did you mean" in text(typo), 'value="shop"' in typo.text) == (400, True, True)
+
+
+def test_explain_folds_what_never_matches_dates_what_will_and_is_green_only_when_sure(world, visit):
+    world.config_map("young")
+    world.cleaner(world.selector(labelSelector="other=yes"))
+    client, address = visit(), f"/explain?kind=cm&namespace={world.name}&name=young"
+    assert "answer good" in client.get(address).text
+    world.cleaner(world.selector(evaluate=function("return {matching = false}")), name=f"{world.name}-script")
+    assert "answer warn" in client.get(address).text
+    world.cleaner(world.selector(where="age(metadata.creationTimestamp) > duration('9d')"), name=f"{world.name}-age")
+    shown, folded = client.get(address).text.split("<details")
+    assert ("No match yet" in shown, "will be deleted in " in shown, "-script" in shown) == (True, True, False)
+    assert "2 Cleaners that do not match" in folded
+
+
+def test_a_report_that_loses_a_part_says_so(world, visit, monkeypatch):
+    monkeypatch.setattr(reports, "PART_BYTES", 1)
+    world.config_map("one"), world.config_map("two"), world.cleaner(action="Scan")
+    world.run()
+    client, words = visit(allow_changes=True), "is lost, with the entries of 1 of its 2 objects"
+    assert words not in text(client.get(f"/cleaners/{world.name}"))
+    (part,) = world.cluster.get(REPORT, *world.key)["spec"]["parts"]
+    world.remove(world.cluster.get(REPORT, None, part))
+    wait_for(lambda: words in text(client.get("/")), "the notice")
+    assert listed(client.get(f"/cleaners/{world.name}")) == ["one"]
+
+
 def test_paging_keeps_the_filters(visit, report, monkeypatch):
     monkeypatch.setattr(listing, "PAGE_SIZE", 2)
     client = visit()
@@ -51,7 +96,7 @@ def test_paging_keeps_the_filters(visit, report, monkeypatch):
     assert listed(second) == listed(client.get(f"{report}?state=Pending&page=99")) == ["gamma"]
 
 
-@pytest.mark.parametrize("query", ["state=Gone", "page=two", "due=soon", "q=" + "x" * 301])
+@pytest.mark.parametrize("query", ["state=Gone", "page=two", "due=soon", "going=maybe", "q=" + "x" * 301])
 def test_an_address_that_cannot_be_read_is_refused(visit, query):
     assert visit().get(f"/objects?{query}").status_code == 400
 
@@ -84,14 +129,14 @@ def test_progress_follows_new_runs_and_an_unchanged_report_is_not_read_again(wor
     assert 'value="0.5" aria-label="occurrences"' in client.get(report).text
 
 
-def test_object_age_is_read_from_the_object_or_else_from_the_report(world, visit):
-    obj = world.config_map("young")
+def test_object_age_is_from_the_report_and_an_older_report_gives_its_reason(world, visit):
+    world.config_map("young")
     world.cleaner(resourceDeleteConditions={"objectAge": "45d"})
     world.run()
     page = visit().get(f"/cleaners/{world.name}")
     assert "old, deleted after 45d" in text(page)
     assert "at the last run" not in text(page)
-    world.remove(obj)
+    world.cluster.patch(REPORT, *world.key, [{"op": "remove", "path": "/spec/resourceInfo/0/creationTimestamp"}])
     assert "old, deleted after 45d (at the last run)" in text(visit().get(f"/cleaners/{world.name}"))
 
 
@@ -100,6 +145,8 @@ def test_object_age_is_read_from_the_object_or_else_from_the_report(world, visit
     [
         ({"suspend": True}, {}, "Suspended"),
         ({"schedule": "61 * * * *"}, {}, "Invalid"),
+        ({"windows": CLOSED}, {}, "Outside window the Cleaner is in a period of windows.deny"),
+        ({"windows": CLOSED}, {"nextScheduleTime": "2020-01-01T00:00:00Z"}, "Overdue"),
         ({}, {"failureMessage": "cannot list Pods"}, "Failing cannot list Pods"),
         ({}, {"nextScheduleTime": "2020-01-01T00:00:00Z"}, "Overdue"),
         ({}, {"operatorNamespace": "ops", "lastRunTime": "2020-01-01T00:00:00Z"}, "Healthy"),
