@@ -38,7 +38,8 @@ def conclude(
     acting = {listed.name for listed in cleaners if listed.cleaner and listed.cleaner.spec.action != "Scan"}
     acting -= {standing.cleaner for standing in standings if standing.state == "Invalid"}
     outlook, words = _sum_up(ref, standings, fates, deletion, waiting, forecast, acting)
-    blind = [name for name in sorted(acting) if name in forecast.blind or name in forecast.from_reports]
+    deleting = (name for name in sorted(acting) if (action := by_name[name].action) and action.removes)
+    blind = [name for name in deleting if name in forecast.blind or name in forecast.from_reports]
     found = Explanation(resource=ref, outlook=outlook, answer=f"{ref} {words}.", cleaners=standings)
     blind = [
         name

@@ -116,20 +116,24 @@ class _Stage:
             return from_report(entrant, report, context, self._result)
         try:
             return self._on_objects(entrant, context)
+        except InvalidCleaner as error:
+            self._result.invalid[name] = str(error)
+            return None
         except CleanerError as error:
-            if report is None or isinstance(error, InvalidCleaner):
+            if report is None:
                 self._result.errors[name] = str(error)
                 return None
             self._result.from_reports[name] = str(error)
             return from_report(entrant, report, context, self._result)
 
     def spare_transforms(self) -> None:
-        """A Transform is played only once for each object, unless its results can lead to a deletion."""
+        """Only each object's first Transform is shown, so later ones are played only if they can lead to a deletion."""
         deleting = [live for one, live in self._live if not one.cleaner.spec.transforms]
         changing = [live for one, live in self._live if one.cleaner.spec.transforms]
         matter = any(other.sees_changes_to(kind) for live in changing for kind in live.kinds for other in deleting)
-        for live in changing:
-            live.follows_changes = matter
+        for live in () if matter else changing:
+            live.selections_left = len(changing) - 1 + (live.reads_users and bool(deleting))
+            live.matters = False
 
     def _on_objects(self, entrant: Entrant, context: LaterContext) -> Playing:
         if entrant.refused:

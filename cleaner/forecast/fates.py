@@ -82,6 +82,7 @@ class Forecast:
     overdue: dict[str, datetime] = field(default_factory=dict)  # By Cleaner, a scheduled run that was not made.
     from_reports: dict[str, str] = field(default_factory=dict)  # By Cleaner, why only its Report was read.
     errors: dict[str, str] = field(default_factory=dict)  # By Cleaner, why it could not be played at all.
+    invalid: dict[str, str] = field(default_factory=dict)  # By Cleaner, why it does not run in this cluster.
     notes: list[str] = field(default_factory=list)
 
     def add(self, fate: Fate) -> None:

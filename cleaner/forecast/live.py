@@ -10,6 +10,7 @@ from typing import Any
 from cleaner.api.catalog import NAMESPACE
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Ref
+from cleaner.api.selectors import parse_labels
 from cleaner.api.times import format_time
 from cleaner.forecast.cast import Cast, LaterContext
 from cleaner.forecast.fates import Forecast
@@ -17,7 +18,9 @@ from cleaner.forecast.world import Event
 from cleaner.kube.only_these import OnlyThese
 from cleaner.kube.source import Source
 from cleaner.plan.candidates import select
+from cleaner.policy import propagation
 from cleaner.policy.trigger import Trigger
+from cleaner.selection.expired import TTL_MARKERS
 from cleaner.selection.select import Selection
 from cleaner.validation import check_against
 
@@ -46,8 +49,9 @@ class Live:
         self._forecast, self._cleanup, self._only = forecast, cleanup, only
         self._context = context if only is None else _NarrowContext(**_fields(context), refs=only)
         self._selectors = context.cleaner.spec.resource_policy_set.resource_selectors
-        self._count, self._served_before = 0, 0
-        self.follows_changes = True
+        self._served_before = 0
+        self.selections_left = MOST_SELECTIONS
+        self.matters = True  # Whether its later selections can lead to a deletion.
         check_against(context.cleaner, context.operator_client)
         self.cast, selection = self._select(context.now)
         self.kinds = {kind.group_kind for matcher in selection.matchers for kind in matcher.kinds}
@@ -58,12 +62,32 @@ class Live:
         by_labels = kind == NAMESPACE.group_kind and any(selector.namespace_selector for selector in self._selectors)
         return self.reads_users or by_labels or kind in self.kinds
 
+    @cached_property
+    def _keys_read(self) -> set[str] | None:
+        """The labels and annotations that the Cleaner goes by. None if it may read more of an object."""
+        spec, selectors = self._context.cleaner.spec, self._selectors
+        rules = (one.where or one.evaluate or one.unused or one.field_selector or one.keep_newest for one in selectors)
+        if any(rules) or spec.transforms or spec.resource_policy_set.aggregated_selection:
+            return None
+        terms = [term for one in selectors for term in one.labels]
+        terms += (term for one in selectors if one.namespace_selector for term in parse_labels(one.namespace_selector))
+        ttls = (key for marker in TTL_MARKERS for key in (marker.key, marker.restarted_by) if key)
+        own = (key for one in selectors for key in one.ttl_from)
+        return {
+            *(term.key for term in terms),
+            *ttls,
+            *own,
+            *self._context.keeping.markers.keys,
+            *propagation.ANNOTATIONS,
+        }
+
     def _depends_on(self, event: Event) -> bool:
         kind = event.resource.group_kind
-        if not self.follows_changes:
+        if self.selections_left < (0 if self.matters else 1):
             return False
         if event.what == "Updated":
-            return self.sees_changes_to(kind)
+            read = self._keys_read is None or event.keys is None or not event.keys.isdisjoint(self._keys_read)
+            return read and self.sees_changes_to(kind) and (self.matters or event.cleaner != self._context.cleaner.name)
         if event.what == "Orphaned":
             return kind in self.kinds and any(one.where or one.evaluate or one.unused for one in self._selectors)
         waste = event.cleaner == self._context.cleaner.name and all(selector.unused for selector in self._selectors)
@@ -72,13 +96,14 @@ class Live:
     def _again(self, run: datetime) -> Cast | None:
         source = self._context.world.source
         self._served_before = self._served_before or source.served
+        self.selections_left -= 1
         try:
-            if self._count > MOST_SELECTIONS or source.served - self._served_before > MOST_OBJECTS:
+            if self.selections_left < 0 or source.served - self._served_before > MOST_OBJECTS:
                 raise CleanerError("too much changes by then")
             self._current.close()
             return self._select(run)[0]
         except CleanerError as error:
-            self.follows_changes = False
+            self.selections_left = -1
             self._forecast.blind[self._context.cleaner.name] = (
                 f"what earlier runs will make it match from {format_time(run)} on is not known: {error}"
             )
@@ -87,7 +112,6 @@ class Live:
     def _select(self, time: datetime) -> tuple[Cast, Selection]:
         self._current = self._cleanup.enter_context(ExitStack())
         context = self._current.enter_context(self._context.at(time, Trigger()))
-        self._count += 1
         try:
             selection = select(context, witnessed=self._only is None)
         except CleanerError:

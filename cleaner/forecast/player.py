@@ -198,7 +198,7 @@ class Player:
             if deletes:
                 removed[ref.key] = ref
             elif decision.match.wanted and not self._hold:
-                self._world.update(decision.match.wanted, self.name)
+                self._world.update(decision.match.meta, decision.match.wanted, self.name)
         along = taken_along(self._spec, decisions, self._world.doomed)
         along |= {one.key: (one, ref) for ref in removed.values() for one in self._cast.along.get(ref.key, ())}
         for key, (ref, root) in along.items():

@@ -21,6 +21,8 @@ class Event(NamedTuple):
     what: Literal["Deleted", "Updated", "Orphaned"]
     resource: Ref
     cleaner: str
+    # Of an update: the labels and annotations that it changed. None if it changed other metadata too.
+    keys: frozenset[str] | None = None
 
 
 class World:
@@ -76,10 +78,14 @@ class World:
         self.events += (Event("Deleted", ref, cleaner) for ref in refs)
         self.events += (Event("Orphaned", ref, cleaner) for ref in (self.ties.delete(keys) if self.ties else ()))
 
-    def update(self, obj: Obj, cleaner: str) -> None:
+    def update(self, old: Meta, obj: Obj, cleaner: str) -> None:
         meta = meta_with_copies(obj)
+        changed = {*(old.labels.items() ^ meta.labels.items()), *(old.annotations.items() ^ meta.annotations.items())}
+        same_ties = (old.owners, old.finalizers) == (meta.owners, meta.finalizers)
         self.source.changes.updated[meta.ref.group_kind][meta.ref.key] = obj
-        self.events.append(Event("Updated", meta.ref, cleaner))
+        self.events.append(
+            Event("Updated", meta.ref, cleaner, frozenset(key for key, _ in changed) if same_ties else None)
+        )
         if self.ties:
             self.ties.update(meta)
         if meta.ref.group_kind == NAMESPACE.group_kind:

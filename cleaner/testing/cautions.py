@@ -14,8 +14,6 @@ def cautions(playing: Playing) -> Iterator[str]:
     case = playing.case
     if all(cleaner.spec.action == "Scan" for cleaner in playing.cleaners.values()):
         yield "every Cleaner is a Scan, which deletes nothing, so stays cannot fail; add playScans: true"
-    if sum(cleaner.spec.action == "Transform" for cleaner in playing.cleaners.values()) > 1:
-        yield "a Transform that matches only the result of another may be missed; test each in a file of its own"
     for name, cleaner in playing.cleaners.items():
         if idle := why_idle(playing, name):
             yield f"Cleaner {name} acts on nothing in this test: {idle}"

@@ -44,7 +44,7 @@ def _play(playing: Playing) -> None:
     for name, cleaner in playing.cleaners.items():
         if any(selector.metric_source for selector in cleaner.spec.resource_policy_set.resource_selectors):
             raise CleanerError(f"Cleaner {name} has a metricSource, and a test asks no server; try it with scan")
-    if errors := playing.forecast.errors:
+    if errors := playing.forecast.errors | playing.forecast.invalid:
         raise CleanerError("; ".join(f"Cleaner {name} could not be played: {why}" for name, why in errors.items()))
 
 

@@ -79,4 +79,4 @@ def test_diff_does_not_call_a_file_harmless_that_it_could_not_play(world, tmp_pa
         tmp_path / "c.yaml", cleaner_manifest(world.selector(labelSelector="a!=b"), name=world.name, schedule=DAILY)
     )
     done = world.cli("diff", "-f", wider, kubeconfig=reader)
-    assert (done.returncode, "change nothing" in done.stdout, "could not be played" in done.stderr) == (1, False, True)
+    assert (done.returncode, done.stdout, "could not be played" in done.stderr) == (1, "", True)

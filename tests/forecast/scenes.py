@@ -27,6 +27,10 @@ class MadeUp:
         for number in range(size):
             self.add_object(f"o{number}")
         self.cleaners = [self.cleaner(f"{name}-{number}") for number in range(self.random.randint(1, 3))]
+        if any("patch" in cleaner["spec"] for cleaner in self.cleaners):
+            swept = {"kind": "ConfigMap", "labelSelector": f"scene={name},swept=yes"}
+            spec = {"schedule": self.random.choice(SCHEDULES), "resourceDeleteConditions": {"occurrences": 1}}
+            self.cleaners.append(cleaner_manifest(swept, name=f"{name}-sweep", **spec))
 
     def chance(self, share):
         return self.random.random() < share

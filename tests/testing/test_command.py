@@ -188,7 +188,7 @@ def test_transforms_of_two_cleaners_and_a_deletion_are_all_expected():
     using = [old(), patching("a", 0), patching("b", 1)]
     result = run(GOES | {"transformedAt": [FIRST, SECOND]}, using=using)
     assert result["result"] == "Passed"
-    assert "the result of another may be missed" in result["warnings"][0]
+    assert not result.get("warnings")
     assert failure(GOES | {"transformedAt": FIRST}, using=using).startswith("WrongTime")
 
 

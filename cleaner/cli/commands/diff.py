@@ -52,21 +52,19 @@ def command(
     deleted = [one for one in difference.deletions(before, after) if one.fate.worth_listing]
     transformed = difference.transforms(before, after)
     # A Report cannot show what an edit will match.
-    errors = after.errors | {name: why for name, why in after.from_reports.items() if name in names}
+    errors = before.errors | after.errors | {name: why for name, why in after.from_reports.items() if name in names}
     warnings = [*forecasts.unknowns(edited, after, names), *_held_back(after, names)]
-    warnings += (
-        f"{name}, as it is in the cluster, could not be played: {why}"
-        for name, why in before.errors.items()
-        if name not in errors
-    )
+    if errors:
+        forecasts.complain(edited, [], errors)
+        raise typer.Exit(1)
     if output == options.Format.table:
-        _print(deleted, transformed, f"by {format_time(until)}", sure=not errors)
+        _print(deleted, transformed, f"by {format_time(until)}")
     else:
         lists = {"items": list(map(_dump, deleted)), "transforms": list(map(_dump, transformed)), "warnings": warnings}
         print_data({"now": format_time(time), "until": format_time(until)} | lists, output)
-    forecasts.complain(edited, warnings, errors)
-    if errors or (exit_code and (deleted or transformed)):
-        raise typer.Exit(1 if errors else DIFFERS)
+    forecasts.complain(edited, warnings, {})
+    if exit_code and (deleted or transformed):
+        raise typer.Exit(DIFFERS)
 
 
 def _held_back(after: Forecast, names: Collection[str]) -> Iterator[str]:
@@ -100,7 +98,7 @@ def _time(fate: Fate | None) -> str | None:
     return format_time(fate.at) if fate else None
 
 
-def _print(deleted: list[Difference], transformed: list[Difference], by: str, *, sure: bool) -> None:
+def _print(deleted: list[Difference], transformed: list[Difference], by: str) -> None:
     from cleaner.api.text import counted
     from cleaner.cli.forecasts import print_rows, ref_cells
 
@@ -123,5 +121,5 @@ def _print(deleted: list[Difference], transformed: list[Difference], by: str, *,
         )
         title = "\n" * bool(number) + f"{counted(len(found), 'object')} {words}:"
         print_rows(title, ("KIND", "NAMESPACE", "NAME", "BEFORE", "AFTER", "CLEANER", "GOES WITH"), rows)
-    if sure and not (deleted or transformed):
+    if not (deleted or transformed):
         print(f"The files change nothing about what goes {by}.")
