@@ -10,6 +10,7 @@ from cleaner.api.objects import Kind, Meta, Obj, Ref, meta_of
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
 from cleaner.policy.copies import may_be_copy
+from cleaner.policy.followers import leader_of
 from cleaner.policy.markers import Markers
 
 OUR_MARKERS = (names.KEEP, names.KEEP_UNTIL, names.IGNORE, names.IGNORE_UNTIL)
@@ -36,8 +37,8 @@ def keep(cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: t
             value = present if parse_time(present) > end else value
         except ValueError:
             value = present  # An unreadable time keeps for ever.
-    marked = meta_of(cluster.patch(kind, namespace, name, {"metadata": {place: {key: value}}}))
-    if why := _going(cluster, marked):
+    obj = cluster.patch(kind, namespace, name, {"metadata": {place: {key: value}}})
+    if why := _going(cluster, marked := meta_of(obj)) or _leader_going(cluster, obj):
         raise TooLate(f"it is too late to keep {marked.ref}, since {why}; it has the marker, but will go all the same")
     return f"{key}={value}"
 
@@ -65,6 +66,35 @@ def still_kept_by(cluster: Cluster, kind: Kind, namespace: str | None, name: str
             f"Namespace {namespace}, which has the {words}" for marker, words, _ in markers.on(home) if marker.inherited
         )
     return found
+
+
+def outlasting(cluster: Cluster, kind: Kind, namespace: str | None, name: str, marker: str, end: datetime) -> list[str]:
+    """Says what still keeps the object at `end`, apart from the `marker` that `keep` gave, and how to take it off."""
+    markers, meta = Markers((), end), meta_of(_get(cluster, kind, namespace, name))
+    found = [
+        (f"its {words}", held.key, f"{str(kind).lower()}/{name}{f' -n {namespace}' * bool(namespace)}")
+        for held, words, _ in markers.on(meta)
+        if f" {marker}" not in words
+    ]
+    if home := _namespace(cluster, namespace):
+        inherited = ((held.key, words) for held, words, _ in markers.on(home) if held.inherited)
+        found += ((f"the {words} of its Namespace", key, f"namespace/{namespace}") for key, words in inherited)
+    return [f"{what} stays, and keeps it after that time; {_how_to_remove(key, target)}" for what, key, target in found]
+
+
+def _how_to_remove(key: str, target: str) -> str:
+    if key in OUR_MARKERS:
+        return f"to take it off, run `cleaner unkeep {target}` and then this command again"
+    return "it is another tool's marker, so take it off in the object's manifest or with kubectl"
+
+
+def _leader_going(cluster: Cluster, obj: Obj) -> str | None:
+    with suppress(CleanerError):  # The user may have rights on the object alone.
+        if leader := leader_of(obj):
+            found = cluster.get(cluster.kind(*leader.group_kind), leader.namespace, leader.name)
+            if found and meta_of(found).terminating:
+                return f"it goes with {leader}, which is being deleted"
+    return None
 
 
 def _going(cluster: Cluster, meta: Meta) -> str | None:

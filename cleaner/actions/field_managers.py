@@ -7,7 +7,7 @@ field that a chart drops. Only a second write, which changes nothing but `manage
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cleaner.actions.fresh import REPLACES, RESTORED_FROM
+from cleaner.actions.fresh import REPLACES, RESTORED_FROM, UNDONE
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import FIELD_MANAGER, IGNORE_UNTIL, PREFIX
 from cleaner.api.objects import Kind, Obj, ref_of
@@ -18,7 +18,7 @@ ATTEMPTS = 10  # Controllers write a new object's status several times in its fi
 Field = tuple[str, ...]
 _ANNOTATIONS = ("f:metadata", "f:annotations")
 _OWNERS = ("f:metadata", "f:ownerReferences")
-_ALWAYS_OURS = {(*_ANNOTATIONS, f"f:{key}") for key in (IGNORE_UNTIL, RESTORED_FROM, REPLACES)}
+_ALWAYS_OURS = {(*_ANNOTATIONS, f"f:{key}") for key in (IGNORE_UNTIL, RESTORED_FROM, REPLACES, UNDONE)}
 
 
 def give_back(cluster: Cluster, kind: Kind, live: Obj, *earlier: Obj) -> str | None:

@@ -12,6 +12,8 @@ from cleaner.api.objects import GroupKind, Obj, ref_of
 # These annotations go on an object that we created in place of another, and hold the UID of that other object.
 RESTORED_FROM = f"{PREFIX}/restored-from"
 REPLACES = f"{PREFIX}/replaces"
+# Lists the Transforms that a restore has undone on the object. See restore/undone.py.
+UNDONE = f"{PREFIX}/undone"
 
 _WRITTEN_BY_USERS = ("name", "generateName", "namespace", "labels", "annotations", "ownerReferences", "finalizers")
 _SERVERS_FINALIZERS = ("foregroundDeletion", "orphan", "batch.kubernetes.io/job-tracking")

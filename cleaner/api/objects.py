@@ -93,6 +93,10 @@ class Meta:
     owners: tuple[Ref, ...] = ()
     finalizers: tuple[str, ...] = ()
     copied: frozenset[str] = frozenset()  # The annotations that a controller is known to have copied from the owner.
+    copied_labels: frozenset[str] = frozenset()  # Likewise, from its Service or its Endpoints.
+    follows: Ref | None = (
+        None  # A controller deletes it with the object of this name, though no ownerReference says so.
+    )
 
 
 def ref_of(obj: Obj) -> Ref:
@@ -108,14 +112,17 @@ def ref_of(obj: Obj) -> Ref:
 
 
 def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
-    """With `marks`, the labels and the annotations are dropped unless they have one of these keys."""
+    """With `marks`, the labels and the annotations are dropped unless they have one of these keys.
+
+    kubectl's last-applied annotation keeps only its key. Its value is large, and repeats a Secret's values.
+    """
     metadata, ref = obj["metadata"], ref_of(obj)
     labels, annotations = metadata.get("labels") or NOTHING, metadata.get("annotations") or NOTHING
     if marks is not None:
         labels = NOTHING if marks.isdisjoint(labels) else labels
         annotations = NOTHING if marks.isdisjoint(annotations) else annotations
     if LAST_APPLIED in annotations:
-        annotations = {key: value for key, value in annotations.items() if key != LAST_APPLIED}
+        annotations = {**annotations, LAST_APPLIED: ""}
     owners = metadata.get("ownerReferences")
     return Meta(
         ref,

@@ -4,14 +4,15 @@ Some dependents are recreated by a controller, and need no copy. Having an owner
 object is copied.
 """
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 
 import orjson
 
-from cleaner.api.catalog import SECRET
+from cleaner.api.catalog import ENDPOINTS, SECRET, SERVICE
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.documents import MAX_DEPTH, MIB
-from cleaner.api.objects import GroupKind, Meta, Obj, is_secret, ref_of
+from cleaner.api.objects import GroupKind, Meta, Obj, is_secret, meta_of, ref_of
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
@@ -23,25 +24,45 @@ MAX_JSON_DEPTH = 250  # orjson writes 254 levels.
 USE_FILES = "set storeResourcePath to back it up there"
 _EVENTS = frozenset({("", "Event"), ("events.k8s.io", "Event")})
 _REPLICA_SET = ("apps", "ReplicaSet")
+_DEPLOYMENT = ("apps", "Deployment")
+_SLICE_MAKERS = ("endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io")
 _POD_MAKERS = {_REPLICA_SET, ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "Job")}
 _POD_MAKERS |= {("", "ReplicationController")}
 
 
-def _is_current(replica_set: Obj) -> bool:
-    """ReplicaSets scaled to 0 are not recreated: they are the history that `kubectl rollout undo` needs."""
-    return bool((replica_set.get("spec") or {}).get("replicas"))
+def _is_current(replica_set: Obj, deployment: Obj | None) -> bool:
+    """A Deployment makes only the ReplicaSet of its present template, and none while it is paused.
+
+    The others are the history that `kubectl rollout undo` needs, whether or not they still have replicas.
+    """
+    if deployment is None or _spec(deployment).get("paused") or not _spec(replica_set).get("replicas"):
+        return False
+    return _template(replica_set) == _template(deployment)
 
 
-def _is_generated(endpoints: Obj) -> bool:
-    manager = (endpoints["metadata"].get("labels") or {}).get("endpointslice.kubernetes.io/managed-by")
-    return manager == "endpointslice-controller.k8s.io"
+def _template(workload: Obj) -> Obj:
+    """Without the label that the controller adds."""
+    template: Obj = _spec(workload).get("template") or {}
+    metadata = template.get("metadata") or {}
+    labels = {key: value for key, value in (metadata.get("labels") or {}).items() if key != "pod-template-hash"}
+    return template | {"metadata": metadata | {"labels": labels}}
 
 
-# For each kind: the kinds of owner that recreate it, and a test for which of its objects they recreate.
-_MAKERS: dict[GroupKind, tuple[set[GroupKind], Callable[[Obj], bool]]] = {
-    ("", "Pod"): (_POD_MAKERS, lambda pod: True),
-    _REPLICA_SET: ({("apps", "Deployment")}, _is_current),
-    ("discovery.k8s.io", "EndpointSlice"): ({("", "Service")}, _is_generated),
+def _is_generated(endpoint_slice: Obj, owner: Obj | None) -> bool:
+    labels = endpoint_slice["metadata"].get("labels") or {}
+    return labels.get("endpointslice.kubernetes.io/managed-by") in _SLICE_MAKERS
+
+
+def _spec(obj: Obj) -> Obj:
+    return obj.get("spec") or {}
+
+
+# For each kind: the kinds of owner that recreate it, and a test for which of its objects they recreate. The test gets
+# the owner too, if that is being copied.
+_MAKERS: dict[GroupKind, tuple[set[GroupKind], Callable[[Obj, Obj | None], bool]]] = {
+    ("", "Pod"): (_POD_MAKERS, lambda pod, owner: True),
+    _REPLICA_SET: ({_DEPLOYMENT}, _is_current),
+    ("discovery.k8s.io", "EndpointSlice"): ({SERVICE.group_kind, ENDPOINTS.group_kind}, _is_generated),
 }
 
 
@@ -96,15 +117,50 @@ def worth_reading(meta: Meta) -> bool:
     return not (given or meta.terminating or ref.group_kind in _EVENTS)
 
 
-def usually_remade(meta: Meta) -> bool:
-    """Whether a controller probably recreates it, judged by metadata alone, for an object that we may not read."""
+def has_maker(meta: Meta) -> bool:
+    """Whether it has an owner of a kind that recreates such objects."""
     makers = _MAKERS.get(meta.ref.group_kind)
     return makers is not None and any(owner.group_kind in makers[0] for owner in meta.owners)
 
 
-def surely_remade(obj: Obj) -> bool:
-    makers = _MAKERS.get(ref_of(obj).group_kind)
-    return makers is not None and controller_of(obj) in makers[0] and makers[1](obj)
+def makes_endpoints(service: Obj) -> bool:
+    """The Endpoints of any other Service are written by hand, or by an add-on."""
+    return bool(_spec(service).get("selector")) and _spec(service).get("type") != "ExternalName"
+
+
+class Remade:
+    """Tells which objects of one deletion a controller makes again once the others are restored."""
+
+    def __init__(self, objects: Iterable[Obj], taken: Iterable[Meta]) -> None:
+        """`objects` are the match and those of `taken` that could be read."""
+        self._objects: Mapping[tuple[str, ...], Obj] = {ref_of(obj).place: obj for obj in objects}
+        replica_sets = (meta for meta in taken if meta.ref.group_kind == _REPLICA_SET)
+        self._revisions = Counter(owner.place for meta in replica_sets for owner in meta.owners)
+
+    def by_its_service(self, meta: Meta) -> bool:
+        """True for generated Endpoints, which therefore need not be read."""
+        service = self._objects.get(meta.follows.place) if meta.follows else None
+        return meta.ref.group_kind == ENDPOINTS.group_kind and service is not None and makes_endpoints(service)
+
+    def surely(self, obj: Obj) -> bool:
+        makers = _MAKERS.get(ref_of(obj).group_kind)
+        if makers is None or (kind := controller_of(obj)) not in makers[0]:
+            return False
+        owner = next(owner for owner in meta_of(obj).owners if owner.group_kind == kind)
+        return makers[1](obj, self._objects.get(owner.place))
+
+    def unread(self, meta: Meta) -> bool:
+        """Judges an object that we may not read. A ReplicaSet is known to be current only if there is no other."""
+        if meta.ref.group_kind != _REPLICA_SET:
+            return has_maker(meta)
+        owners = (owner.place for owner in meta.owners if owner.group_kind == _DEPLOYMENT)
+        deployments = (self._objects.get(place) for place in owners if self._revisions[place] == 1)
+        return any(found and not _spec(found).get("paused") and _is_observed(found) for found in deployments)
+
+
+def _is_observed(deployment: Obj) -> bool:
+    """Whether the controller has made the ReplicaSet of its present template."""
+    return bool((deployment.get("status") or {}).get("observedGeneration") == deployment["metadata"].get("generation"))
 
 
 def controller_of(obj: Obj) -> GroupKind | None:

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, PROJECT, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, ENDPOINTS, NAMESPACE_KINDS, PROJECT, VOLUME
 from cleaner.api.objects import GroupKind, Meta, Ref
 from cleaner.policy.anchors import owned_in_doubt
+from cleaner.policy.copies import without_copied_labels
+from cleaner.policy.followers import FOLLOWER_KINDS
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
@@ -100,6 +102,8 @@ class Cascade:
         for (kind, namespace), known in names.items():
             if scopes.isdisjoint({Scope(None, namespace), Scope(kind, None), Scope(kind, namespace)}):
                 by_name = self._ties.count(kind, namespace) > LISTED_FOR_EACH * len(known)
+                # Only the Endpoints of its own name go with a Service, so a list would find nothing new.
+                by_name |= kind == ENDPOINTS.group_kind and len(known) == 1
                 scopes.update(Scope(kind, namespace, name) for name in (known if by_name else [None]))
         return scopes
 
@@ -124,7 +128,10 @@ class Cascade:
             for ref in (root, *(meta.ref for meta in taken.values()))
             if ref.group_kind == CLAIM.group_kind
         }
+        going = {root.place, *(meta.ref.place for meta in taken.values())}
         for key, child in taken.items():
+            if child.copied_labels and any(ref and ref.place in going for ref in (child.follows, *child.owners)):
+                child = without_copied_labels(child)  # The labels of their source are judged, and those are newer.
             allowed = chosen or self.survey.volumes.get(key) in claims or self.survey.ephemeral.get(key) in self._going
             inside = named and child.ref.namespace == root.namespace
             source = self._ties.find(child.owners[0]) if child.copied else None
@@ -162,6 +169,8 @@ class Cascade:
             if parent.group_kind in CONTAINER_KINDS or (collects and (fault.namespaced or not parent.namespace)):
                 return fault
             if parent.group_kind == CLAIM.group_kind and fault.what == VOLUME.kind:
+                return fault
+            if fault.what == FOLLOWER_KINDS.get(parent.group_kind):
                 return fault
         return None
 

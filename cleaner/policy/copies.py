@@ -1,13 +1,15 @@
 """Tells a marker that someone put on an object from a copy that a controller made of its owner's.
 
-Kubernetes copies a Deployment's annotations to its ReplicaSets, and leaves them there when they are taken off. Doubt
-goes the safe way for each use: what may be a copy is no TTL, and only a proven copy stops being a keep marker.
+Kubernetes copies a Deployment's annotations to its ReplicaSets, and leaves them there when they are taken off. It also
+copies a Service's labels to its Endpoints and EndpointSlices. Doubt goes the safe way for each use: what may be a copy
+is no TTL, and only a proven copy stops being a keep marker.
 """
 
 from dataclasses import replace
 from typing import Literal
 
 from cleaner.api.objects import GroupKind, Meta, Obj, meta_of, ref_of
+from cleaner.policy.followers import leader_of
 
 # The kinds that get copies, and the kinds of owner that they get them from. Endpoints do not name their Service.
 COPIED_FROM: dict[GroupKind, frozenset[GroupKind]] = {
@@ -17,17 +19,28 @@ COPIED_FROM: dict[GroupKind, frozenset[GroupKind]] = {
     ("", "Endpoints"): frozenset(),
 }
 _KINDS = frozenset(kind for _, kind in COPIED_FROM)
+_GET_LABELS = frozenset({("", "Endpoints"), ("discovery.k8s.io", "EndpointSlice")})
 _CONTROLLERS = frozenset({"kube-controller-manager"})
 Place = Literal["annotations", "labels"]
 
 
 def meta_with_copies(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
-    """Like `meta_of`, and notes the annotations that managedFields prove to be copies."""
+    """Like `meta_of`, and notes what it follows, and the annotations and labels that managedFields prove copies."""
     meta = meta_of(obj, marks=marks)
-    if meta.ref.kind not in _KINDS or len(meta.owners) != 1 or not _has_source(meta):
+    if leader := leader_of(obj):
+        meta = replace(meta, follows=leader)
+    if meta.ref.kind not in _KINDS:
+        return meta
+    if meta.labels and meta.ref.group_kind in _GET_LABELS:
+        meta = replace(meta, copied_labels=frozenset(key for key in meta.labels if _by_controller(obj, "labels", key)))
+    if len(meta.owners) != 1 or not _has_source(meta):
         return meta
     copied = frozenset(key for key in meta.annotations if _by_controller(obj, "annotations", key))
     return replace(meta, copied=copied) if copied else meta
+
+
+def without_copied_labels(meta: Meta) -> Meta:
+    return replace(meta, labels={key: value for key, value in meta.labels.items() if key not in meta.copied_labels})
 
 
 def may_be_copy(obj: Obj, place: Place, key: str) -> bool:

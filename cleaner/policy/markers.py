@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from cleaner.api import names
-from cleaner.api.objects import Meta
+from cleaner.api.objects import Meta, Obj, ref_of
 from cleaner.api.text import plain
 from cleaner.api.times import parse_time
 
@@ -97,6 +97,25 @@ class Markers:
                         until = _time(value) if dated else None
                         yield marker, f"{place} {key}{quoted}{_UNREADABLE if dated and not until else ''}", until
 
+    def lost(self, before: Obj, after: Obj) -> list[str]:
+        """Says, for each marker that holds `before`, how a change takes it off or makes it end sooner."""
+        losses = []
+        for marker, words, until in self.on(self._marked(before)):
+            ends = [end for other, _, end in self.on(self._marked(after)) if other.key == marker.key]
+            if not ends:
+                losses.append(f"removes the keep marker in its {words}")
+            elif all(end and (until is None or end < until) for end in ends):
+                losses.append(f"shortens the keep marker in its {words}")
+        return list(dict.fromkeys(losses))
+
+    def _marked(self, obj: Obj) -> Meta:
+        """The object may come from a user's script or patch, so a value may have any type."""
+        labels, annotations = (
+            {key: str(value or "") for key, value in (obj["metadata"].get(place) or {}).items() if key in self.keys}
+            for place in ("labels", "annotations")
+        )
+        return Meta(ref_of(obj), labels=labels, annotations=annotations)
+
 
 def lifts_doubt(annotations: Mapping[str, str], labels: Mapping[str, str]) -> bool:
     """Whether a person has said that the object is unused. Only the exact values count, since this widens deletion."""
@@ -105,4 +124,6 @@ def lifts_doubt(annotations: Mapping[str, str], labels: Mapping[str, str]) -> bo
 
 def _own_marker(text: str) -> Marker:
     key, equals, wanted = text.partition("=")
-    return Marker(key.strip(), _is(wanted.strip().lower()) if equals else _any_value, inherited=True)
+    # The last-applied annotation's value is never held, and to compare it would test guesses at a Secret's values.
+    compared = equals and key.strip() != names.LAST_APPLIED
+    return Marker(key.strip(), _is(wanted.strip().lower()) if compared else _any_value, inherited=True)

@@ -62,4 +62,5 @@ def public_text(secret: Obj) -> str:
 
 def _copies(secret: Obj) -> dict[str, str]:
     annotations = secret["metadata"].get("annotations") or {}
-    return {key: str(value) for key, value in annotations.items() if key == LAST_APPLIED or _COPY.search(str(value))}
+    texts = ((key, str(value)) for key, value in annotations.items() if value)
+    return {key: text for key, text in texts if key == LAST_APPLIED or _COPY.search(text)}

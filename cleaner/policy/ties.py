@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT
 from cleaner.api.objects import GroupKind, Meta, Ref
+from cleaner.policy.followers import FOLLOWER_KINDS
 
 Named = tuple[str | None, str]  # A namespace and a name.
 
@@ -54,6 +55,7 @@ class Ties:
         self._owned: dict[str, dict[str, Meta]] = defaultdict(dict)
         self._placed: dict[str | None, dict[GroupKind, dict[str, Meta]]] = defaultdict(lambda: defaultdict(dict))
         self._reclaimed: dict[Named, dict[str, Meta]] = defaultdict(dict)
+        self._followers: dict[tuple[str, ...], dict[str, Meta]] = defaultdict(dict)  # By their leader's `Ref.place`.
         for meta in survey.objects.values():
             self._index(meta)
         self.doomed = list(self.gone_or_going(survey.objects.values()))  # As of the survey.
@@ -79,8 +81,7 @@ class Ties:
     def update(self, meta: Meta) -> None:
         """Changes the metadata of an object in the survey."""
         if old := self.survey.objects.get(meta.ref.key):
-            for owner in self._owner_keys(old):
-                self._owned[owner].pop(old.ref.key, None)
+            self._untie(old)
             self.survey.objects[meta.ref.key] = meta
             self._index(meta)
 
@@ -127,6 +128,8 @@ class Ties:
             return list(self.within(Scope(self.survey.defines[parent.name], None)))
         if parent.group_kind == CLAIM.group_kind:
             return self._reclaimed.get((parent.namespace, parent.name), {}).values()
+        if parent.group_kind in FOLLOWER_KINDS:
+            return self._followers.get(parent.place, {}).values()
         return ()
 
     def claims_in(self, namespace: str | None) -> Iterable[Meta]:
@@ -142,12 +145,19 @@ class Ties:
             self._owned[owner][key] = meta
         if claim := self.survey.volumes.get(key):
             self._reclaimed[claim][key] = meta
+        if meta.follows:
+            self._followers[meta.follows.place][key] = meta
+
+    def _untie(self, meta: Meta) -> None:
+        for owner in self._owner_keys(meta):
+            self._owned[owner].pop(meta.ref.key, None)
+        if meta.follows:
+            self._followers[meta.follows.place].pop(meta.ref.key, None)
 
     def _remove(self, meta: Meta) -> None:
         ref, key = meta.ref, meta.ref.key
         del self._placed[ref.namespace][ref.group_kind][key], self.survey.objects[key]
-        for owner in self._owner_keys(meta):
-            self._owned[owner].pop(key, None)
+        self._untie(meta)
         self.survey.claims.pop(key, None)
         if claim := self.survey.volumes.pop(key, None):
             del self._reclaimed[claim][key]

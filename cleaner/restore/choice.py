@@ -13,6 +13,7 @@ from cleaner.api.times import format_time
 from cleaner.kube.cluster import Cluster
 from cleaner.restore.order import containers, defined_kind, provides
 from cleaner.restore.runs import BackedUpRun
+from cleaner.restore.undone import is_undone, tag_of
 from cleaner.store.backup.copies import Copy
 from cleaner.store.backup.live import read_live
 
@@ -34,6 +35,10 @@ class Chosen:
     @property
     def transformed(self) -> bool:
         return self.run.transformed(self.copy)
+
+    @property
+    def tag(self) -> str:
+        return tag_of(self.run.cleaner, self.run.time, self.ref)
 
 
 def choose(
@@ -140,7 +145,7 @@ def _acted_on(cluster: Cluster, run: BackedUpRun, copy: Copy) -> bool:
     if copy.state != "Due":
         return True
     live = read_live(cluster, [copy.resource])[copy.key]
-    if not isinstance(live, dict):
+    if not isinstance(live, dict) or is_undone(live, Chosen(run, copy).tag):
         return True
     if copy.changes:
         run.load(copy)

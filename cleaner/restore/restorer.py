@@ -10,20 +10,21 @@ from cleaner.actions import swap
 from cleaner.actions.field_managers import give_back
 from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
 from cleaner.actions.immutable import finalizer_hold, refused_fields
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, SECRET, STATEFUL_SET, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, ENDPOINTS, NAMESPACE, SECRET, SERVICE, STATEFUL_SET, VOLUME
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL
 from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt
-from cleaner.policy.backups import controller_of
+from cleaner.policy.backups import controller_of, makes_endpoints
 from cleaner.policy.markers import Markers
 from cleaner.restore.choice import Chosen
 from cleaner.restore.default_account import filled_in, is_blank, is_default_account
 from cleaner.restore.order import containers, defined_kind, provides
 from cleaner.restore.references import abandoned, fix_owners, lost_volume, owned_again, rebind_volume, stands_for
 from cleaner.restore.results import Done, written
+from cleaner.restore.undone import is_undone, noted
 from cleaner.store.backup.changed_fields import undone
 
 # How long to wait for deleted objects to finish terminating, in seconds from the start of the restore.
@@ -75,6 +76,8 @@ class Restorer:
             return self._handle_name_taken(chosen, kind, obj, live)
         self._successors[ref.key] = live["metadata"]["uid"]
         if chosen.transformed:
+            if is_undone(live, chosen.tag):
+                return self._finish("restored already", chosen, kind, obj, live)
             return self._revert(chosen, kind, self._with_values(chosen, obj), live)
         if live["metadata"]["uid"] != ref.uid:
             if owned := owned_again(live, obj, self._new_uids):
@@ -133,6 +136,7 @@ class Restorer:
         notes += fix_owners(self._cluster, new, self._successors)
         notes += self._rebind(new, ref.uid)
         new = self._marked(annotated(new, {RESTORED_FROM: ref.uid} if ref.uid else {}))
+        new = noted(new, chosen.tag) if chosen.transformed else new
         created = swap.create(self._cluster, kind, variants(new, obj), dry_run=self._dry_run)
         if len(variants(created, obj)) < len(variants(new, obj)):
             notes.append("its old cluster IP or node ports are taken, so it gets new ones")
@@ -168,9 +172,15 @@ class Restorer:
                 self._successors[ref.key] = live["metadata"]["uid"]
                 return self._finish(f"{'would be ' * self._dry_run}created", chosen, kind, obj, live)
             remade = filled == live
-        if not chosen.copy.matched and (remade or ref.group_kind == ("", "Endpoints")):
+        if not chosen.copy.matched and (remade or self._has_generated_endpoints(ref)):
             return Done("Remade", "made again by its controller")
         raise CleanerError("another object has its name now, and is left alone; remove that one to restore this")
+
+    def _has_generated_endpoints(self, ref: Ref) -> bool:
+        service = (
+            self._cluster.get(SERVICE, ref.namespace, ref.name) if ref.group_kind == ENDPOINTS.group_kind else None
+        )
+        return service is not None and makes_endpoints(service)
 
     def _is_restored_namespace(self, name: str) -> bool:
         """By this restore or an earlier one."""
@@ -183,10 +193,12 @@ class Restorer:
         changes, words = chosen.copy.changes, f"{'would be ' * self._dry_run}changed back"
         wanted = _whole(live, obj) if changes is None else undone(live, obj, changes)
         if wanted == live:
+            live = self._note_undone(chosen, kind, live)
             if annotation(live, IGNORE_UNTIL) is None:  # No restore has written it.
                 return Done("Untouched", "as it was already")
             return self._finish("as it was already", chosen, kind, obj, live)
         self._check_claims(chosen.ref)
+        wanted = noted(wanted, chosen.tag, live)
         try:
             after = self._cluster.update(kind, self._marked(wanted), dry_run=self._dry_run)
         except ApiError as error:
@@ -195,9 +207,21 @@ class Restorer:
             if refused_fields(error) is not None and annotation(live, REPLACES) == chosen.ref.uid:
                 return self._swap_back(chosen, kind, wanted, live)
             # The server may have defaulted fields that fit only the changed object, as for another rollout strategy.
-            after = self._cluster.update(kind, self._marked(_whole(live, obj)), dry_run=self._dry_run)
+            whole = noted(_whole(live, obj), chosen.tag, live)
+            after = self._cluster.update(kind, self._marked(whole), dry_run=self._dry_run)
             words += " whole, later edits too"
         return self._finish(words, chosen, kind, obj, after)
+
+    def _note_undone(self, chosen: Chosen, kind: Kind, live: Obj) -> Obj:
+        """For a change that someone else has undone. The object needs no restore, so a refusal is no failure."""
+        if self._dry_run or chosen.copy.state != "Transformed":
+            return live
+        try:
+            return self._cluster.update(kind, noted(live, chosen.tag))
+        except ApiError as error:
+            if error.code == 409:
+                raise
+            return live
 
     def _swap_back(self, chosen: Chosen, kind: Kind, wanted: Obj, live: Obj) -> Done:
         """Undoes a replace with another replace. The dependents of the current object are orphaned, not deleted."""
@@ -207,6 +231,8 @@ class Restorer:
             raise CleanerError(f"only a replace undoes the change, and its replacement is not deleted: {hold}")
         if meta.ref.group_kind in CONTAINER_KINDS:
             raise CleanerError("only a replace undoes the change, and that would delete all that it holds now")
+        if meta.ref.group_kind == SERVICE.group_kind and (why := self._endpoints_hold(live)):
+            raise CleanerError(f"only a replace undoes the change, and that would delete its Endpoints, {why}")
         new, remark = revived(wanted | {"status": (chosen.copy.obj or {}).get("status")})
         new = self._marked(annotated(new, {RESTORED_FROM: chosen.ref.key}))
         swap.rehearse(self._cluster, kind, live, new)
@@ -221,6 +247,14 @@ class Restorer:
         self._note_created(original, created)
         conflict = give_back(self._cluster, kind, created, live, original)
         return written("replaced by the original", created, [remark or ""], [conflict])
+
+    def _endpoints_hold(self, service: Obj) -> str | None:
+        """A Service's Endpoints go with it even under Orphan."""
+        if (endpoints := self._cluster.get(ENDPOINTS, ref_of(service).namespace, ref_of(service).name)) is None:
+            return None
+        if not makes_endpoints(service):
+            return "which no controller makes again; remove them first"
+        return next((f"which are kept by their {words}" for _, words, _ in self._markers.on(meta_of(endpoints))), None)
 
     def _with_values(self, chosen: Chosen, obj: Obj) -> Obj:
         if not (name := chosen.copy.values_in):

@@ -26,6 +26,7 @@ from cleaner.store.reports import load_report
 class BackedUpRun:
     """One run that has a backup. Its index is read when it is first needed."""
 
+    cleaner: CleanerKey
     time: datetime
     _stores: list[Stored]
     _trust: Trust
@@ -112,7 +113,7 @@ class History:
             by_time.setdefault(last.id.time, [last])
         if not (self.manifest or source):
             raise BadInput(f"there is no Cleaner named {key}; if it is gone, name its storeResourcePath with --from")
-        self.runs = [BackedUpRun(time, by_time[time], self.trust) for time in sorted(by_time, reverse=True)]
+        self.runs = [BackedUpRun(key, time, by_time[time], self.trust) for time in sorted(by_time, reverse=True)]
 
     def restorable(self) -> list[BackedUpRun]:
         """Reads every run's index."""

@@ -11,7 +11,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import RunContext
 from cleaner.plan.plan import Plan
-from cleaner.policy.backups import usually_remade, worth_reading
+from cleaner.policy.backups import has_maker, worth_reading
 from cleaner.policy.cascade import NO_FALLOUT, Fallout
 from cleaner.policy.decision import Decision
 from cleaner.policy.keeping import governing_namespace
@@ -90,9 +90,7 @@ class LastChecks:
 
 def _versions_to_copy(fallout: Fallout) -> dict[str, str]:
     metas = (meta for meta in fallout.taken if worth_reading(meta))
-    return {
-        meta.ref.key: meta.resource_version for meta in metas if not (meta.ref.kind == "Pod" and usually_remade(meta))
-    }
+    return {meta.ref.key: meta.resource_version for meta in metas if not (meta.ref.kind == "Pod" and has_maker(meta))}
 
 
 def _unless(reason: Reason | None) -> None:

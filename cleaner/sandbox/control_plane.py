@@ -28,7 +28,7 @@ CONTROLLERS = (
 # With these too, workloads get their ReplicaSets, Jobs, Pods, PVCs and endpoints, as on a real cluster.
 WORKLOAD_CONTROLLERS = (
     f"{CONTROLLERS},deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,ttl-after-finished,"
-    "endpoint,endpointslice,disruption,ephemeral-volume,persistentvolume-binder"
+    "endpoint,endpointslice,endpointslicemirroring,serviceaccount-token,disruption,ephemeral-volume,persistentvolume-binder"
 )
 
 
@@ -139,6 +139,7 @@ class ControlPlane:
                 f"--kubeconfig={self.kubeconfig}",
                 f"--controllers={self._controllers}",
                 f"--root-ca-file={self.folder}/ca.pem",
+                f"--service-account-private-key-file={self.folder}/accounts.pem",
                 "--leader-elect=false",
                 "--secure-port=0",
                 "--kube-api-qps=500",

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from cleaner.actions.fresh import UNDONE
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.names import API_VERSION, IGNORE_UNTIL
 from cleaner.api.times import format_time, parse_time, utc_now
@@ -78,7 +79,7 @@ def test_transform_is_undone_and_later_edits_stay(world, backup):
     assert restored(world)["settings"].ok
     assert world.exists(obj)
     assert world.get(obj)["data"] == {"changed": "1", "removed": "2", "later": "edit"}
-    assert list(world.get(obj)["metadata"]["annotations"]) == [IGNORE_UNTIL]
+    assert list(world.get(obj)["metadata"]["annotations"]) == [IGNORE_UNTIL, UNDONE]
 
 
 def test_transformed_object_that_someone_deleted_comes_back_only_by_name(world):

@@ -9,12 +9,12 @@ from functools import cached_property, partial
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import Obj, ref_of
+from cleaner.api.objects import Meta, Obj, ref_of
 from cleaner.api.times import parse_duration
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.policy.aftermath import surely_taken
-from cleaner.policy.backups import cannot_hold, surely_remade, unfit, usually_remade, worth_reading
+from cleaner.policy.backups import Remade, cannot_hold, unfit, worth_reading
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.match import Match
@@ -81,7 +81,7 @@ class Backups:
         if not (self.asked_for and due):
             return []
         progress("Backing up")
-        taken = {meta.ref for decision in due for meta in decision.fallout.taken if worth_reading(meta)}
+        taken = {meta.ref for decision in due for meta in _to_read(decision)}
         live = read_live(self._acting_client, taken)
         results, needs = list[Result](), dict[str, list[Obj]]()
         for decision in due:
@@ -128,13 +128,15 @@ class Backups:
     def _objects(self, decision: Decision, live: Found) -> list[Obj]:
         """The match, and then what goes with it."""
         assert decision.match.obj is not None
-        objects = [decision.match.obj]
-        for meta in filter(worth_reading, decision.fallout.taken):
-            found = live[meta.ref.key]
+        objects, read = [decision.match.obj], [(meta, live[meta.ref.key]) for meta in _to_read(decision)]
+        remade = Remade([*objects, *(found for _, found in read if isinstance(found, dict))], decision.fallout.taken)
+        for meta, found in read:
+            if remade.by_its_service(meta):
+                continue
             if isinstance(found, CleanerError):
-                if not (isinstance(found, ApiError) and found.code == 403 and usually_remade(meta)):
+                if not (isinstance(found, ApiError) and found.code == 403 and remade.unread(meta)):
                     raise CleanerError(f"cannot read {meta.ref}, which would go with it: {found}")
-            elif found and not surely_remade(found):
+            elif found and not remade.surely(found):
                 objects.append(found)
         for obj in objects:
             if why := cannot_hold(self._spec, obj):
@@ -232,6 +234,13 @@ class Backups:
             matches = (decision.match for decision in decisions)
             if failed := self._files.write([match.obj for match in matches if match.obj and not match.error]):
                 raise next(iter(failed.values()))
+
+
+def _to_read(decision: Decision) -> list[Meta]:
+    if not (decision.fallout.taken and decision.match.obj):
+        return []
+    remade = Remade([decision.match.obj], ())
+    return [meta for meta in decision.fallout.taken if worth_reading(meta) and not remade.by_its_service(meta)]
 
 
 def _failed(decision: Decision, error: CleanerError) -> Result:
