@@ -69,6 +69,18 @@ class Transform:
         return [_prepared(match, *by_key[match.key]) if match.key in by_key else match for match in matches]
 
     def foresee(self, match: Match, guard: CascadeGuard, *, changed: bool) -> Foresight:
+        foreseen = self._deletions(match, guard, changed=changed)
+        if unmarking := _unmarking(match, guard):
+            return foreseen._replace(remark=f"{foreseen.remark or 'due'}; {unmarking}")
+        return foreseen
+
+    def apply(self, decision: Decision, worker: Worker) -> Result:
+        result = self._write(decision, worker)
+        if result.reason.state == "Transformed" and (unmarking := _unmarking(decision.match, worker.plan.guard)):
+            return replace(result, reason=result.reason._replace(text=f"{result.reason.text}; {unmarking}"))
+        return result
+
+    def _deletions(self, match: Match, guard: CascadeGuard, *, changed: bool) -> Foresight:
         replaced = immutable.foresee(self._spec, match, guard, changed=changed)
         removals = removals_by_update(match.obj, match.wanted) if match.obj and match.wanted else []
         if replaced.fallout.hold or not removals:
@@ -79,7 +91,7 @@ class Transform:
             return replaced
         return Foresight(found[0], _remark(found[0]) or replaced.remark)
 
-    def apply(self, decision: Decision, worker: Worker) -> Result:
+    def _write(self, decision: Decision, worker: Worker) -> Result:
         # What a replace would take with it does not concern the update.
         update = replace(decision, fallout=NO_FALLOUT) if decision.fallout.removal is REQUEST else decision
         try:
@@ -118,6 +130,12 @@ def _changed_identity(obj: Obj, wanted: Obj | None) -> str | None:
     if metadata.get("uid", obj["metadata"].get("uid")) != obj["metadata"].get("uid"):
         changed.append("metadata.uid")
     return f"a Transform may not change an object's identity, but it changes {changed[0]}" if changed else None
+
+
+def _unmarking(match: Match, guard: CascadeGuard) -> str | None:
+    """Users may take a keep marker off on purpose, but a Delete can follow, so it must not go unnoticed."""
+    losses = guard.keeping.markers.lost(match.obj, match.wanted) if match.obj and match.wanted else ()
+    return f"the Transform {' and '.join(losses)}" if losses else None
 
 
 def _deletes(fallout: Fallout) -> str | None:

@@ -48,7 +48,16 @@ class Plan:
             notes.append(f"Namespaces and CRDs are held, since these cannot be listed: {', '.join(unchecked)}")
         if self.excess and self.header.action == "Scan":
             notes.append(f"blastRadiusLimit would stop this run: {self.excess}")
+        if unmarked := [one.match.meta.ref for one in self.decisions if self._loses_marker(one)]:
+            which = f"{unmarked[0]}{f' and {len(unmarked) - 1:,} more' * (len(unmarked) > 1)}"
+            notes.append(f"the Transform removes or shortens a keep marker on {which}, so a Delete may follow")
         return notes
+
+    def _loses_marker(self, decision: Decision) -> bool:
+        """Covers the objects that are not due yet, or are held back, whose reasons say only that."""
+        before, after = decision.match.obj, decision.match.wanted
+        changing = decision.state in ("Pending", "Eligible", "Transformed")
+        return bool(before and after and changing and self.guard.keeping.markers.lost(before, after))
 
     def after(self, results: Iterable[Result]) -> Self:
         final = {result.decision.match.key: result.final for result in results}

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cleaner.api.errors import BadInput
-from cleaner.cli import options
+from cleaner.cli import options, terminal
 
 Span = Annotated[str | None, typer.Option("--for", metavar="DURATION", help="Such as 7d. Default: for ever.")]
 
@@ -18,7 +18,7 @@ def command(
     """Mark an object, so that no Cleaner deletes it."""
     from cleaner.api.text import plain
     from cleaner.api.times import parse_duration, utc_now
-    from cleaner.marking import keep
+    from cleaner.marking import keep, outlasting
 
     try:
         duration = None if span is None else parse_duration(span)
@@ -26,4 +26,8 @@ def command(
         raise BadInput(f"--for: {error}") from None
     cluster = options.connect(kubeconfig, context)
     kind, namespace, name = options.locate(cluster, target, namespace)
-    print(plain(f"{kind.kind} {name} is kept: {keep(cluster, kind, namespace, name, duration, utc_now())}"))
+    now = utc_now()
+    marker = keep(cluster, kind, namespace, name, duration, now)
+    print(plain(f"{kind.kind} {name} is kept: {marker}"))
+    for note in () if duration is None else outlasting(cluster, kind, namespace, name, marker, now + duration):
+        terminal.complain("warning", note)
