@@ -14,19 +14,24 @@ from cleaner.api.report import Report
 from cleaner.forecast.cleaners import Question, forecast
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
+from cleaner.policy.timing import timing
 from cleaner.web.background import in_background
 from cleaner.web.due import Due
 from cleaner.web.rows import Loaded
 
 REUSED_FOR = 60.0
 WAITED_FOR = 3.0
+# While no objects may be read, the forecast from the Reports is the same work again, and would only slow both down.
+WAITED_FOR_UNREAD = 15.0
 _NOT_READY = "the forecast on the live objects is not ready yet; reload in a moment"
 log = logging.getLogger(__name__)
 
 
 class _Job:
-    def __init__(self, work: Callable[[], Due], basis: object, next_run: datetime | None) -> None:
-        self._basis, self._next_run = basis, next_run
+    def __init__(self, work: Callable[[], Due], basis: object, cleaners: list[Listed], now: datetime) -> None:
+        running = [one.cleaner for one in cleaners if one.cleaner and not one.cleaner.spec.suspend]
+        self._basis, self._next_run = basis, min(filter(None, (one.next_run(now) for one in running)), default=None)
+        self._run_waits = any(timing(one, now).due for one in running)
         self._began, self._ended = time.monotonic(), float("inf")
         self.future = in_background(partial(self._run, work))
 
@@ -39,13 +44,25 @@ class _Job:
         finally:
             self._ended = time.monotonic()
 
-    def serves(self, basis: object, now: datetime) -> bool:
+    def serves(self, basis: object, now: datetime, *, from_reports: bool = False) -> bool:
+        """A forecast from the Reports does not age, unless it takes a run that is due to happen at its own time."""
         no_run_since = self._next_run is None or now < self._next_run
-        return basis == self._basis and no_run_since and time.monotonic() - self._ended < REUSED_FOR
+        fresh = time.monotonic() - self._ended < REUSED_FOR or (from_reports and not self._run_waits)
+        return basis == self._basis and no_run_since and fresh
 
-    def wait(self, since: float) -> bool:
+    def wait(self, since: float, seconds: float) -> bool:
         """The wait counts from the job's start too, so that a slow one holds up only the first pages."""
-        return bool(wait([self.future], max(0, min(since, self._began) + WAITED_FOR - time.monotonic())).done)
+        return bool(wait([self.future], max(0, min(since, self._began) + seconds - time.monotonic())).done)
+
+    @property
+    def read_nothing(self) -> bool:
+        """Whether it has ended, and could read the objects of no Cleaner that acts, as with the chart's rights."""
+        if not self.future.done() or self.failure:
+            return False
+        found, cleaners = self.future.result().forecast, self.future.result().cleaners.values()
+        specs = {one.name: one.cleaner.spec for one in cleaners if one.cleaner}
+        acting = {name for name, spec in specs.items() if spec.action != "Scan" and not spec.suspend}
+        return bool(found.from_reports) and acting <= found.from_reports.keys() | found.errors.keys()
 
     @property
     def failure(self) -> BaseException | None:
@@ -57,6 +74,7 @@ class Forecasts:
         self._cluster, self._operator_namespace = cluster, operator_namespace
         self._lock, self._changes = threading.Lock(), 0
         self._live: _Job | None = None
+        self._unread: _Job | None = None  # The live one before it, if that read nothing.
         self._reported: _Job | None = None
 
     def outdate(self) -> None:
@@ -70,26 +88,28 @@ class Forecasts:
         basis = self._changes, now.date(), {one.name: _basis(one, reports.get(one.name), now) for one in cleaners}
 
         def start(*, reports_only: bool) -> _Job:
-            runs = (one.cleaner.next_run(now) for one in cleaners if one.cleaner and not one.cleaner.spec.suspend)
             work = partial(self._work_out, cleaners, reports, now, reports_only=reports_only)
-            return _Job(work, basis, min(filter(None, runs), default=None))
+            return _Job(work, basis, cleaners, now)
 
         why = _NOT_READY
         for _ in range(2):  # An outdated one that is still running has to end first.
             with self._lock:
                 current = self._live is not None and self._live.serves(basis, now)
                 if self._live is None or (self._live.future.done() and not current):
+                    self._unread = self._live if self._live and self._live.read_nothing else None
                     self._live, current = start(reports_only=False), True
-                live = self._live
-            if live.wait(asked) and current:
+                live, unread = self._live, self._unread
+            if unread and not live.future.done() and unread.serves(basis, now, from_reports=True):
+                return unread.future.result(), None
+            if live.wait(asked, WAITED_FOR_UNREAD if unread else WAITED_FOR) and current:
                 if live.failure is None:
                     return live.future.result(), None
                 why = f"the forecast on the live objects failed: {_why(live.failure)}"
                 break
         with self._lock:
-            if self._reported is None or self._reported.failure or not self._reported.serves(basis, now):
-                self._reported = start(reports_only=True)
             reported = self._reported
+            if reported is None or reported.failure or not reported.serves(basis, now, from_reports=True):
+                reported = self._reported = start(reports_only=True)
         return reported.future.result(), why
 
     def _work_out(

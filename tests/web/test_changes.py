@@ -9,6 +9,7 @@ from cleaner.api.parsing import parse_cleaner
 from cleaner.api.times import format_time, parse_time
 from cleaner.policy.reviewed_rule import rule_digest
 from cleaner.policy.trigger import Trigger
+from tests.support.build import manifest, pod_spec
 from tests.support.pages import confirm, fields, link, text
 
 
@@ -97,6 +98,19 @@ def test_restore_puts_back_one_object_or_the_run_that_was_shown(world, client):
     assert (bool(world.get(one)), bool(world.get(two))) == (True, False)
     confirm(client, whole_run)
     assert (bool(world.get(two)), bool(world.get(later))) == (True, False)
+
+
+def test_restore_does_not_count_what_it_leaves_out(world, client):
+    job = {"template": {"spec": pod_spec(restartPolicy="Never")}}
+    spec = {"schedule": "@yearly", "jobTemplate": {"spec": job}}
+    owner = world.create(manifest("CronJob", "nightly", "batch/v1", labels={"test": "mine"}, spec=spec))
+    child = manifest("Job", "nightly-1", "batch/v1", owners=[owner], spec=job)
+    child["metadata"]["ownerReferences"][0]["controller"] = True
+    world.create(child)
+    world.cleaner(world.selector("CronJob", group="batch"), rollback={"storage": "Report"})
+    world.run()
+    page = text(client.get(f"/cleaners/{world.name}/restore?run={format_time(world.now)}"))
+    assert ("Restore 1 object?" in page, "nightly-1 is left out" in page) == (True, True)
 
 
 def test_without_allow_changes_none_is_offered_or_made(world, visit, scan):

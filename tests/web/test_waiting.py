@@ -10,7 +10,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.sandbox.processes import wait_for
 from cleaner.web import background, forecasts
 from tests.support.pages import confirm, fields, text
-from tests.support.proxy import Proxy, before
+from tests.support.proxy import Proxy, before, refuse
 
 OBJECTS = r"GET .*/configmaps\?.*labelSelector"
 ONE, NONE, FALLBACK = "Due within 24 hours 1", "Due within 24 hours 0", "from the last Reports alone"
@@ -60,6 +60,17 @@ def test_pages_use_the_reports_while_the_one_live_forecast_is_under_way(world, v
         assert NONE in text(client.get("/"))
         assert len(proxy.seen("/configmaps")) == 1
     assert NONE in wait_for(lambda: FALLBACK not in (page := text(client.get("/"))) and page, "the live forecast")
+
+
+def test_a_forecast_that_could_read_no_objects_serves_while_it_is_tried_again(visit, proxy, monkeypatch):
+    client = visit(proxy.cluster)
+    proxy.on(OBJECTS, refuse(403))
+    assert "from the last Report," in text(client.get("/"))
+    with monkeypatch.context() as patch, hanging(proxy, OBJECTS):
+        patch.setattr(forecasts, "REUSED_FOR", 0)
+        page = text(client.get("/"))
+        assert (ONE in page, "from the last Report," in page) == (True, True)
+    wait_for(lambda: "from the last Report" not in text(client.get("/")), "the live forecast")
 
 
 @pytest.mark.parametrize(
