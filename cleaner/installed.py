@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import cache
 
 from cleaner.actions import Action, action_of
@@ -14,6 +15,7 @@ from cleaner.api.objects import GroupKind, Obj
 from cleaner.api.parsing import parse_status
 from cleaner.api.report import Report
 from cleaner.api.status import CleanerStatus
+from cleaner.api.times import server_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source, objects
@@ -24,6 +26,8 @@ from cleaner.policy.pause import Pause, annotations_of
 from cleaner.selection.scope import selects
 from cleaner.store.reports import load_report, report_of
 from cleaner.validation import load_cleaner
+
+ABANDONED_AFTER = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,21 @@ class Listed:
         """The reason of the Ready condition, or None if the Cleaner was edited since it was set."""
         current = self.status.observed_generation == self.manifest["metadata"].get("generation")
         return self.status.conditions[0].reason if current and self.status.conditions else None
+
+    def running(self, now: datetime) -> bool:
+        """A killed operator leaves activeRun behind. The API server notes when its lock was last renewed."""
+        managers = self.manifest["metadata"].get("managedFields") or ()
+        times = [server_time(one.get("time")) for one in managers if one.get("subresource") == "status"]
+        return self.status.active_run is not None and now - max(filter(None, times), default=now) < ABANDONED_AFTER
+
+    def check_vetted(self) -> None:
+        """Raises if it has a metricSource that no run or operator has accepted.
+
+        Only the operator knows --allow-host, and an author must not get round it by way of the dashboard.
+        """
+        selectors = self.cleaner.spec.resource_policy_set.resource_selectors if self.cleaner else ()
+        if self.ready_reason in (None, "InvalidSpec") and any(selector.metric_source for selector in selectors):
+            raise CleanerError("its metricSource is not asked until an operator has accepted the Cleaner as it is")
 
     @property
     def backs_up(self) -> bool:

@@ -37,12 +37,13 @@ def explain(
     *,
     operator_namespace: str | None = None,
     reports: Reports | None = None,
+    vetted_only: bool = False,
 ) -> Explanation:
-    """`reports` reads a Cleaner's Report, for a caller that caches them."""
+    """`reports` reads a Cleaner's Report, for a caller that caches them. See also `Listed.check_vetted`."""
     lineup, source = Lineup.of_cluster(cluster, operator_namespace), Future(cluster, keeps=True)
     cleaners, reports = list(lineup.cleaners.values()), reports or lineup.report
-    inquiry = Inquiry(source, now, reports, operator_namespace)
-    question = Question(now, operator_namespace=operator_namespace)
+    question = Question(now, operator_namespace=operator_namespace, vetted_only=vetted_only)
+    inquiry = Inquiry(source, reports, question)
     selecting = [listed for listed in cleaners if listed.selects(kind.group_kind)]
     ref, notes = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name), list[str]()
     try:

@@ -1,13 +1,13 @@
 """Works out what one Cleaner will do with one object, from the live object and its history in the stored Report."""
 
 from dataclasses import replace
-from datetime import datetime
 
 from cleaner.actions import action_of
 from cleaner.api.errors import CleanerError, InvalidCleaner
 from cleaner.api.objects import Kind, Obj, Ref, meta_of
 from cleaner.api.report import Entry, Report, ReportSpec
 from cleaner.explain.answer import Standing, conditions_of
+from cleaner.forecast.cleaners import Question
 from cleaner.forecast.entrant import Reports
 from cleaner.forecast.sight import CallersContext
 from cleaner.installed import Listed
@@ -23,20 +23,24 @@ from cleaner.validation import check_against
 
 
 class Inquiry:
-    def __init__(self, cluster: Source, now: datetime, reports: Reports, operator_namespace: str | None) -> None:
-        self._cluster, self._now, self._reports, self._operator_namespace = cluster, now, reports, operator_namespace
+    def __init__(self, cluster: Source, reports: Reports, question: Question) -> None:
+        self._cluster, self._reports, self._question = cluster, reports, question
 
     def standing(self, listed: Listed, kind: Kind, obj: Obj) -> tuple[Standing, Fallout]:
         standing, meta = blank(listed), meta_of(obj)
         if (cleaner := listed.cleaner) is None:
             return standing, Fallout()
         action, found, doubted = action_of(cleaner.spec), None, []
-        context = CallersContext(cleaner, action, self._cluster, self._now, operator_namespace=self._operator_namespace)
+        context = CallersContext(
+            cleaner, action, self._cluster, self._question.now, operator_namespace=self._question.operator_namespace
+        )
         try:
             with context:
                 check_against(cleaner, self._cluster)
                 if listed.ready_reason == "InvalidSpec":  # Its scripts and queries must not run here either.
                     return blank(replace(listed, cleaner=None, problem=listed.status.failure_message)), Fallout()
+                if self._question.vetted_only:
+                    listed.check_vetted()
                 found = match_or_why_not(context.reading, kind, obj)
                 if isinstance(found, str):
                     standing.state, standing.reason = "NoMatch", found

@@ -41,6 +41,7 @@ class Question:
     asked_for: Container[str] = ()
     others_from_reports: bool = False
     reports_only: bool = False  # Reads no objects at all.
+    vetted_only: bool = False  # See `Listed.check_vetted`.
     # The object that is asked about, then its owners and containers. With `narrow`, a Cleaner selects nothing
     # else, unless its verdict on these depends on the rest.
     about: Sequence[Ref] = ()
@@ -140,6 +141,8 @@ class _Stage:
             raise CleanerError(f"the operator refuses to run it: {entrant.listed.status.failure_message}")
         if self._question.reports_only:
             raise CleanerError("its objects were not read")
+        if self._question.vetted_only:
+            entrant.listed.check_vetted()
         live, report, hold = self._select(entrant, context), entrant.report, entrant.hold
         # The operator could tell what uses them, so it is this user who may not.
         if (

@@ -67,7 +67,7 @@ class Entrant:
         status = self.listed.status
         if (
             not self.real_time
-            or status.active_run
+            or self.listed.running(self.now)
             or self.cleaner.spec.suspend
             or not timing(self.cleaner, self.now).due
         ):

@@ -71,6 +71,8 @@ def is_current(entrant: Entrant, report: Report) -> bool:
         same = spec.cleaner_generation == cleaner.metadata.generation and not cleaner.spec.blast_radius_limit
     else:
         same = spec.forecast_basis == brakes.basis
+    waiting = entrant.runs.waiting
+    same &= not waiting or waiting.counted_in(spec.last_schedule_time, spec.last_run_now)
     following = spec.run_time and cleaner.next_run(spec.run_time)
     # The Report of a Cleaner that is paused or suspended has no dates, not even those that would be.
     return bool(

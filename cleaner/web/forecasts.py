@@ -119,7 +119,11 @@ class Forecasts:
             return reports[listed.name].report if listed.name in reports else None
 
         question = Question(
-            now, operator_namespace=self._operator_namespace, others_from_reports=True, reports_only=reports_only
+            now,
+            operator_namespace=self._operator_namespace,
+            others_from_reports=True,
+            reports_only=reports_only,
+            vetted_only=True,
         )
         return Due(forecast(self._cluster, cleaners, report, question), cleaners, reports)
 

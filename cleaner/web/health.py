@@ -26,12 +26,12 @@ def health(listed: Listed, now: datetime) -> Health:
         return Health("idle", "Suspended")
     if listed.pause:
         return Health("warn", "Paused", listed.pause)
-    if not status.active_run and status.next_schedule_time and (late := now - status.next_schedule_time) > LATE_AFTER:
+    if not listed.running(now) and status.next_schedule_time and (late := now - status.next_schedule_time) > LATE_AFTER:
         return Health("warn", "Overdue", f"its run is {format_duration(late)} late; check that the operator is up")
     held = listed.brakes.hold(now) if listed.brakes else None
     if held and held.reason == "Paused":
         return Health("warn", "Frozen", str(held))
-    if status.active_run:
+    if listed.running(now):
         return Health("good", "Running")
     if lapsed := lapsed_approval(cleaner):
         return Health("warn", "Unapproved", lapsed)

@@ -66,7 +66,12 @@ def explanation() -> ResponseReturnValue:
     except BadInput as error:
         return render_template("ask.html", problem=str(error)), 400
     found = explain(
-        store().reader, *named, g.now, operator_namespace=store().settings.operator_namespace, reports=store().report
+        store().reader,
+        *named,
+        g.now,
+        operator_namespace=store().settings.operator_namespace,
+        reports=store().report,
+        vetted_only=True,
     )
     return render_template("explain.html", found=found, markers=_removable_markers())
 

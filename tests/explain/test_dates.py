@@ -87,9 +87,12 @@ def test_what_the_server_has_refused_gets_no_date(world):
     assert (found.outlook, found.delete_after, "when is not known" in found.answer) == ("Waiting", None, True)
 
 
-def test_a_missed_run_is_overdue_and_not_a_day_away(world):
+@pytest.mark.parametrize("left_behind", [{}, {"activeRun": {"holder": "killed"}}])
+def test_a_missed_run_is_overdue_and_not_a_day_away(world, left_behind):
     obj, missed = world.config_map("old"), run_after(world.now)
-    world.patch(world.cleaner(schedule=DAILY), {"status": {"nextScheduleTime": format_time(missed)}}, "status")
+    world.patch(
+        world.cleaner(schedule=DAILY), {"status": {"nextScheduleTime": format_time(missed)} | left_behind}, "status"
+    )
     world.now = missed + timedelta(hours=1)
     found = ask(world, obj)
     assert (found.delete_after, f"overdue run of {format_time(missed)}" in found.answer) == (world.now, True)

@@ -13,6 +13,8 @@ from cleaner.kube.source import objects
 from cleaner.run.restrictions import Restrictions
 from cleaner.sandbox.processes import wait_for
 from cleaner.store.backup.allowed_places import AllowedPlaces
+from cleaner.web.app import create_app
+from cleaner.web.settings import Settings
 from tests.faults.scene import ALWAYS, DELETE
 from tests.notify.servers import Service
 from tests.support.build import by_name, cleaner_manifest, manifest, pod_spec
@@ -271,3 +273,20 @@ def test_charts_values_and_author_role_confine_a_team(world, allowed, other):
     assert len(allowed.requests) == 1
     assert "forbidden" in refused(lambda: author.update(REPORT, author.get(REPORT, None, world.name)))
     assert "forbidden" in refused(lambda: author.patch(CLEANER, None, world.name, {}, subresource="status"))
+
+
+def test_the_dashboard_asks_no_metric_source_that_the_operator_has_not_accepted(world, allowed, other):
+    world.config_map("old")
+    cleaner, client = (
+        world.cleaner(querying(world, other.url), action="Scan"),
+        create_app(world.cluster, Settings()).test_client(),
+    )
+    pages = "/", f"/explain?kind=cm&namespace={world.name}&name=old"
+    assert "until an operator has accepted" in [client.get(page).text for page in pages][1]
+    world.run(restrictions=only(allowed))
+    assert [client.get(page).status_code for page in pages] == [200, 200]
+    world.patch(cleaner, {"spec": {"resourcePolicySet": {"resourceSelectors": [querying(world, allowed.url)]}}})
+    world.run(restrictions=only(allowed))
+    asked = len(allowed.requests)
+    client.get(pages[1])
+    assert len(allowed.requests) > asked
