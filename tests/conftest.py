@@ -19,6 +19,15 @@ def _no_user_kubeconfig(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _quick_servers():
+    """The tests' data need not outlive a power cut, and Go's programs trade memory for CPU."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ETCD_UNSAFE_NO_FSYNC", "true")
+        patch.setenv("GOGC", "300")
+        yield
+
+
 @pytest.fixture(scope="session")
 def plane():
     with ControlPlane() as plane:
