@@ -112,6 +112,11 @@ spec:
               forecastBasis:
                 type: string
                 description: A digest of the Cleaner's generation, the pause and the freezes. The entries' dates hold while it is the same.
+              alsoSelectedBy:
+                type: array
+                description: Up to ten other Cleaners that delete these kinds here. One that matches an entry later may delete it first.
+                items:
+                  type: string
               considered:
                 type: integer
                 description: 'With maxPercentage: how many objects the selectors looked at.'
@@ -244,6 +249,9 @@ spec:
                     deletedBy:
                       type: string
                       description: 'With deleteAfter: the other Cleaner that will delete it before this one does.'
+                    assumes:
+                      type: string
+                      description: 'With deleteAfter: what the date rests on, beyond nobody changing the cluster.'
                     keptUntil:
                       type: string
                       description: When the marker that keeps it ends, if it does.

@@ -46,6 +46,9 @@ class Entry:
     deleted_by: Annotated[
         str | None, Field(description="With deleteAfter: the other Cleaner that will delete it before this one does.")
     ] = None
+    assumes: Annotated[
+        str | None, Field(description="With deleteAfter: what the date rests on, beyond nobody changing the cluster.")
+    ] = None
     kept_until: Annotated[Time | None, Field(description="When the marker that keeps it ends, if it does.")] = None
     full_resource: Annotated[
         str | None, Field(description="With rollback: the object before the run acted on it, as JSON in base64.")
@@ -87,6 +90,8 @@ class ReportSpec(Recorded):
     """The digest of the Cleaner's rule in this run, as in reviewedRule."""
     forecast_basis: str | None = None
     """A digest of the Cleaner's generation, the pause and the freezes. The entries' dates hold while it is the same."""
+    also_selected_by: list[str] | None = None
+    """Up to ten other Cleaners that delete these kinds here. One that matches an entry later may delete it first."""
     considered: int | None = None
     """With maxPercentage: how many objects the selectors looked at."""
     summary: Summary | None = None

@@ -73,7 +73,7 @@ def unknowns(lineup: Lineup, found: Forecast, names: Collection[str]) -> list[st
             for name, why in found.from_reports.items()
         ),
         *(f"{name} is invalid, and does not run: {why}" for name, why in found.invalid.items() if name in names),
-        *(f"{name}: {why}" for name, why in found.blind.items() if name in names),
+        *(f"{name}: {why}" for name, why in (found.swayed | found.blind).items() if name in names),
         *(
             f"{name} has missed its run of {format_time(time)}; the dates assume that an operator makes it now"
             for name, time in found.overdue.items()

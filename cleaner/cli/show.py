@@ -12,6 +12,7 @@ from cleaner.api.objects import Obj
 from cleaner.api.report import Entry, Report, summarise
 from cleaner.api.text import plain
 from cleaner.api.times import format_time
+from cleaner.cli import terminal
 from cleaner.cli.options import Format
 from cleaner.cli.tables import print_table
 from cleaner.run.outcome import describe
@@ -55,11 +56,16 @@ def _print_report(report: Report) -> None:
         columns = zip(_HEADER, *map(_row, report.entries), strict=True)
         header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
         print_table(header, [[cell or "-" for cell in row] for row in rows])
+    if others := spec.also_selected_by:
+        terminal.complain(
+            "note", f"{report.name}: these Cleaners select the same kinds, and may delete sooner: {', '.join(others)}"
+        )
 
 
 def _row(entry: Entry) -> tuple[str, ...]:
     ref, due = entry.resource, format_time(entry.delete_after) if entry.delete_after else ""
     due += f" with {entry.goes_with}" if entry.goes_with else ""
     due += f" by {entry.deleted_by}" if entry.deleted_by else ""
+    due += f" if {entry.assumes}" if entry.assumes else ""
     names = ref.kind, ref.namespace or "", ref.name
     return *names, entry.state, str(entry.occurrences), due, entry.reason or "", entry.message or ""

@@ -38,8 +38,9 @@ def conclude(
     acting = {listed.name for listed in cleaners if listed.cleaner and listed.cleaner.spec.action != "Scan"}
     acting -= {standing.cleaner for standing in standings if standing.state == "Invalid"}
     outlook, words = _sum_up(ref, standings, fates, deletion, waiting, forecast, acting)
+    unknown = forecast.swayed | forecast.blind
     deleting = (name for name in sorted(acting) if (action := by_name[name].action) and action.removes)
-    blind = [name for name in deleting if name in forecast.blind or name in forecast.from_reports]
+    blind = [name for name in deleting if name in unknown or name in forecast.from_reports]
     found = Explanation(resource=ref, outlook=outlook, answer=f"{ref} {words}.", cleaners=standings)
     blind = [
         name
@@ -49,7 +50,7 @@ def conclude(
     if outlook == "Staying" and blind and marked and all(standing.folded for standing in standings):
         found.answer = f"{ref} {_KEPT}."
     elif outlook == "Staying" and blind and not marked:
-        why = forecast.blind.get(blind[0]) or "only its last Report can be read"
+        why = unknown.get(blind[0]) or "only its last Report can be read"
         found.answer = f"{ref} does not match now. Whether Cleaner {blind[0]} will delete it is not known: {why}."
         found.sure = False
     found.delete_after = deletion.at if deletion and outlook == "Going" else None

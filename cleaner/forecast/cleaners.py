@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from cleaner.actions import action_of
+from cleaner.api.catalog import NAMESPACE
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError, InvalidCleaner
 from cleaner.api.objects import Ref
@@ -67,6 +68,7 @@ def forecast(source: Source, cleaners: Iterable[Listed], reports: Reports, quest
         stage.spare_transforms()
         question.progress("Playing the coming runs")
         play(players, world, question.until, question.about[0].key if question.about else None)
+    stage.note_sway(entrants)
     result.overdue = {one.name: missed for one in entrants if (missed := one.overdue)}
     result.notes += gaps(namespaces, surveyor)
     return result
@@ -82,6 +84,11 @@ def compares_matches(cleaner: Cleaner) -> bool:
     """Whether one object's match depends on the others."""
     policy = cleaner.spec.resource_policy_set
     return bool(policy.aggregated_selection) or any(selector.keep_newest for selector in policy.resource_selectors)
+
+
+def counts_matches(cleaner: Cleaner) -> bool:
+    """Whether the number of objects that are due can hold one back."""
+    return bool(cleaner.spec.blast_radius_limit or cleaner.spec.max_deletes_per_second)
 
 
 def _operators_gaps(entrants: Sequence[Entrant]) -> CleanerStatus:
@@ -136,6 +143,20 @@ class _Stage:
             live.selections_left = len(changing) - 1 + (live.reads_users and bool(deleting))
             live.matters = False
 
+    def note_sway(self, entrants: Sequence[Entrant]) -> None:
+        """What one Cleaner may do unforeseen can make another match."""
+        unknown = [
+            one
+            for one in entrants
+            if not one.hold and (one.name in self._result.blind or one.name in self._result.from_reports)
+        ]
+        for entrant, live in self._live:
+            for other in (other for other in unknown if other is not entrant):
+                seen = (NAMESPACE.group_kind, *live.kinds) if other.cleaner.spec.transforms else ()
+                if live.reads_users or any(live.sees_changes_to(kind) and other.listed.selects(kind) for kind in seen):
+                    why = f"what it matches later depends on Cleaner {other.name}, whose runs cannot all be foreseen"
+                    self._result.swayed.setdefault(entrant.name, why)
+
     def _on_objects(self, entrant: Entrant, context: LaterContext) -> Playing:
         if entrant.refused:
             raise CleanerError(f"the operator refuses to run it: {entrant.listed.status.failure_message}")
@@ -160,7 +181,7 @@ class _Stage:
 
     def _select(self, entrant: Entrant, context: LaterContext) -> Live:
         about = self._question.about
-        if not self._question.narrow or compares_matches(entrant.cleaner) or entrant.cleaner.spec.blast_radius_limit:
+        if not self._question.narrow or compares_matches(entrant.cleaner) or counts_matches(entrant.cleaner):
             try:
                 return Live(context, self._result, self._cleanup, None)
             except CleanerError:

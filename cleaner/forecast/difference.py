@@ -1,11 +1,14 @@
 """Compares two forecasts of the same objects."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
 from cleaner.api.objects import Ref
 from cleaner.forecast.fates import Fate, Forecast
+from cleaner.forecast.leftovers import leftovers
+from cleaner.installed import Listed
+from cleaner.policy.reviewed_rule import rule_digest
 
 
 class Difference(NamedTuple):
@@ -53,3 +56,19 @@ def _differences(before: Mapping[str, Fate], after: Mapping[str, Fate]) -> list[
 
 def _time(fate: Fate | None) -> datetime | None:
     return fate.at if fate else None
+
+
+def doubts(old: Listed | None, new: Listed, after: Forecast) -> Iterator[str]:
+    """Why applying this Cleaner may change more than the forecasts show."""
+    assert new.cleaner is not None
+    spec, before = new.cleaner.spec, old.cleaner.spec if old and old.cleaner else None
+    if old and (fields := ", ".join(leftovers(old.manifest, new.cleaner))):
+        yield f"{new.name} was played without {fields}, which someone set in the cluster and kubectl apply would keep"
+    unknown = after.blind.get(new.name) or after.swayed.get(new.name)
+    same = before and (rule_digest(before), before.action, before.suspend) == (
+        rule_digest(spec),
+        spec.action,
+        spec.suspend,
+    )
+    if unknown and not same and spec.action != "Scan" and not spec.suspend:
+        yield f"{new.name} may delete or change more than is shown: {unknown}"

@@ -86,10 +86,10 @@ class Entrant:
 
     def _waiting(self) -> Trigger | None:
         cleaner = self.cleaner
-        if not (self.real_time and cleaner.metadata.uid):
+        if not self.real_time:
             return None
         due = timing(cleaner, self.now)
-        if due.due and not due.late:
+        if cleaner.metadata.uid and due.due and not due.late:
             return Trigger(due.due)
         request = cleaner.metadata.annotations.get(RUN_NOW)
         if request and request != cleaner.status.last_run_now and not why_unconfirmed(request, cleaner, self.report):

@@ -79,6 +79,7 @@ class Forecast:
     overtaken: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     # By Cleaner, why objects that are not named here may go too.
     blind: dict[str, str] = field(default_factory=dict)
+    swayed: dict[str, str] = field(default_factory=dict)  # The same, where another Cleaner is the cause.
     overdue: dict[str, datetime] = field(default_factory=dict)  # By Cleaner, a scheduled run that was not made.
     from_reports: dict[str, str] = field(default_factory=dict)  # By Cleaner, why only its Report was read.
     errors: dict[str, str] = field(default_factory=dict)  # By Cleaner, why it could not be played at all.

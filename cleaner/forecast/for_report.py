@@ -51,6 +51,7 @@ class Dates:
         self._recent = recent if recent and context.trigger.scheduled else Recent()
         self._lister = Lister(context.operator_client, context.operator_namespace)
         self._last: tuple[Plan, Plan] | None = None
+        self._also_selected_by: list[str] | None = None
         self.warnings: list[str] = []
 
     def given_to(self, plan: Plan) -> Plan:
@@ -81,7 +82,11 @@ class Dates:
             why = error if isinstance(error, CleanerError) else f"internal error ({type(error).__name__})"
             self.warnings.append(f"the entries have no dates, since the forecast failed: {why}")
             basis, decisions = NO_BASIS, [replace(one, expected=None) if one.expected else one for one in decisions]
-        return replace(plan, header=plan.header.model_copy(update={"forecast_basis": basis}), decisions=decisions)
+        return replace(
+            plan,
+            header=plan.header.model_copy(update={"forecast_basis": basis, "also_selected_by": self._also_selected_by}),
+            decisions=decisions,
+        )
 
     def _forecast(self, plan: Plan) -> Forecast:
         context, cluster = self._context, self._context.operator_client
@@ -95,7 +100,8 @@ class Dates:
         if not (context.acts and isinstance(cluster, Cluster)):
             return alone
         metas = [decision.match.meta for decision in waiting]
-        rivals = Rivals(cluster, context.cleaner.name, self._lister, self._recent).of(metas, world, alone)
+        finder = Rivals(cluster, context.cleaner.name, self._lister, self._recent)
+        rivals, self._also_selected_by = finder.of(metas, world, alone), finder.selecting or None
         return self._play(self._world(plan), waiting, done, rivals) if rivals else alone
 
     def _play(self, world: World, waiting: list[Decision], done: list[Decision], rivals: list[Entrant]) -> Forecast:
@@ -106,6 +112,7 @@ class Dates:
             return LaterContext(*given, operator_namespace=context.operator_namespace, world=world)
 
         cast = Cast(self._selection.timeline(), context, set(self._selection.considered_keys))
+        cast.assumes = (cause := self._selection.unforeseeable) and f"{cause} goes on matching it"
         world.expect([match.meta for match in cast.timeline.all_matches()], context.keeping.markers.keys)
         if rivals or any(one.fallout.taken or one.fallout.spared for one in done):
             world.ties_of(())
@@ -155,9 +162,18 @@ class Dates:
             and not (other and not self._context.intent.removes)
             and (fate.goes_with or reason.code != "ListFailed")
         ):
-            if (reason, fate.at, fate.goes_with, other) == (decision.reason, decision.expected, None, None):
+            if (reason, fate.at) == (decision.reason, decision.expected) and not (
+                fate.goes_with or other or fate.assumes
+            ):
                 return decision
-            return replace(decision, reason=reason, expected=fate.at, goes_with=fate.goes_with, deleted_by=other)
+            return replace(
+                decision,
+                reason=reason,
+                expected=fate.at,
+                goes_with=fate.goes_with,
+                deleted_by=other,
+                assumes=fate.assumes,
+            )
         if reason.code == "Waiting" and decision.expected:
             reason = reason._replace(text=f"{reason.text}; it has no date, since {_why_no_date(own, deletion)}")
         return decision.because(reason)

@@ -112,7 +112,7 @@ class _Recited:
         for entry in self._script.pop(run):
             if entry.resource.key not in world.gone:
                 hold, deletes = _own_hold(entry) or self._hold, self._context.intent.removes or bool(entry.goes_with)
-                self._forecast.add(Fate(entry.resource, self.name, run, entry.goes_with, deletes, hold))
+                self._forecast.add(Fate(entry.resource, self.name, run, entry.goes_with, deletes, hold, entry.assumes))
                 removed += [entry] if deletes and not hold else []
         along = self._along(removed, run).values() if world.ties else ()
         for ref, root in along:

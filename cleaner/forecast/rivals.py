@@ -29,6 +29,7 @@ _BY_KIND = (CRD.group_kind, CLAIM.group_kind)
 class Rivals:
     def __init__(self, cluster: Cluster, name: str, lister: Lister, recent: Recent) -> None:
         self._cluster, self._name, self._lister, self._recent = cluster, name, lister, recent
+        self.selecting: list[str] = []  # After `of`: those that may come to match the objects.
 
     def of(self, metas: Sequence[Meta], world: World, alone: Forecast) -> list[Entrant]:
         """`alone` is the forecast without them. Someone who scans a file need not have the right to read them."""
@@ -36,9 +37,9 @@ class Rivals:
         homes = {meta.ref.namespace or meta.ref.name for meta in metas}
         with suppress(CleanerError):
             others = self._recent.cleaners(lambda: list(objects(self._cluster, CLEANER)))
-            if others := [
-                one for one in others if _may_delete(one, kinds, homes) and CleanerKey.of(one).name != self._name
-            ]:
+            others = [one for one in others if _may_delete(one, kinds, homes) and CleanerKey.of(one).name != self._name]
+            self.selecting = [CleanerKey.of(one).name for one in others[:MOST_RIVALS]]
+            if others := list(filter(_has_entries, others)):
                 own = {meta.ref.key: fate.at if (fate := alone.going.get(meta.ref.key)) else FOREVER for meta in metas}
                 first = self._first(others, dict.fromkeys(above, max(own.values(), default=FOREVER)) | own)
                 return [entrant for key in first[:MOST_RIVALS] for entrant in self._entrant(key, alone.now)]
@@ -88,10 +89,15 @@ def _above(metas: Sequence[Meta], world: World) -> tuple[set[GroupKind], set[str
     return kinds.union(NAMESPACE_KINDS, (kind.group_kind for kind in holders)), keys | {kind.kind for kind in holders}
 
 
+def _has_entries(manifest: Obj) -> bool:
+    summary = (manifest.get("status") or {}).get("summary") or {}
+    return bool(summary.get("matched", 0) > summary.get("deleted", 0))
+
+
 def _may_delete(manifest: Obj, kinds: set[GroupKind], homes: set[str]) -> bool:
     """A quick look at a Cleaner that need not be valid, before its Report is read."""
-    spec, summary = manifest.get("spec") or {}, (manifest.get("status") or {}).get("summary") or {}
-    if spec.get("action", "Delete") != "Delete" or summary.get("matched", 0) <= summary.get("deleted", 0):
+    spec = manifest.get("spec") or {}
+    if spec.get("action", "Delete") != "Delete" or spec.get("suspend"):
         return False
     return any(
         selects(selector.get("kind"), selector.get("group"), kind)

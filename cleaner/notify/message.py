@@ -35,6 +35,11 @@ def headline(news: News) -> str:
     return f"Cleaner {news.cleaner.name}: {states or 'nothing matched'}{remarks}"
 
 
+def others_may_act(names: list[str]) -> str:
+    named = plain(", ".join(names[:3]), 200) + ", …" * (len(names) > 3)
+    return f"Other Cleaners ({named}) select these kinds too, and may delete sooner; `cleaner explain` plays them all."
+
+
 def how_to_keep(news: News) -> str:
     aim = "To keep an object" if news.action.removes else "To leave an object as it is"
     return f"{aim}: kubectl annotate --overwrite KIND/NAME -n NAMESPACE {news.marker}"
@@ -65,6 +70,8 @@ def _text(news: News, room: int) -> str:
             soonest = f", from {format_time(rest[0].delete_after)} on" if rest[0].delete_after else ""
             lines.append(f"• {len(rest):,} {'more' if share else 'not listed here'}{soonest}")
     lines.append("")
+    if news.report and (others := news.report.spec.also_selected_by):
+        lines.append(others_may_act(others))
     if any(topic in AT_RISK for topic in news.topics):
         lines.append(how_to_keep(news))
     if news.entries:
@@ -88,7 +95,7 @@ def how_it_goes(entry: Entry) -> str:
     along = f", with {plain(str(entry.goes_with), 400)}" if entry.goes_with else ""
     other = f", by Cleaner {entry.deleted_by}" if entry.deleted_by else ""
     kept = f", since it is kept only until {format_time(entry.kept_until)}" if entry.kept_until else ""
-    return along + other + kept
+    return along + other + kept + (f", if {plain(entry.assumes, 200)}" if entry.assumes else "")
 
 
 def _line(news: News, topic: Topic, entry: Entry) -> str:

@@ -37,6 +37,7 @@ def _document(news: News) -> Obj:
         "summary": summarise(news.entries).dump() if news.report else None,
         # Many chats take a webhook's `text` and render it.
         "text": inert(compose(news, lambda text: len(inert(text)) <= TEXT_CHARACTERS)),
+        **_present({"alsoSelectedBy": news.report and news.report.spec.also_selected_by}),
         "howToKeep": how_to_keep(news),
         "entries": entries,
         "omitted": len(news.entries),
@@ -65,6 +66,7 @@ def _entry(entry: Entry) -> Obj:
             "deleteAfter": entry.delete_after and format_time(entry.delete_after),
             "goesWith": entry.goes_with and _ref(entry.goes_with),
             "deletedBy": entry.deleted_by,
+            "assumes": entry.assumes,
             "keptUntil": entry.kept_until and format_time(entry.kept_until),
         }
     )

@@ -25,6 +25,7 @@ class Decision:
     full_resource: str | None = None  # With `rollback`: the copy that the Report shows.
     goes_with: Ref | None = None
     deleted_by: str | None = None  # Another Cleaner.
+    assumes: str | None = None
 
     def __post_init__(self) -> None:
         """The Report, the status, messages, the log and `explain` get an object's text from here, and only here."""
@@ -50,7 +51,7 @@ class Decision:
         return (
             self
             if reason is self.reason
-            else replace(self, reason=reason, expected=None, goes_with=None, deleted_by=None)
+            else replace(self, reason=reason, expected=None, goes_with=None, deleted_by=None, assumes=None)
         )
 
     def entry(self) -> Entry:
@@ -68,6 +69,7 @@ class Decision:
             delete_after=self.expected,
             goes_with=self.goes_with,
             deleted_by=self.deleted_by,
+            assumes=self.assumes,
             kept_until=reason.until,
             full_resource=self.full_resource,
         )

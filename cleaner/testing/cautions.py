@@ -18,7 +18,7 @@ def cautions(playing: Playing) -> Iterator[str]:
         if idle := why_idle(playing, name):
             yield f"Cleaner {name} acts on nothing in this test: {idle}"
         if name in playing.forecast.blind and follows_the_clock(cleaner):
-            yield f"Cleaner {name}: {playing.forecast.blind[name]}; its rule was asked again at only {PROBES} times"
+            yield f"Cleaner {name}: {playing.forecast.blind[name]}; its rule was asked again in at most {PROBES} runs"
         warnings = (*playing.first_scan(name).warnings, *offline_warnings(cleaner, case.manifests, None))
         yield from (f"Cleaner {name}: {warning}" for warning in warnings)
     yield from _untied_owners(case)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice, takewhile
+from random import Random
 from typing import Literal, NamedTuple
 
 from cleaner.api.cleaner import Cleaner
@@ -16,8 +17,9 @@ from cleaner.kube.manifests import Manifests
 from cleaner.plan.candidates import select
 from cleaner.testing.playing import Playing
 
-# A rule that reads the clock in a way that the forecast cannot follow is asked at this many times across the test.
-PROBES = 14
+# A rule that reads the clock in a way that the forecast cannot follow is asked in up to this many of its runs.
+PROBES = 60
+MOST_RUNS = 100_000
 _LONG_AGO = "1970-01-01T00:00:00Z"
 
 
@@ -89,9 +91,9 @@ def _unforeseen(playing: Playing) -> Iterator[tuple[str, Doubt]]:
         if not cause or cause not in why:  # The forecast gave up on it part of the way.
             raise CleanerError(f"Cleaner {name} could not be played to the end: {why}")
         first, fates = playing.entries(name), forecast.by_cleaner.get(name, {})
-        steps = PROBES if follows_the_clock(playing.cleaners[name]) else 1
-        for time in (case.now + (case.until - case.now) * step / steps for step in range(1, steps + 1)):
-            gone = {key for key, fate in forecast.going.items() if fate.at <= time}
+        cleaner = playing.cleaners[name]
+        for time in _probed_runs(cleaner, case.now, case.until) if follows_the_clock(cleaner) else [case.until]:
+            gone = {key for key, fate in forecast.going.items() if fate.at < time}
             later = playing.entries(name, time, Future(case.manifests, Changes(gone)))
             for key, entry in later.items():
                 if entry.state != "Kept" and key not in fates and (key not in first or entry.code == "RuleFailed"):
@@ -99,6 +101,14 @@ def _unforeseen(playing: Playing) -> Iterator[tuple[str, Doubt]]:
             for key in first.keys() - later.keys() - gone:
                 if (fate := fates.get(key)) and not fate.goes_with and time <= fate.at:
                     yield key, _changes(name, cause, "matches it at first, but does not", time)
+
+
+def _probed_runs(cleaner: Cleaner, now: datetime, until: datetime) -> list[datetime]:
+    """With too many runs it takes some at random, since even steps can all fall on one time of day."""
+    runs = list(
+        takewhile(lambda time: time <= until, islice(cleaner.schedule.times(now, cleaner.anchor(now)), MOST_RUNS))
+    )
+    return runs if len(runs) <= PROBES else sorted({runs[0], runs[-1], *Random(0).sample(runs, PROBES - 2)})
 
 
 def _changes(name: str, cause: str, words: str, time: datetime) -> Doubt:

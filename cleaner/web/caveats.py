@@ -36,14 +36,15 @@ def caveats(due: Due, fallback: str | None, names: Container[str]) -> Caveats:
         warnings.append(f"There is no forecast for {_listed(failed)}, so more may go than is shown.")
     warnings += [_lost(name, due.reports[name]) for name in chosen(due.reports) if due.reports[name].lost]
 
-    reported, blind = [] if fallback else chosen(forecast.from_reports), chosen(forecast.blind)
+    unforeseen = forecast.swayed | forecast.blind
+    reported, blind = [] if fallback else chosen(forecast.from_reports), chosen(unforeseen)
     limits = [f"The dates of {_listed(reported)} are from the last Report, so they {_MISSED}."] if reported else []
     limits += [f"More may go by {_listed(blind)} than can be foreseen."] if blind else []
     if assumed := sum(due.assumed[name] for name in chosen(due.assumed)):
         limits.append(f"For {counted(assumed, 'object')}, the date rests on an assumption, which the list names.")
     limits += ["Not everything could be read."] if forecast.notes else []
 
-    causes = ((failed, forecast.errors), (reported, forecast.from_reports), (blind, forecast.blind))
+    causes = ((failed, forecast.errors), (reported, forecast.from_reports), (blind, unforeseen))
     details = [f"Cleaner {name}: {why[name]}" for some, why in causes for name in some]
     return Caveats(warnings, limits, details + forecast.notes)
 

@@ -80,3 +80,34 @@ def test_diff_does_not_call_a_file_harmless_that_it_could_not_play(world, tmp_pa
     )
     done = world.cli("diff", "-f", wider, kubeconfig=reader)
     assert (done.returncode, done.stdout, "could not be played" in done.stderr) == (1, "", True)
+
+
+def test_diff_does_not_pass_a_file_that_may_delete_more_than_it_can_show(world, tmp_path):
+    world.config_map("old")
+
+    def diff(selector=None, annotations=None, **spec):
+        cleaner = cleaner_manifest(world.selector(**selector or {}), name=world.name, **spec)
+        cleaner["metadata"]["annotations"] = annotations or {}
+        done = world.cli("diff", "-f", saved(tmp_path / "c.yaml", cleaner), "--exit-code")
+        return done.returncode, done.stdout + done.stderr
+
+    status, said = diff(annotations={names.RUN_NOW: "1"})
+    assert (status, "1 object would go" in said) == (3, True)
+    status, said = diff({"where": "floor(age(metadata.creationTimestamp)) > duration('2d')"}, schedule=DAILY)
+    assert (status, "may delete or change more than is shown" in said) == (3, True)
+    status, said = diff(schedule=DAILY, resourceDeleteConditions={"duration": "14d"})
+    assert (status, "after these 14 days, 1 more object would go" in said) == (0, True)
+    world.cleaner()
+    world.plane.kubectl(
+        "patch", "cleaner", world.name, "--type=merge", '-p={"spec":{"allowProtectedKinds":["Namespace"]}}'
+    )
+    status, said = diff()
+    assert (status, "without spec.allowProtectedKinds" in said) == (3, True)
+
+
+def test_approve_names_the_first_run_that_acts(world):
+    world.config_map("old")
+    world.cleaner(action="Scan", schedule=DAILY, resourceDeleteConditions={"occurrences": 5})
+    (entry,) = world.run().report.entries
+    done = world.cli("approve", world.name, "-y")
+    assert f"The first run that acts is that of {format_time(entry.delete_after)}" in done.stdout + done.stderr

@@ -7,7 +7,7 @@ import pytest
 from cleaner.api import names
 from cleaner.api.times import format_time, parse_time
 from tests.explain.test_explain import DAILY, READ_OURS, ask, limited
-from tests.support.build import manifest
+from tests.support.build import manifest, pod_spec
 from tests.support.world import MINE
 
 DAY = timedelta(days=1)
@@ -125,3 +125,21 @@ def test_the_command_folds_away_cleaners_that_do_not_match(world):
         True,
         True,
     )
+
+
+@pytest.mark.parametrize("link", ["Transform", "Delete"])
+def test_it_is_not_sure_if_an_earlier_step_is_not(world, link):
+    obj = world.config_map("used")
+    template = {"spec": pod_spec(volumes=[{"name": "settings", "configMap": {"name": "used"}}])}
+    world.create(manifest("PodTemplate", "user", labels=MINE, template=template))
+    unknown = {"where": "floor(age(metadata.creationTimestamp)) > duration('9d')"}
+    if link == "Transform":
+        world.cleaner(
+            world.selector(**unknown), name=f"{world.name}-a", action=link, patch="metadata: {labels: {a: b}}"
+        )
+        world.cleaner(world.selector(labelSelector="a=b"))
+    else:
+        world.cleaner(world.selector("PodTemplate", **unknown), name=f"{world.name}-a")
+        world.cleaner(world.selector(unused=True))
+    found = ask(world, obj)
+    assert (found.sure, "depends on Cleaner" in found.answer) == (False, True)

@@ -154,3 +154,17 @@ def test_a_fault_in_the_forecast_loses_only_the_dates(world, monkeypatch):
     ]
     assert (world.exists(old), outcome.failure) == (False, None)
     assert "the forecast failed: internal error (ZeroDivisionError)" in outcome.warnings[0]
+
+
+def test_a_date_says_so_if_the_run_cannot_finish_in_its_window():
+    spec = GRACE | {"windows": {"allow": ["03:00-03:01"]}, "maxDeletesPerSecond": 0.01}
+    entries = scan_objects(cleaner_manifest(**spec), [config_map("a"), config_map("b")])
+    assert all("that run cannot finish in time" in entry.assumes for entry in entries.values())
+
+
+def test_a_report_and_its_message_name_the_cleaners_that_may_come_to_match_first(world):
+    world.config_map("old", annotations={f"{names.PREFIX}/ttl": "1d"})
+    world.cleaner(world.selector(expired=True), name=f"{world.name}-ttl")
+    cleaner, report = load_cleaner(world.cleaner(**GRACE)), world.run().report
+    assert f"{world.name}-ttl" in world.report().spec.also_selected_by
+    assert "may delete sooner" in compose(News(cleaner, report, None, world.now), lambda text: True)

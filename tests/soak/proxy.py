@@ -15,6 +15,7 @@ from urllib.parse import urlencode
 import orjson
 from aiohttp import web
 
+from tests.soak.checker.backups import preserve
 from tests.soak.checker.record import TAG
 
 FAULTS = ("500", "503", "429", "410", "cut", "lost answer", "half an answer", "late request", "late answer")
@@ -120,6 +121,8 @@ class Proxy:
         if fault and fault.isdigit():
             status = {"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": int(fault), "message": fault}
             return web.json_response(status, status=int(fault), headers={"Retry-After": "1"} if fault == "429" else {})
+        if writing and not own:
+            preserve(self._plane.folder / "backups", script.tag["cleaner"])
         if fault == "late request":
             await asyncio.sleep(random.uniform(0.1, 1.5))
         held = random.uniform(0.1, 1.5) if fault == "late answer" else 0

@@ -226,6 +226,8 @@ def test_script_is_tested_unless_its_answer_changes_with_time():
     third = "os.time{year = 2027, month = 3, day = 3}"
     assert "does not match it at first" in failure(STAYS, using=[old(script(f"os.time() > {third}"))])
     assert "matches it at first" in failure(GOES, using=[old(script(f"os.time() < {third}"))])
+    at_night = script("os.date('!*t').hour < 6")  # The test starts at noon, and the runs are at 03:00.
+    assert "does not match it at first" in failure(STAYS, using=[old(at_night)])
 
 
 def test_script_that_would_choose_again_after_a_deletion_is_uncertain():

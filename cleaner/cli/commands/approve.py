@@ -20,7 +20,9 @@ def command(
 ) -> None:
     """Show a Report, then let the Cleaner act on the objects in it and on no others."""
     from cleaner.api.names import API_VERSION
+    from cleaner.api.times import format_time, utc_now
     from cleaner.cli.show import print_data, print_reports
+    from cleaner.forecast.cleaners import Question, forecast
     from cleaner.installed import listed
     from cleaner.kube.errors import ApiError
     from cleaner.policy.key import CleanerKey
@@ -48,7 +50,18 @@ def command(
     if not yes and not typer.confirm(question, err=True):
         raise CleanerError("not approved; nothing was changed")
     approve(cluster, review)
-    if halt := listed(cluster, [get_cleaner(cluster, key)])[0].halt:
-        terminal.say(f"Approved. Nothing is acted on yet: {halt}")
-    else:
+    (approved,) = listed(cluster, [get_cleaner(cluster, key)])
+    if approved.halt:
+        terminal.say(f"Approved. Nothing is acted on yet: {approved.halt}")
+        return
+    found = forecast(cluster, [approved], lambda _: review.report, Question(utc_now(), reports_only=True))
+    fates = sorted(found.by_cleaner[name].values(), key=lambda fate: (bool(fate.hold), fate.at))
+    if not fates or fates[0].hold:
+        why = fates[0].hold.text if fates and fates[0].hold else "none of these objects will be due"
+        terminal.say(f"Approved. As things stand, no run acts: {why}")
+    elif approved.cleaner and fates[0].at <= (approved.cleaner.next_run(found.now) or found.now):
         terminal.say(f"Approved. The next run acts; to run now: cleaner run {name}")
+    else:
+        terminal.say(
+            f"Approved. The first run that acts is that of {format_time(fates[0].at)}; see cleaner forecast {name}"
+        )

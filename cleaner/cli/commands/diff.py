@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from cleaner.forecast.fates import Fate, Forecast
 
 Files = Annotated[list[Path], typer.Option("-f", "--filename", help="Cleaners in a file, a folder, or -.")]
-ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with 3 if the forecast changes.")]
+ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with 3 if the forecast changes, or may.")]
 DIFFERS = 3
+FURTHER = 366  # Days. A grace period can be longer than --days, so what goes after them gets a warning.
 
 
 def command(
@@ -30,8 +31,10 @@ def command(
     context: options.Context = None,
 ) -> None:
     """Show how applying the files would change what goes and when. Writes nothing."""
+    from dataclasses import replace
     from datetime import timedelta
 
+    from cleaner.api.text import counted
     from cleaner.api.times import format_time
     from cleaner.cli import forecasts
     from cleaner.cli.show import print_data
@@ -49,21 +52,41 @@ def command(
     with terminal.progress() as progress:
         question = Question(time, until, now is None, operator_namespace, names, progress=progress)
         before, after = (forecast(source, one.cleaners.values(), one.report, question) for one in (stored, edited))
+        further = replace(question, until=until + timedelta(days=FURTHER))
+        far = [forecast(source, one.cleaners.values(), one.report, further) for one in (stored, edited)]
     deleted = [one for one in difference.deletions(before, after) if one.fate.worth_listing]
     transformed = difference.transforms(before, after)
     # A Report cannot show what an edit will match.
     errors = before.errors | after.errors | {name: why for name, why in after.from_reports.items() if name in names}
     warnings = [*forecasts.unknowns(edited, after, names), *_held_back(after, names)]
+    doubts = [
+        text
+        for name in sorted(names)
+        for text in difference.doubts(stored.cleaners.get(name), edited.cleaners[name], after)
+    ]
+    later = [
+        one.fate for one in difference.deletions(*far) if one.sooner and one.fate.at > until and one.fate.worth_listing
+    ]
+    if later:
+        first = f"such as {later[0].resource} at {format_time(later[0].at)}"
+        warnings.append(
+            f"after these {days} days, {counted(len(later), 'more object')} would go sooner than now, {first}"
+        )
     if errors:
         forecasts.complain(edited, [], errors)
         raise typer.Exit(1)
     if output == options.Format.table:
-        _print(deleted, transformed, f"by {format_time(until)}")
+        _print(deleted, transformed, f"by {format_time(until)}", doubts)
     else:
-        lists = {"items": list(map(_dump, deleted)), "transforms": list(map(_dump, transformed)), "warnings": warnings}
+        lists: Obj = {
+            "items": list(map(_dump, deleted)),
+            "transforms": list(map(_dump, transformed)),
+            "warnings": warnings,
+        }
+        lists |= {"uncertain": doubts}
         print_data({"now": format_time(time), "until": format_time(until)} | lists, output)
     forecasts.complain(edited, warnings, {})
-    if exit_code and (deleted or transformed):
+    if exit_code and (deleted or transformed or doubts):
         raise typer.Exit(DIFFERS)
 
 
@@ -98,8 +121,8 @@ def _time(fate: Fate | None) -> str | None:
     return format_time(fate.at) if fate else None
 
 
-def _print(deleted: list[Difference], transformed: list[Difference], by: str) -> None:
-    from cleaner.api.text import counted
+def _print(deleted: list[Difference], transformed: list[Difference], by: str, doubts: list[str]) -> None:
+    from cleaner.api.text import counted, plain
     from cleaner.cli.forecasts import print_rows, ref_cells
 
     groups = (
@@ -121,5 +144,7 @@ def _print(deleted: list[Difference], transformed: list[Difference], by: str) ->
         )
         title = "\n" * bool(number) + f"{counted(len(found), 'object')} {words}:"
         print_rows(title, ("KIND", "NAMESPACE", "NAME", "BEFORE", "AFTER", "CLEANER", "GOES WITH"), rows)
-    if not (deleted or transformed):
+    for doubt in doubts:
+        print(plain(f"Not known: {doubt}.", terminal.LONGEST_LINE))
+    if not (deleted or transformed or doubts):
         print(f"The files change nothing about what goes {by}.")
