@@ -1,5 +1,7 @@
 """One real control plane for each test process, and a namespace of its own for each test."""
 
+import logging
+
 import pytest
 from hypothesis import settings
 
@@ -26,6 +28,17 @@ def _quick_servers():
         patch.setenv("ETCD_UNSAFE_NO_FSYNC", "true")
         patch.setenv("GOGC", "300")
         yield
+
+
+@pytest.fixture(autouse=True)
+def _own_logging(monkeypatch):
+    """A command that is called in this process sends the log to its terminal."""
+    logger = logging.getLogger("cleaner")
+    monkeypatch.setattr(logger, "handlers", list(logger.handlers))
+    monkeypatch.setattr(logger, "propagate", logger.propagate)
+    level = logger.level
+    yield
+    logger.setLevel(level)
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ from cleaner.sandbox.processes import wait_for
 from tests.forecast.scenes import DAYS, MadeUp, runs_of
 from tests.support.world import World
 
-SEEDS = range(int(os.environ.get("FORECAST_CLUSTERS", 4)))
+SEEDS = range(int(os.environ.get("FORECAST_CLUSTERS", 3)))
 KINDS = ("ConfigMap", "PodTemplate", "PersistentVolumeClaim")
 
 

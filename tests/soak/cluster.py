@@ -61,7 +61,9 @@ class AuditedPlane(ControlPlane):
 
     def _spawn(self, name, *arguments):
         if name == "etcd":
-            arguments += ("--snapshot-count=5000", "--unsafe-no-fsync")
+            arguments += ("--snapshot-count=5000",) + ("--unsafe-no-fsync",) * (
+                "ETCD_UNSAFE_NO_FSYNC" not in os.environ
+            )
         if name == "kube-apiserver":
             self.audit = self.folder / "audit"
             self.audit.mkdir()
