@@ -30,6 +30,8 @@ TARGETS = (*DATA, ACCOUNT, CLAIM, SERVICE, *CLASSES, *ROLES, NAMESPACE)
 
 def note(holder: Holder, data: Obj) -> None:
     """Records the words that are the name of an object or a namespace."""
+    if holder.place.name == "kube-root-ca.crt":
+        return  # Its certificate is in every namespace, and its base64 has short words by chance.
     census = holder.index.census
     found = words({token for text in texts(data) for token in text.split()})
     if names := census.by_name.keys() & found:

@@ -60,3 +60,7 @@ def test_a_config_map_that_is_kept_or_in_doubt_keeps_what_it_names():
 
 def test_an_idle_workload_is_not_kept_by_its_own_settings():
     assert judged(idle("web", pod=reads("settings")), saying(f"web.{HERE}.svc")) == WASTE
+
+
+def test_the_clusters_certificate_names_nothing():
+    assert judged(config_map("c"), config_map("kube-root-ca.crt", data={"ca.crt": "MIIB+c/0x"})) == WASTE

@@ -105,11 +105,11 @@ def test_only_a_selector_that_does_not_ask_for_unused_overrules_the_doubt(world,
 )
 def test_later_steps_of_the_selection_keep_the_doubt(world, selector, script, expected):
     start_reader(world)
-    for name in "abc":  # A single letter can be a word in the random certificate of kube-root-ca.crt.
-        world.config_map(f"settings-{name}", annotations={UNUSED: "true"} if name == "b" else None)
+    for name in "abc":
+        world.config_map(name, annotations={UNUSED: "true"} if name == "b" else None)
     world.cleaner(world.selector(unused=True, **selector), aggregated=script)
     world.run()
-    assert states(world.report()) == {f"settings-{name}": state for name, state in expected.items()}
+    assert states(world.report()) == expected
     assert explained(world, "a")["outlook"] == "Staying"
 
 
