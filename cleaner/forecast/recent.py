@@ -6,11 +6,13 @@ It is used only for dates and for entries that are not due. Nothing is ever dele
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
 
-from cleaner.api.objects import Obj
+from cleaner.api.names import GROUP
 from cleaner.plan.cascade_guard import SURVEYED_APART
+from cleaner.policy.key import CleanerKey
 from cleaner.policy.ties import Survey
 
 SURVEY_GOOD_FOR = 15 * 60
@@ -18,6 +20,16 @@ CLEANERS_GOOD_FOR = 30
 MOST_OBJECTS = 200_000
 Names = Sequence[str] | None  # The namespaces that a survey covers. None is all.
 Dated = Mapping[str, datetime]
+
+
+class Other(NamedTuple):
+    """A Cleaner that deletes."""
+
+    key: CleanerKey
+    uid: str
+    last_run: str | None
+    has_entries: bool
+    selectors: list[tuple[str, str | None, str | None]]  # Kind, group, and the namespace if it takes only one.
 
 
 def covers(has: Names, wanted: Names) -> bool:
@@ -33,7 +45,8 @@ class Recent:
             MOST_OBJECTS, SURVEY_GOOD_FOR, getsizeof=lambda survey: len(survey.objects) + 1
         )
         self._too_large = False
-        self._cleaners: TTLCache[None, list[Obj]] = TTLCache(1, CLEANERS_GOOD_FOR)
+        self._listing = threading.Lock()
+        self._cleaners: TTLCache[None, list[Other]] = TTLCache(1, CLEANERS_GOOD_FOR)
         self._dates: LRUCache[str, tuple[object, Dated]] = LRUCache(
             MOST_OBJECTS, lambda held: min(MOST_OBJECTS, len(held[1]) + 1)
         )
@@ -55,24 +68,27 @@ class Recent:
             if len(survey.objects) >= MOST_OBJECTS:
                 self._too_large = True
             elif not survey.faults:
-                self._surveys[marker_keys, None if names is None else tuple(names)] = survey.copy()
+                # Each run indexes the survey again, and with many Cleaners most of it would be our own objects.
+                self._surveys[marker_keys, None if names is None else tuple(names)] = _without_ours(survey)
 
-    def cleaners(self, read: Callable[[], list[Obj]]) -> list[Obj]:
-        with self._lock:
-            found = self._cleaners.get(None)
-        if found is None:
-            found = read()
-            with self._lock:
-                self._cleaners[None] = found
-        return found
+    def cleaners(self, read: Callable[[], list[Other]]) -> list[Other]:
+        with self._listing:  # Many runs start at once, and one list serves them all.
+            if (found := self._cleaners.get(None)) is None:
+                found = self._cleaners[None] = read()
+            return found
 
-    def dates_of(self, cleaner: Obj, read: Callable[[], Dated]) -> Dated:
+    def dates_of(self, other: Other, read: Callable[[], Dated]) -> Dated:
         """What `read` finds in the Cleaner's Report. It is called once for each of that Cleaner's runs."""
-        uid, run = cleaner["metadata"]["uid"], cleaner["status"].get("lastRunTime")
         with self._lock:
-            held = self._dates.get(uid)
-        if held is None or held[0] != run:
-            held = run, read()
+            held = self._dates.get(other.uid)
+        if held is None or held[0] != other.last_run:
+            held = other.last_run, read()
             with self._lock:
-                self._dates[uid] = held
+                self._dates[other.uid] = held
         return held[1]
+
+
+def _without_ours(survey: Survey) -> Survey:
+    copy = survey.copy()
+    copy.objects = {key: meta for key, meta in survey.objects.items() if meta.ref.group_kind[0] != GROUP}
+    return copy

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import islice
 
 from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE_KINDS, VOLUME
 from cleaner.api.errors import CleanerError
@@ -11,7 +12,7 @@ from cleaner.api.objects import GroupKind, Meta, Obj
 from cleaner.api.windows import FOREVER
 from cleaner.forecast.entrant import Entrant
 from cleaner.forecast.fates import Forecast
-from cleaner.forecast.recent import Recent
+from cleaner.forecast.recent import Other, Recent
 from cleaner.forecast.world import World
 from cleaner.installed import Listed, Lister
 from cleaner.kube.cluster import Cluster
@@ -36,25 +37,26 @@ class Rivals:
         kinds, above = _above(metas, world)
         homes = {meta.ref.namespace or meta.ref.name for meta in metas}
         with suppress(CleanerError):
-            others = self._recent.cleaners(lambda: list(objects(self._cluster, CLEANER)))
-            others = [one for one in others if _may_delete(one, kinds, homes) and CleanerKey.of(one).name != self._name]
-            self.selecting = [CleanerKey.of(one).name for one in others[:MOST_RIVALS]]
-            if others := list(filter(_has_entries, others)):
+            listed = self._recent.cleaners(lambda: list(filter(None, map(_other, objects(self._cluster, CLEANER)))))
+            near = (one for one in listed if one.key.name != self._name and _may_select(one, kinds, homes))
+            others = list(islice(near, MOST_RIVALS))
+            self.selecting = [one.key.name for one in others]
+            if others := [one for one in others if one.has_entries]:
                 own = {meta.ref.key: fate.at if (fate := alone.going.get(meta.ref.key)) else FOREVER for meta in metas}
                 first = self._first(others, dict.fromkeys(above, max(own.values(), default=FOREVER)) | own)
-                return [entrant for key in first[:MOST_RIVALS] for entrant in self._entrant(key, alone.now)]
+                return [entrant for key in first for entrant in self._entrant(key, alone.now)]
         return []
 
-    def _first(self, others: list[Obj], own: Mapping[str, datetime]) -> list[CleanerKey]:
-        """Those that are the first to delete one of the objects, the soonest first."""
+    def _first(self, others: list[Other], own: Mapping[str, datetime]) -> list[CleanerKey]:
+        """Those that are the first to delete one of the objects."""
         first: dict[str, tuple[datetime, CleanerKey]] = {}
         for other in others:
             with suppress(CleanerError):
-                dates = self._recent.dates_of(other, partial(self._dates, CleanerKey.of(other)))
+                dates = self._recent.dates_of(other, partial(self._dates, other.key))
                 for key in dates.keys() & own.keys():
                     if dates[key] < (first[key][0] if key in first else own[key]):
-                        first[key] = dates[key], CleanerKey.of(other)
-        return list(dict.fromkeys(key for _, key in sorted(first.values(), key=lambda pair: pair[0])))
+                        first[key] = dates[key], other.key
+        return list(dict.fromkeys(key for _, key in first.values()))
 
     def _dates(self, key: CleanerKey) -> dict[str, datetime]:
         report, dates = load_report(self._cluster, key), dict[str, datetime]()
@@ -89,19 +91,22 @@ def _above(metas: Sequence[Meta], world: World) -> tuple[set[GroupKind], set[str
     return kinds.union(NAMESPACE_KINDS, (kind.group_kind for kind in holders)), keys | {kind.kind for kind in holders}
 
 
-def _has_entries(manifest: Obj) -> bool:
-    summary = (manifest.get("status") or {}).get("summary") or {}
-    return bool(summary.get("matched", 0) > summary.get("deleted", 0))
-
-
-def _may_delete(manifest: Obj, kinds: set[GroupKind], homes: set[str]) -> bool:
-    """A quick look at a Cleaner that need not be valid, before its Report is read."""
-    spec = manifest.get("spec") or {}
+def _other(manifest: Obj) -> Other | None:
+    """A quick look at a Cleaner that need not be valid. None if it deletes nothing."""
+    spec, status = manifest.get("spec") or {}, manifest.get("status") or {}
     if spec.get("action", "Delete") != "Delete" or spec.get("suspend"):
-        return False
-    return any(
-        selects(selector.get("kind"), selector.get("group"), kind)
-        for selector in (spec.get("resourcePolicySet") or {}).get("resourceSelectors") or ()
-        if selector.get("namespaceSelector") or selector.get("namespace") in homes or not selector.get("namespace")
-        for kind in kinds
+        return None
+    summary = status.get("summary") or {}
+    selectors = [
+        (one.get("kind"), one.get("group"), None if one.get("namespaceSelector") else one.get("namespace"))
+        for one in (spec.get("resourcePolicySet") or {}).get("resourceSelectors") or ()
+    ]
+    has_entries = summary.get("matched", 0) > summary.get("deleted", 0)
+    return Other(
+        CleanerKey.of(manifest), manifest["metadata"]["uid"], status.get("lastRunTime"), has_entries, selectors
     )
+
+
+def _may_select(other: Other, kinds: set[GroupKind], homes: set[str]) -> bool:
+    there = (selector for selector in other.selectors if not selector[2] or selector[2] in homes)
+    return any(selects(word, group, kind) for word, group, _ in there for kind in kinds)

@@ -1,7 +1,7 @@
 """The times of a Cleaner's coming runs."""
 
 from datetime import datetime, timedelta
-from functools import cache
+from itertools import islice, takewhile
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.forecast.fates import Hold
@@ -21,10 +21,16 @@ class Runs:
         self._schedule, self._anchor = cleaner.schedule, cleaner.anchor(now)
         spec = cleaner.spec
         self._enough = min(MOST_COUNTED, max((spec.conditions.occurrences or 0) + 1, spec.occurrence_threshold or 0))
-        self.first, self.between = cache(self._first), cache(self._between)
+        self._firsts: dict[datetime, datetime | None] = {}
+        self._counts: dict[tuple[datetime, datetime], int] = {}
+
+    def first(self, at: datetime) -> datetime | None:
+        """The first run at or after `at`."""
+        if at not in self._firsts:
+            self._firsts[at] = self._first(at)
+        return self._firsts[at]
 
     def _first(self, at: datetime) -> datetime | None:
-        """The first run at or after `at`."""
         if at <= self.now:
             return self.now if self.waiting else self._schedule.next(self.now, self._anchor)
         return self._schedule.next(at - _TICK, self._anchor) if at.year <= _LAST_YEAR else None
@@ -43,9 +49,9 @@ class Runs:
     def trigger(self, at: datetime) -> Trigger:
         return self.waiting if self.waiting and at == self.now else Trigger(at)
 
-    def _between(self, after: datetime, until: datetime) -> int:
+    def between(self, after: datetime, until: datetime) -> int:
         """How many runs there are in (after, until], up to the most that a condition asks for."""
-        count, time = 0, after
-        while count < self._enough and (run := self.first(time + SECOND)) and run <= until:
-            count, time = count + 1, run
-        return count
+        if (after, until) not in self._counts:
+            coming = takewhile(lambda time: time <= until, self._schedule.times(after, self._anchor))
+            self._counts[after, until] = sum(1 for _ in islice(coming, self._enough))
+        return self._counts[after, until]
