@@ -135,17 +135,25 @@ class Dates:
     def _survey(self, plan: Plan, names: Names) -> Survey:
         """Prefers this run's own survey. A recent one does if it has every Namespace and CRD that matched."""
         context, keys = self._context, self._context.keeping.markers.keys
-        if (last := context.surveyor.last) is None or not covers(last[0], names):
-            metas = (decision.match.meta for decision in plan.decisions)
-            containers = {meta.ref.key for meta in metas if meta.ref.group_kind in CONTAINER_KINDS}
-            for survey in self._recent.surveys(keys, names):
-                if containers <= survey.objects.keys():
-                    return survey.copy()
-            wider = self._recent.worth_reading(names)
-            last = wider, starting_over(lambda: context.surveyor.survey(wider))
+        if (last := context.surveyor.last) and covers(last[0], names):
+            self._share(*last)
+            return last[1].copy()
+        metas = (decision.match.meta for decision in plan.decisions)
+        containers = {meta.ref.key for meta in metas if meta.ref.group_kind in CONTAINER_KINDS}
+
+        def held() -> Survey | None:
+            return next((one for one in self._recent.surveys(keys, names) if containers <= one.objects.keys()), None)
+
+        if (survey := held()) is None:
+            with self._recent.turn():
+                if (survey := held()) is None:
+                    wider = self._recent.worth_reading(names)
+                    self._share(wider, survey := starting_over(lambda: context.surveyor.survey(wider)))
+        return survey.copy()
+
+    def _share(self, names: Names, survey: Survey) -> None:
         if self._shared and self._last is None:
-            self._shared.add(keys, *last)
-        return last[1].copy()
+            self._shared.add(self._context.keeping.markers.keys, names, survey)
 
     def _with_date(self, forecast: Forecast, decision: Decision) -> Decision:
         name, key, reason = self._context.cleaner.name, decision.match.key, decision.reason

@@ -4,7 +4,8 @@ It is used only for dates and for entries that are not due. Nothing is ever dele
 """
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from cleaner.policy.ties import Survey
 
 SURVEY_GOOD_FOR = 15 * 60
 CLEANERS_GOOD_FOR = 30
+WAITS_FOR_TURN = 30
 MOST_OBJECTS = 200_000
 Names = Sequence[str] | None  # The namespaces that a survey covers. None is all.
 Dated = Mapping[str, datetime]
@@ -45,7 +47,7 @@ class Recent:
             MOST_OBJECTS, SURVEY_GOOD_FOR, getsizeof=lambda survey: len(survey.objects) + 1
         )
         self._too_large = False
-        self._listing = threading.Lock()
+        self._listing, self._surveying = threading.Lock(), threading.Lock()
         self._cleaners: TTLCache[None, list[Other]] = TTLCache(1, CLEANERS_GOOD_FOR)
         self._dates: LRUCache[str, tuple[object, Dated]] = LRUCache(
             MOST_OBJECTS, lambda held: min(MOST_OBJECTS, len(held[1]) + 1)
@@ -57,6 +59,16 @@ class Recent:
             self._surveys.expire()
             held = list(self._surveys.items())
         return [survey for (keys, has), survey in reversed(held) if keys >= marker_keys and covers(has, wanted)]
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Runs that start together take turns to survey, so that the first one's serves the rest."""
+        acquired = self._surveying.acquire(timeout=WAITS_FOR_TURN)
+        try:
+            yield
+        finally:
+            if acquired:
+                self._surveying.release()
 
     def worth_reading(self, wanted: Names) -> Names:
         """Once several Cleaners have needed surveys of their own, one of the whole cluster serves them all."""

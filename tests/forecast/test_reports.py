@@ -1,5 +1,6 @@
 """Tests the dates in a run's Report, and that the messages repeat them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -7,9 +8,11 @@ import pytest
 from cleaner.api import names
 from cleaner.api.times import format_time
 from cleaner.forecast import for_report
+from cleaner.forecast.rivals import MOST_RIVALS
 from cleaner.kube.cluster import Cluster
 from cleaner.notify.message import compose
 from cleaner.notify.news import News
+from cleaner.policy.key import CleanerKey
 from cleaner.policy.trigger import Trigger
 from cleaner.run.runner import Runner
 from cleaner.validation import load_cleaner
@@ -168,3 +171,14 @@ def test_a_report_and_its_message_name_the_cleaners_that_may_come_to_match_first
     cleaner, report = load_cleaner(world.cleaner(**GRACE)), world.run().report
     assert f"{world.name}-ttl" in world.report().spec.also_selected_by
     assert "may delete sooner" in compose(News(cleaner, report, None, world.now), lambda text: True)
+
+
+def test_runs_that_start_together_make_one_survey_and_read_few_other_reports(world, monkeypatch):
+    world.config_map("old")
+    keys = [CleanerKey.of(world.cleaner(name=f"{world.name}-{number}", **GRACE)) for number in range(MOST_RIVALS + 4)]
+    listed, pages, runner = [], Cluster.pages, Runner(world.cluster, clock=lambda: world.now)
+    monkeypatch.setattr(Cluster, "pages", lambda *a, **k: listed.append(a[1].kind) or pages(*a, **k))
+    with ThreadPoolExecutor(len(keys)) as pool:
+        outcomes = list(pool.map(lambda key: runner.run(key, Trigger(world.now)), keys))
+    assert all(len(outcome.report.spec.also_selected_by) == MOST_RIVALS for outcome in outcomes)
+    assert listed.count("Secret") == 1
