@@ -34,7 +34,7 @@ class Runner:
     ensure_active: Callable[[], None] = field(default=lambda: None)
     progress: Progress = quietly
     restrictions: Restrictions = field(default_factory=Restrictions)
-    _recent: Recent = field(default_factory=Recent, init=False)
+    recent: Recent = field(default_factory=Recent)  # A copy made by `replace` shares it.
 
     def admit(self, manifest: Obj) -> Cleaner:
         """Raises BadInput if the Cleaner cannot run until it is edited."""
@@ -75,7 +75,7 @@ class Runner:
             )
             notes = run_window_warnings(cleaner, now, scan=not context.acts)
             with context:
-                outcome = pipeline.run(context, lock, self.restrictions.places, self._recent)
+                outcome = pipeline.run(context, lock, self.restrictions.places, self.recent)
             outcome = replace(outcome, warnings=[*outcome.warnings, *notes])
         except Exception as error:
             outcome = Outcome(error=as_cleaner_error(error, f"the run of Cleaner {CleanerKey.of(manifest)}"))

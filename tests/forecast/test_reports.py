@@ -1,6 +1,7 @@
 """Tests the dates in a run's Report, and that the messages repeat them."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -179,6 +180,6 @@ def test_runs_that_start_together_make_one_survey_and_read_few_other_reports(wor
     listed, pages, runner = [], Cluster.pages, Runner(world.cluster, clock=lambda: world.now)
     monkeypatch.setattr(Cluster, "pages", lambda *a, **k: listed.append(a[1].kind) or pages(*a, **k))
     with ThreadPoolExecutor(len(keys)) as pool:
-        outcomes = list(pool.map(lambda key: runner.run(key, Trigger(world.now)), keys))
+        outcomes = list(pool.map(lambda key: replace(runner).run(key, Trigger(world.now)), keys))
     assert all(len(outcome.report.spec.also_selected_by) == MOST_RIVALS for outcome in outcomes)
     assert listed.count("Secret") == 1
