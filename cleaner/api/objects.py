@@ -3,7 +3,7 @@
 The objects themselves stay plain dicts: typed models are several times slower.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from sys import intern
@@ -22,6 +22,9 @@ GroupKind = tuple[str, str]
 NOTHING: Mapping[str, str] = MappingProxyType({})
 REDACTED = redaction.REDACTED
 VALUE_FIELDS = ("data", "stringData")
+MAX_NESTING = 200
+TOO_DEEP = f"is nested deeper than {MAX_NESTING} levels"
+FLATTENED = "cleaner:flattened"  # A key in metadata, where the API server stores no unknown field.
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +148,22 @@ def _owner(reference: Obj, namespace: str | None) -> Ref:
         name=str(reference.get("name") or ""),
         uid=reference.get("uid"),
     )
+
+
+def flattened(obj: Obj) -> Sequence[str]:
+    """Which of "metadata" and "body" were too deep to be read as they are. See `kube/decoding.py`."""
+    parts: Sequence[str] = obj["metadata"].get(FLATTENED, ())
+    return parts
+
+
+def nested_deeper(obj: Obj, levels: int) -> bool:
+    """It counts level by level, since an object can be deeper than Python can recurse."""
+    level: list[Obj | list[object]] = [obj]
+    for _ in range(levels):
+        groups = (item.values() if isinstance(item, dict) else item for item in level)
+        if not (level := [child for group in groups for child in group if isinstance(child, dict | list)]):
+            return False
+    return True
 
 
 def is_secret(obj: Obj) -> bool:

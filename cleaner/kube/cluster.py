@@ -8,18 +8,19 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-import orjson
 import urllib3
 
 from cleaner.api.catalog import POD, SECRET, Catalog
 from cleaner.api.names import FIELD_MANAGER
-from cleaner.api.objects import Kind, Meta, Obj
+from cleaner.api.objects import FLATTENED, TOO_DEEP, Kind, Meta, Obj, flattened
 from cleaner.api.selectors import format_fields
 from cleaner.kube.connection import JSON, Connection, RequestPolicy
 from cleaner.kube.credentials import Credentials, Target
+from cleaner.kube.decoding import decode
 from cleaner.kube.discovery import Discovery
 from cleaner.kube.errors import ApiError
 from cleaner.kube.paging import ListChanged, is_object, whole_list
+from cleaner.kube.read_ahead import read_ahead
 from cleaner.kube.schema import Schema
 from cleaner.kube.source import Selector
 
@@ -102,14 +103,24 @@ class Cluster:
         path, accept = _path(kind, namespace), _METADATA_LIST if metadata_only else JSON
         pages = whole_list(kind, partial(self._page, path, accept, query))
         try:
-            # If this list has expired before, read all its pages first, since the caller is likely to be slow again.
-            yield from list(pages) if (path, accept) in self.connection.expired_lists else pages
+            # If this list has expired before, read its pages first, since the caller is likely to be slow again.
+            if (path, accept) in self.connection.expired_lists:
+                yield from read_ahead(pages)
+            yield from pages
         except ListChanged:
             self.connection.expired_lists.add((path, accept))
             raise
 
     def _page(self, path: str, accept: str, query: Obj, token: str | None) -> Obj:
-        return self._json("GET", path, query=query | {"continue": token} if token else query, accept=accept)
+        which = path, accept, query.get("labelSelector"), query.get("fieldSelector")
+        query = query | {"continue": token} if token else query
+        get = partial(self.connection.request, "GET", path, self.request_policy, accept=accept)
+
+        def request(limit: int, most_bytes: int | None) -> bytes:
+            return get(query=query | {"limit": limit}, most_bytes=most_bytes)
+
+        data = self.connection.page_sizes.read(which, query["limit"], request) if "limit" in query else get(query=query)
+        return _decoded("GET", data, above=2)
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
         try:
@@ -133,7 +144,7 @@ class Cluster:
     def create(self, kind: Kind, obj: Obj, *, dry_run: bool = False, brief: bool = False) -> Obj:
         """With `brief`, the answer holds only metadata."""
         path, accept = _path(kind, obj["metadata"].get("namespace")), _METADATA if brief else JSON
-        return self._object("POST", path, query=_write_query(dry_run), body=obj, accept=accept)
+        return self._object("POST", path, query=_write_query(dry_run), body=_writable(obj), accept=accept)
 
     def update(
         self, kind: Kind, obj: Obj, *, dry_run: bool = False, brief: bool = False, manager: str = FIELD_MANAGER
@@ -143,7 +154,7 @@ class Cluster:
             _path(kind, obj["metadata"].get("namespace"), obj["metadata"]["name"]),
             _METADATA if brief else JSON,
         )
-        return self._object("PUT", path, query=_write_query(dry_run, manager), body=obj, accept=accept)
+        return self._object("PUT", path, query=_write_query(dry_run, manager), body=_writable(obj), accept=accept)
 
     def patch(
         self,
@@ -179,13 +190,27 @@ class Cluster:
         return answer
 
     def _json(self, method: str, path: str, **more: Any) -> Obj:
-        try:
-            answer = orjson.loads(self.connection.request(method, path, self.request_policy, **more))
-        except orjson.JSONDecodeError:
-            answer = None
-        if not isinstance(answer, dict):
-            raise ApiError(0, "the API server's answer broke off or is not JSON", maybe_done=method != "GET")
-        return answer
+        return _decoded(method, self.connection.request(method, path, self.request_policy, **more))
+
+
+def _decoded(method: str, data: bytes, above: int = 0) -> Obj:
+    try:
+        answer = decode(data, above=above)
+    except ValueError:
+        answer = None
+    if not isinstance(answer, dict):
+        raise ApiError(0, "the API server's answer broke off or is not JSON", maybe_done=method != "GET")
+    return answer
+
+
+def _writable(obj: Obj) -> Obj:
+    """A flattened part must never replace the real one. The server keeps managedFields if a write leaves them out."""
+    if not (parts := flattened(obj)):
+        return obj
+    metadata = obj["metadata"]
+    if "body" in parts:
+        raise ApiError(400, f"{obj.get('kind')} {metadata.get('name')} {TOO_DEEP}, so it cannot be written")
+    return obj | {"metadata": {key: metadata[key] for key in metadata if key not in (FLATTENED, "managedFields")}}
 
 
 def _write_query(dry_run: bool, manager: str = FIELD_MANAGER) -> Obj:

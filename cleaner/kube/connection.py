@@ -13,7 +13,8 @@ import urllib3
 
 from cleaner.api.errors import CleanerError
 from cleaner.kube.credentials import Credentials
-from cleaner.kube.errors import TRANSIENT_CODES, ApiError
+from cleaner.kube.errors import TRANSIENT_CODES, ApiError, TooLarge
+from cleaner.kube.page_sizes import PageSizes
 from cleaner.kube.retry import retry
 from cleaner.kube.withholding import may_quote_secret, withheld
 
@@ -21,6 +22,7 @@ JSON = "application/json"
 ATTEMPTS = 6
 BUSY_ATTEMPTS = 12
 LONGEST_PAUSE = 30.0
+_PIECE = 4 * 2**20
 _TIMEOUT = urllib3.Timeout(connect=10, read=70)
 
 
@@ -42,6 +44,7 @@ class Connection:
         self.credentials = credentials
         self.observe: Callable[[str, int], None] = lambda method, code: None
         self.expired_lists: set[tuple[str, str]] = set()  # By path and Accept header. See `Cluster.pages`.
+        self.page_sizes = PageSizes()
         self._calm_until = 0.0
 
     def request(
@@ -54,8 +57,9 @@ class Connection:
         body: Any = None,
         accept: str = JSON,
         content_type: str = JSON,
+        most_bytes: int | None = None,
     ) -> bytes:
-        """`body` is a value, or JSON as bytes."""
+        """`body` is a value, or JSON as bytes. An answer of more than `most_bytes` raises TooLarge."""
         url = f"{path}?{urlencode(query)}" if query else path
         headers = {"Accept": accept, "User-Agent": "cleaner"}
         if body is not None:
@@ -72,9 +76,11 @@ class Connection:
             if method != "GET":
                 self._wait_out_rate_limit(policy)
                 _check_before_write(policy, last)
-            code, data, asked_pause = self._send(method, url, headers, body, policy.timeout)
+            code, data, asked_pause = self._send(method, url, headers, body, policy.timeout, most_bytes)
             self.observe(method, code)
             if 200 <= code < 300:
+                if most_bytes is not None and len(data) > most_bytes:
+                    raise TooLarge
                 return data
             lost = method != "GET" and (code == 0 or code >= 500)
             last = _error(code, data, lost or bool(last and last.maybe_done))
@@ -106,7 +112,13 @@ class Connection:
             time.sleep(wait * random.uniform(1, 1.2))
 
     def _send(
-        self, method: str, url: str, headers: dict[str, str], body: bytes | None, timeout: urllib3.Timeout
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        body: bytes | None,
+        timeout: urllib3.Timeout,
+        most_bytes: int | None,
     ) -> tuple[int, bytes, float]:
         credentials = self.credentials
         sent = [*headers.items(), *credentials.headers(impersonating="Impersonate-User" in headers)]
@@ -122,12 +134,26 @@ class Connection:
                     timeout=timeout,
                     retries=False,
                     redirect=False,
+                    preload_content=most_bytes is None,
                 )
-                code, data, retry_after = answer.status, answer.data, answer.headers.get("Retry-After", "")
+                data = answer.data if most_bytes is None else _read_up_to(answer, most_bytes + 1)
+                code, retry_after = answer.status, answer.headers.get("Retry-After", "")
         except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = error.__cause__ or error
             return 0, f"no answer from the API server at {urlsplit(credentials.server).netloc}: {cause}".encode(), 0
         return code, data, float(retry_after) if retry_after.isdecimal() else 0
+
+
+def _read_up_to(answer: urllib3.BaseHTTPResponse, count: int) -> bytes:
+    """Counts the bytes after decompression. If there are more, the connection is closed, and they are never read."""
+    pieces, size = [], 0
+    while size < count and (piece := answer.read(min(_PIECE, count - size))):
+        pieces.append(piece)
+        size += len(piece)
+    if size >= count:
+        answer.close()
+    answer.release_conn()
+    return b"".join(pieces)
 
 
 def _check_before_write(policy: RequestPolicy, last: ApiError | None) -> None:

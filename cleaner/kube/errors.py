@@ -40,6 +40,10 @@ class ApiError(CleanerError):
         return ApiError(self.code, f"{work}: {self}", self.status, maybe_done=self.maybe_done)
 
 
+class TooLarge(Exception):
+    """The answer has more bytes than the request allowed."""
+
+
 def in_doubt(error: CleanerError) -> bool:
     """Whether a write that ended in `error` may have taken effect, even if `before_write` stopped its retry."""
     return any(isinstance(cause, ApiError) and cause.maybe_done for cause in (error, error.__cause__))

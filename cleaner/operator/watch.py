@@ -23,6 +23,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import objects
+from cleaner.operator.kopf_answers import DecodedAnswer
 from cleaner.operator.roster import Roster
 from cleaner.policy.key import CleanerKey
 
@@ -137,6 +138,7 @@ class Watch:
             headers={"User-Agent": "cleaner", "Accept-Encoding": credentials.accept_encoding},
             proxy=credentials.configuration.proxy,
             middlewares=[self._send],
+            response_class=DecodedAnswer,
         )
 
     async def _send(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

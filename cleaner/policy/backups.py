@@ -12,7 +12,7 @@ import orjson
 from cleaner.api.catalog import ENDPOINTS, SECRET, SERVICE
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.documents import MAX_DEPTH, MIB
-from cleaner.api.objects import GroupKind, Meta, Obj, is_secret, meta_of, ref_of
+from cleaner.api.objects import MAX_NESTING, GroupKind, Meta, Obj, is_secret, meta_of, nested_deeper, ref_of
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
@@ -20,7 +20,7 @@ from cleaner.policy.reasons import Reason
 MAX_BYTES = 256 * 1024  # Of one object in a Report.
 MAX_REQUEST_BYTES = 3 * MIB - 1024  # What the API server takes, less room for the annotations that a restore adds.
 MAX_ANNOTATION_BYTES = 256 * 1024 - 256  # Likewise.
-MAX_JSON_DEPTH = 250  # orjson writes 254 levels.
+MAX_JSON_DEPTH = MAX_NESTING  # A deeper object was flattened when it was read.
 USE_FILES = "set storeResourcePath to back it up there"
 _EVENTS = frozenset({("", "Event"), ("events.k8s.io", "Event")})
 _REPLICA_SET = ("apps", "ReplicaSet")
@@ -94,12 +94,8 @@ def cannot_hold(spec: CleanerSpec, obj: Obj) -> str | None:
 
 
 def too_deep(obj: Obj, levels: int = MAX_DEPTH) -> str | None:
-    """It counts level by level, since a custom resource can be deeper than Python can recurse."""
-    level: list[Obj | list[object]] = [obj]
-    for _ in range(levels):
-        groups = (item.values() if isinstance(item, dict) else item for item in level)
-        if not (level := [child for group in groups for child in group if isinstance(child, dict | list)]):
-            return None
+    if not nested_deeper(obj, levels):
+        return None
     return f"is nested deeper than {levels} levels, and could not be read back; delete or change it by hand"
 
 

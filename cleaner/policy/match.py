@@ -24,6 +24,7 @@ class Match:
     doubt: str | None = None
     # It matches only as `unused`, which says nothing about the objects that it owns.
     as_unused: bool = False
+    too_deep: bool = False  # No rule was asked about it, and `error` says so.
 
     @property
     def key(self) -> str:

@@ -1,10 +1,11 @@
 """Applies one selector to pages of objects. Each filter and rule can also say why it excluded an object."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from cleaner.api.objects import Kind, Obj, Ref, meta_of
+from cleaner.api.objects import FLATTENED, TOO_DEEP, Kind, Obj, Ref, flattened, meta_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import labels_match, name_is, parse_fields
 from cleaner.api.text import plain
@@ -18,6 +19,7 @@ from cleaner.selection.scope import Namespaces, kinds_of
 from cleaner.selection.where import Where
 
 _UNJUDGED = Verdict(True)
+_TOO_DEEP = Verdict(False, error=f"it {TOO_DEEP}, so it cannot be judged; change or delete it by hand")
 
 
 def _expired(selector: ResourceSelector, reading: Reading) -> Rule:
@@ -73,13 +75,22 @@ class Matcher:
         self._timed = [rule for rule in self.rules.values() if isinstance(rule, Timed)]
         # What will match later can change the dates in a Report, but a run asks no script or index about it.
         spec = reading.cleaner.spec
+        script = spec.resource_policy_set.aggregated_selection
+        self._uses_whole = bool(spec.transforms or spec.store_resource_path or spec.rollback or script)
         cheap = len(self._timed) == len(self.rules) and not (spec.transforms or self.reads_users)
         dated = bool(spec.resource_delete_conditions or spec.occurrence_threshold or spec.windows)
         self._finds_newcomers = bool(self._timed) and (reading.horizon is not None or (cheap and dated))
 
     def needs_body(self, kind: Kind) -> bool:
+        return self._keep_objects or self._judges_body(kind)
+
+    def _judges_body(self, kind: Kind) -> bool:
         readers: list[Rule | Newest] = [*self.rules.values(), *([self.newest] if self.newest else [])]
-        return self._keep_objects or any(reader.needs_body(kind) for reader in readers)
+        return any(reader.needs_body(kind) for reader in readers)
+
+    def _too_deep(self, kind: Kind, obj: Obj) -> bool:
+        """A body counts only if this Cleaner needs it, so that the answer is the same from a list of metadata."""
+        return "metadata" in flattened(obj) or self._uses_whole or self._judges_body(kind)
 
     def read(self, kind: Kind, ref: Ref) -> list[Obj]:
         """Re-reads one object as a run lists it: with the Cleaner's rights, and the server applying fieldSelector."""
@@ -98,8 +109,13 @@ class Matcher:
         self, kind: Kind, objects: list[Obj], misses: list[str] | None = None, later: list[Turn] | None = None
     ) -> Iterator[tuple[Match, Obj]]:
         """`misses` gets the words of each rule that says no, and `later` the times at which an answer changes."""
+        remaining = []
+        for obj in self._labelled(objects):
+            if FLATTENED in obj["metadata"] and self._too_deep(kind, obj):
+                yield replace(self._match(kind, obj, _TOO_DEEP), too_deep=True), obj
+            else:
+                remaining.append((obj, _UNJUDGED))
         # If one rule fails on an object, the others still judge it. If any says no, the failure does not matter.
-        remaining = [(obj, _UNJUDGED) for obj in self._labelled(objects)]
         changing: list[tuple[Obj, datetime]] = []
         for name, rule in self.rules.items():
             verdicts = rule.judge(kind, [obj for obj, _ in remaining]) if remaining else []

@@ -169,7 +169,7 @@ class Selection:
             return self._candidates
         from cleaner.selection.lua import aggregate
 
-        if failed := next((match for match in self._candidates.values() if match.error), None):
+        if failed := next((match for match in self._candidates.values() if match.error and not match.too_deep), None):
             raise CleanerError(
                 f"aggregatedSelection needs every object judged, but on {failed.meta.ref}: {failed.error}"
             )

@@ -103,14 +103,14 @@ def test_deep_objects_and_their_owners_are_kept_and_odd_ones_come_back(world, wi
         return {name: entry.code for name, entry in by_name(outcome.report).items()}
 
     cleaner = world.cleaner(selector, action="Scan", storeResourcePath=str(world.folder))
-    assert codes() == {"odd": "Due", "owner": "Due", "deep": "NoBackup", "deeper": "NoBackup"}
+    assert codes() == {"odd": "Due", "owner": "Due", "deep": "NoBackup", "deeper": "RuleFailed"}
     world.patch(cleaner, {"spec": {"action": "Delete"}})
-    assert codes() == {"odd": "Deleted"} | dict.fromkeys(["deep", "deeper", "owner"], "NoBackup")
+    assert codes() == {"odd": "Deleted", "deeper": "RuleFailed"} | dict.fromkeys(["deep", "owner"], "NoBackup")
     restore(world.cluster, world.key, world.now)
     assert world.get(odd)["spec"] == odd["spec"]
 
     world.patch(cleaner, {"spec": {"storeResourcePath": None, "rollback": {"storage": "Report"}}})
-    assert codes() == {"odd": "Marker", "deep": "Deleted", "deeper": "NoBackup", "owner": "NoBackup"}
+    assert codes() == {"odd": "Marker", "deep": "Deleted", "deeper": "RuleFailed", "owner": "NoBackup"}
     assert [result.code for result in restore(world.cluster, world.key, world.now)] == ["Restored"]
     assert world.get(odd | {"metadata": odd["metadata"] | {"name": "deep"}})["spec"] == nested(110)
 

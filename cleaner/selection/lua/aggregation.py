@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from cleaner.api.errors import CleanerError
+from cleaner.api.objects import TOO_DEEP
 from cleaner.policy.match import Match
 from cleaner.selection.lua.script import Script
 from cleaner.selection.lua.script_output import OutputFilter
@@ -10,6 +11,23 @@ from cleaner.selection.rule import Reading
 
 
 def aggregate(script: str, matches: list[Match], reading: Reading) -> list[Match]:
+    """An object that is too deep to judge is Unknown, and so is whatever the script chooses in its namespace."""
+    deep = [match for match in matches if match.too_deep]
+    chosen = _choose(script, [match for match in matches if not match.too_deep], reading)
+    if not deep:
+        return chosen
+    # The selectors may or may not match those objects, so a choice elsewhere must hold both ways.
+    either_way = {match.key for match in _choose(script, matches, reading)}
+    homes = {match.meta.ref.namespace: match.meta.ref for match in deep}
+    for number, match in enumerate(chosen):
+        near = homes.get(match.meta.ref.namespace) or homes.get(None)
+        if near or match.key not in either_way:
+            error = f"aggregatedSelection: the choice may depend on {near or deep[0].meta.ref}, which {TOO_DEEP}"
+            chosen[number] = replace(match, message=None, error=error)
+    return chosen + deep
+
+
+def _choose(script: str, matches: list[Match], reading: Reading) -> list[Match]:
     """The script only names objects. Whatever else it changes in them is dropped."""
     objects = [match.obj for match in matches if match.obj]
     given = {match.meta.ref.place: match for match in matches}

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from cleaner.api.names import GROUP
-from cleaner.api.objects import Kind, Obj
+from cleaner.api.objects import Kind, Obj, flattened
 from cleaner.api.selectors import parse_labels
 from cleaner.kube.source import Selector
 from cleaner.selection.unused.index import Index
@@ -103,6 +103,8 @@ class CustomReader:
 
     def note(self, obj: Obj) -> None:
         index, place, metadata = self._index, place_of(self._kind, obj), obj["metadata"]
+        if "body" in flattened(obj):
+            index.too_deep.setdefault(place.namespace, place)
         body = {key: value for key, value in obj.items() if key not in self._skipped}
         labels = {key: value for key, value in (metadata.get("labels") or {}).items() if _hinted(key)}
         marks = telling(metadata.get("annotations") or {}) | labels

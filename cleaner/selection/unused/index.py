@@ -74,6 +74,8 @@ class Index:
     # By namespace, the objects that the platform may have put there. Any other object names its Namespace.
     occupants: dict[str, dict[Place, Obj]] = field(default_factory=lambda: defaultdict(dict))
     named_from_outside: set[Place] = field(default_factory=set)  # By something in another namespace, or in none.
+    # By namespace, a custom resource that is too deep for its selectors to be read. "" is for one that has none.
+    too_deep: dict[str, Place] = field(default_factory=dict)
     # For references that take two kinds to resolve. They are called when all is read.
     later: list[Callable[[], None]] = field(default_factory=list)
     _named: set[tuple[str, str, str]] = field(default_factory=set)

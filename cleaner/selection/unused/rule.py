@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from cleaner.api.objects import Kind, Obj, meta_of
+from cleaner.api.objects import TOO_DEEP, Kind, Obj, meta_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
 from cleaner.policy.markers import Markers, lifts_doubt
 from cleaner.selection.rule import NO, Reading, Verdict
-from cleaner.selection.unused import config_words, ubiquity
+from cleaner.selection.unused import config_words, custom, ubiquity
 from cleaner.selection.unused.conventions import is_conventional
 from cleaner.selection.unused.doubts import HOW_TO_LIFT, Doubts
 from cleaner.selection.unused.fields import FIELDS
@@ -88,6 +88,8 @@ class _Pass:
                 return NO
             if kind.kind in self._unjudged:
                 return self._unjudged[kind.kind]
+            if deep := self._hidden_user(place):
+                return self._cannot_tell([Unreadable(f"{deep} {TOO_DEEP}, and may use it")])
             doubt = self._doubt(place, obj)
         except Unreadable as error:
             verdict = self._cannot_tell([error])
@@ -116,6 +118,10 @@ class _Pass:
             None if ubiquity.is_candidate(self._index.census, place, obj) and self._ubiquity.covers(place) else checked
         )
 
+    def _hidden_user(self, place: Place) -> Place | None:
+        deep = self._index.too_deep
+        return (deep.get(place.namespace) or deep.get("")) if place.kind in custom.TARGETS else None
+
     def _is_only_the_platforms(self, place: Place) -> bool:
         return place not in self._index.named_from_outside and self._ubiquity.covers(place)
 
@@ -127,7 +133,7 @@ class _Pass:
     def _is_waste(self, place: Place, obj: Obj) -> bool:
         """Whether a ConfigMap is so surely waste that the names in its data keep nothing."""
         try:
-            if self._index.gaps.get(CONFIG_MAP) or not self._why_unused(place, obj):
+            if self._index.gaps.get(CONFIG_MAP) or self._hidden_user(place) or not self._why_unused(place, obj):
                 return False
             return not self._doubt(place, obj) and not any(self._markers.on(meta_of(obj)))
         except (Unreadable, *MALFORMED):
