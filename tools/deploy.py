@@ -50,6 +50,7 @@ _SCHEMAS: dict[str, Obj] = {
     "metrics.serviceMonitor.interval": _TEXT | {"pattern": "^([0-9]+[smh])+$"},
     "restrictions.allowHosts": {"type": "array", "items": _TEXT | {"pattern": r"^(\*\.)?[\w.:\[\]-]+$"}},
     "restrictions.allowBackupPlaces": {"type": "array", "items": _TEXT | {"pattern": "^(/|s3://[^/*])[^*]*$"}},
+    "restrictions.rollbackBudget": {"type": "string", "pattern": "^([1-9][0-9]*(Ki|[MGT]i?))?$"},
     **dict.fromkeys(["image.pullSecrets", "dashboard.allowHosts"], _NAMES | {"minItems": 0}),
     **dict.fromkeys(["serviceAccount.annotations", "podAnnotations", "podLabels", "nodeSelector"], _TEXT_MAP),
     **{f"metrics.{name}.labels": _TEXT_MAP for name in ("serviceMonitor", "rules", "grafana")},

@@ -26,6 +26,7 @@ from cleaner.store.backup.backups import copy_of
 from cleaner.store.backup.changed_fields import changed_paths, undone
 from cleaner.store.backup.copies import RunId
 from cleaner.store.backup.in_reports import ReportWriter
+from cleaner.store.backup.report_parts import PartWriter
 from cleaner.store.reports import new_batch
 
 
@@ -97,7 +98,7 @@ def _safety_copy(worker: Worker, decision: Decision) -> Iterator[None]:
         yield
         return
     context, copy, run = worker.context, copy_of(decision.match), RunId(worker.plan.run_time, new_batch())
-    writer = ReportWriter(context.operator_client, context.cleaner, run, any_size=True)
+    writer = ReportWriter(PartWriter(context.operator_client, context.cleaner, run))
     holder, needed = None, False
     try:
         try:

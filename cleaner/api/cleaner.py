@@ -12,6 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cleaner.api.model import DurationText, Recorded, Time, TimeText, Written, readable_by
 from cleaner.api.names import PART_SUFFIX
+from cleaner.api.quantity import parse_size
 from cleaner.api.resource_selector import NamespaceName, ResourcePolicySet
 from cleaner.api.schedule import Schedule, parse_schedule, parse_zone
 from cleaner.api.selectors import check_label_key
@@ -96,6 +97,8 @@ class BlastRadiusLimit(Written):
 class Rollback(Written):
     storage: Literal["Report"] = "Report"
     """Where the copies go. Secrets and objects over 256 KiB do not fit a Report: use storeResourcePath for them."""
+    max_size: Annotated[str, readable_by(parse_size)] = "64Mi"
+    """The most that this Cleaner's copies may take in etcd. Beyond it, objects are Kept."""
 
 
 class ServiceAccountRef(Written):

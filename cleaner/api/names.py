@@ -26,3 +26,4 @@ SYSTEM_NAMESPACES = frozenset({"kube-system", "kube-public", "kube-node-lease"})
 PART_SUFFIX = r"[.]part-[0-9a-f]{12}-[0-9]+$"
 # Set on the Secret that holds a replaced Secret's values. It holds the replaced Secret's annotations, as JSON.
 COPIED_ANNOTATIONS = f"{PREFIX}/copied-annotations"
+ROLLBACK_BUDGET = "256Mi"  # The default of --rollback-budget.

@@ -43,6 +43,13 @@ def bytes_in(value: object) -> int:
     return max(0, int(parse_quantity(str(value)))) if is_quantity(str(value)) else 0
 
 
+def parse_size(text: str) -> int:
+    """Reads a limit in bytes. A small one is refused, since 64m is 0.064 bytes and a bare 64 is no budget."""
+    if (size := bytes_in(text)) < 1024:
+        raise ValueError(f"{text!r} is not a size of 1Ki or more; write one such as 64Mi or 1Gi")
+    return size
+
+
 def format_quantity(size: int) -> str:
     unit, factor = next(((unit, factor) for unit, factor in reversed(_BINARY.items()) if size >= factor), ("", 1))
     return f"{size / int(factor):.1f}".removesuffix(".0") + unit

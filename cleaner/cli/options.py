@@ -54,6 +54,15 @@ def check_namespace(name: str | None) -> None:
         raise BadInput(f"--namespace: {error}") from None
 
 
+def size_of(flag: str, text: str) -> int:
+    from cleaner.api.quantity import parse_size
+
+    try:
+        return parse_size(text)
+    except ValueError as error:
+        raise BadInput(f"{flag}: {error}") from None
+
+
 def time_of(text: str | None) -> datetime:
     """The value of --now."""
     from cleaner.api.times import parse_time, utc_now
@@ -107,5 +116,8 @@ OperatorNamespace = Annotated[
     typer.Option(
         metavar="NS", help="The operator's namespace. Default: as the Cleaner's status says, or cleaner-system."
     ),
+]
+RollbackBudget = Annotated[
+    str, typer.Option(metavar="SIZE", help="The most that all Cleaners' rollback copies may take in etcd.")
 ]
 Verbose = Annotated[bool, typer.Option("-v", "--verbose", help="Log each object acted on, and what scripts print.")]

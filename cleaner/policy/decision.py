@@ -12,6 +12,11 @@ from cleaner.policy.history import Candidate
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 
+# Only these entries show their copy. Any other would store it in etcd once more in every run.
+_MAY_HAVE_ACTED = frozenset(
+    {"Deleted", "WithOwner", "AlreadyGone", "Transformed", "Replaced", "ReplaceLost", "AnswerLost", "MaybeTransformed"}
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:
@@ -71,7 +76,7 @@ class Decision:
             deleted_by=self.deleted_by,
             assumes=self.assumes,
             kept_until=reason.until,
-            full_resource=self.full_resource,
+            full_resource=self.full_resource if reason.code in _MAY_HAVE_ACTED else None,
         )
 
 

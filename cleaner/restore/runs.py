@@ -16,9 +16,10 @@ from cleaner.policy.key import CleanerKey
 from cleaner.restore.trust import Trust
 from cleaner.store.backup.copies import Contents, Copy, RunId, Stored
 from cleaner.store.backup.in_files import Files
-from cleaner.store.backup.in_reports import Reports, decoded, not_owned, owned_by
+from cleaner.store.backup.in_reports import Reports, not_owned
 from cleaner.store.backup.origin import Origin
 from cleaner.store.backup.places import place_at
+from cleaner.store.backup.report_parts import decoded, owned_by
 from cleaner.store.reports import load_report
 
 
@@ -96,7 +97,7 @@ class History:
         uid = self.manifest["metadata"]["uid"] if self.manifest else None
         self.trust = Trust(cluster, uid, now, made_in)
         in_cluster = installed and made_in is None
-        stores = Reports(cluster, key).runs(uid) if in_cluster else []
+        stores = Reports(cluster, key, uid).runs() if in_cluster else []
         if source is not None:
             stores += _given(source, key)
         elif path := self.spec.get("storeResourcePath"):

@@ -1,5 +1,7 @@
 """The stages of one run. Each takes a value and returns one. The Report is stored before anything is acted on."""
 
+from dataclasses import replace
+
 from cleaner.forecast.for_report import Dates
 from cleaner.forecast.recent import Recent
 from cleaner.kube.cluster import Cluster
@@ -13,10 +15,10 @@ from cleaner.policy.confirmation import why_unconfirmed
 from cleaner.run.lock import RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.permit import WritePermit
+from cleaner.run.restrictions import Restrictions
 from cleaner.run.resume import resume
 from cleaner.run.workers import act
 from cleaner.store.backup import Backups
-from cleaner.store.backup.allowed_places import AllowedPlaces
 from cleaner.store.reports import ReportStore
 from cleaner.validation import check_before_run
 
@@ -24,7 +26,7 @@ from cleaner.validation import check_before_run
 RECORDING_PATIENCE = 20.0
 
 
-def run(context: RunContext[Cluster], lock: RunLock, places: AllowedPlaces, recent: Recent) -> Outcome:
+def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions, recent: Recent) -> Outcome:
     """Raises if it fails before the Report is stored, and has then acted on nothing."""
     store_client = context.operator_client.before_each_write(lock.check)
     reports = ReportStore(store_client, context.cleaner, lock.confirm)
@@ -38,7 +40,9 @@ def run(context: RunContext[Cluster], lock: RunLock, places: AllowedPlaces, rece
     plan = resume(context, plan, previous)
     del previous  # It can be as large as the new Report.
 
-    backups = Backups(context.cleaner, plan.run_time, store_client, context.acting_client, places)
+    places, budget = restrictions.places, restrictions.rollback_budget
+    backups = Backups(context.cleaner, plan.run_time, store_client, context.acting_client, places, budget)
+    plan = replace(plan, carried=backups.shown_in(plan.carried)) if plan.carried else plan
     if context.acts and plan.due:
         plan = permit.applied_to(plan)
         plan = plan.after(backups.store(plan.due, context.progress))

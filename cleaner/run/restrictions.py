@@ -12,7 +12,8 @@ from pathlib import Path
 from cleaner.allowed_hosts import AllowedHosts, HostNotAllowed
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError, InvalidCleaner, Problem
-from cleaner.api.names import SYSTEM_NAMESPACES
+from cleaner.api.names import ROLLBACK_BUDGET, SYSTEM_NAMESPACES
+from cleaner.api.quantity import parse_size
 from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import operator_namespaces
 from cleaner.selection.check import selectors_of
@@ -25,11 +26,12 @@ _OTHER_ACCOUNT = "which the operator's --require-service-account refuses; name a
 
 @dataclass(frozen=True)
 class Restrictions:
-    """By default there are none."""
+    """By default there are none, except for the budget of `rollback`."""
 
     require_service_account: bool = False
     hosts: AllowedHosts = field(default_factory=AllowedHosts)
     places: AllowedPlaces = field(default_factory=AllowedPlaces)
+    rollback_budget: int = field(default=parse_size(ROLLBACK_BUDGET))
 
     def check_spec(self, cleaner: Cleaner, operator_namespace: str | None) -> None:
         """Raises InvalidCleaner for what only an edit of the Cleaner can fix."""

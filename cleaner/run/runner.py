@@ -75,7 +75,7 @@ class Runner:
             )
             notes = run_window_warnings(cleaner, now, scan=not context.acts)
             with context:
-                outcome = pipeline.run(context, lock, self.restrictions.places, self.recent)
+                outcome = pipeline.run(context, lock, self.restrictions, self.recent)
             outcome = replace(outcome, warnings=[*outcome.warnings, *notes])
         except Exception as error:
             outcome = Outcome(error=as_cleaner_error(error, f"the run of Cleaner {CleanerKey.of(manifest)}"))

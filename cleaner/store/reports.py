@@ -68,8 +68,8 @@ def owner_reference(cleaner: Cleaner) -> Obj:
     return {"apiVersion": API_VERSION, "kind": "Cleaner", "name": cleaner.name, "uid": cleaner.metadata.uid}
 
 
-def packed(entries: Iterable[Entry], *, head: bool = False) -> list[orjson.Fragment]:
-    """Splits the entries into one or more JSON lists that each fit one Report object.
+def batches(entries: Iterable[Entry], *, head: bool = False) -> list[tuple[slice, orjson.Fragment]]:
+    """Splits the entries into one or more JSON lists that each fit one Report object, and says which are in each.
 
     If parts are needed, the head gets a short list: it is written alone, and an update costs twice what a create does.
     """
@@ -83,7 +83,8 @@ def packed(entries: Iterable[Entry], *, head: bool = False) -> list[orjson.Fragm
             starts.append(index)
             room = PART_BYTES
         room -= size
-    return [orjson.Fragment(b"[%b]" % b",".join(texts[start:end])) for start, end in pairwise([*starts, len(texts)])]
+    slices = (slice(start, end) for start, end in pairwise([*starts, len(texts)]))
+    return [(each, orjson.Fragment(b"[%b]" % b",".join(texts[each]))) for each in slices]
 
 
 def entries_of(stored: Obj) -> Iterator[Entry]:
@@ -129,7 +130,7 @@ class ReportStore:
         return report
 
     def save(self, report: Report) -> None:
-        first, *rest = packed(report.entries, head=True)
+        first, *rest = (packed for _, packed in batches(report.entries, head=True))
         batch = new_batch()
         names = [part_name(report.name, batch, number) for number in range(2, len(rest) + 2)]
         spec = report.spec.model_dump(mode="json", exclude_none=True, exclude={"resource_info"})

@@ -53,6 +53,8 @@ restrictions:
   allowHosts: []
   # Where storeResourcePath may point, as in [/backups, s3://bucket/prefix]. Empty: anywhere.
   allowBackupPlaces: []
+  # The most that all Cleaners' rollback copies may take in etcd, as in 512Mi. Empty: 256Mi.
+  rollbackBudget: ""
 
 serviceAccount:
   annotations: {}

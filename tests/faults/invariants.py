@@ -9,7 +9,7 @@ from cleaner.api.names import PART_SUFFIX
 from cleaner.api.report import summarise
 from cleaner.policy.reasons import CODES
 from cleaner.sandbox.processes import wait_for
-from cleaner.store.backup.in_reports import BACKUP_LABEL
+from cleaner.store.backup.report_parts import BACKUP_LABEL
 
 _OURS = re.compile(r"/apis/apps\.projectsveltos\.io/")
 
@@ -91,6 +91,7 @@ def every_act_is_backed_up_in_reports_first(log):
         for write in stored.values()
         if BACKUP_LABEL in write.json["metadata"]["labels"]
         for entry in write.json["spec"]["resourceInfo"]
+        if "fullResource" in entry
     ]
     for exchange, target in _acts(log):
         earlier = {(copy["uid"], copy["resourceVersion"]) for copy, tick in copies if tick < exchange.arrived}

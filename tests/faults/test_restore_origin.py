@@ -12,7 +12,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.names import API_VERSION
 from cleaner.api.times import format_time
 from cleaner.restore import Restoration, backed_up_runs, restore
-from cleaner.store.backup.in_reports import BACKUP_LABEL, FORMAT_ANNOTATION, TIME_ANNOTATION
+from cleaner.store.backup.report_parts import BACKUP_LABEL, FORMAT_ANNOTATION, TIME_ANNOTATION
 from tests.faults.two_clusters import cluster_uid, share_a_place
 from tests.support.build import manifest
 from tests.support.proxy import Proxy, refuse
@@ -127,7 +127,7 @@ def test_hand_written_backup_report_is_passed_over(world, forgery):
     name = f"{world.name}{'-x' * (forgery == 'another name')}.part-0123456789ab-1"
     if forgery == "among real parts":
         reports = (report["metadata"] for page in world.cluster.pages(REPORT, metadata_only=True) for report in page)
-        (real,) = (meta for meta in reports if meta.get("labels", {}).get(BACKUP_LABEL) == world.name)
+        (real,) = (meta for meta in reports if meta.get("labels") == {BACKUP_LABEL: world.name})
         name, time = real["name"] + "0", real["annotations"][TIME_ANNOTATION]
     other = [world.cleaner(name=f"{world.name}-other")] if forgery == "another owner" else []
     hand_written(world, name, time, [cleaner] if forgery in ("future", "another name") else other)

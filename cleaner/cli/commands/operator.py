@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from cleaner.api.errors import BadInput
-from cleaner.api.names import OPERATOR_NAMESPACE
+from cleaner.api.names import OPERATOR_NAMESPACE, ROLLBACK_BUDGET
 from cleaner.cli import options
 
 Namespace = Annotated[str | None, typer.Option(metavar="NS", help="Its own. Default: the Pod's, else cleaner-system.")]
@@ -38,6 +38,7 @@ def command(
     require_service_account: RequireAccount = False,
     allow_host: AllowHost = None,
     allow_backup_place: AllowBackupPlace = None,
+    rollback_budget: options.RollbackBudget = ROLLBACK_BUDGET,
     verbose: Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -51,6 +52,7 @@ def command(
         selector = () if cleaner_selector is None else parse_labels(cleaner_selector)
     except ValueError as error:
         raise BadInput(f"--cleaner-selector: {error}") from None
+    budget = options.size_of("--rollback-budget", rollback_budget)
     address = None if metrics_address is None else _address(metrics_address)
 
     from cleaner.allowed_hosts import AllowedHosts
@@ -72,7 +74,7 @@ def command(
 
     log_as_json(verbose)
     own = namespace or pod_namespace() or OPERATOR_NAMESPACE
-    restrictions = Restrictions(require_service_account, hosts, places)
+    restrictions = Restrictions(require_service_account, hosts, places, budget)
     settings = Settings(own, selector, require_report_notification, address, restrictions)
     Operator(options.connect(kubeconfig, context), settings).serve()
 

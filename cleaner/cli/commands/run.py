@@ -3,6 +3,7 @@ import threading
 
 import typer
 
+from cleaner.api.names import ROLLBACK_BUDGET
 from cleaner.cli import options, terminal
 
 
@@ -10,6 +11,7 @@ def command(
     name: options.Name,
     output: options.Output = options.Format.table,
     operator_namespace: options.OperatorNamespace = None,
+    rollback_budget: options.RollbackBudget = ROLLBACK_BUDGET,
     verbose: options.Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -18,8 +20,10 @@ def command(
     from cleaner.cli.show import print_reports
     from cleaner.policy.key import CleanerKey
     from cleaner.policy.stopped import Stopped
+    from cleaner.run.restrictions import Restrictions
     from cleaner.run.runner import Runner
 
+    restrictions = Restrictions(rollback_budget=options.size_of("--rollback-budget", rollback_budget))
     interrupted = threading.Event()
 
     def interrupt(number: int, _: object) -> None:
@@ -36,9 +40,10 @@ def command(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
     with terminal.progress() as progress:
-        outcome = Runner(cluster, operator_namespace, ensure_active=ensure_active, progress=progress).run(
-            CleanerKey.named(name)
+        runner = Runner(
+            cluster, operator_namespace, ensure_active=ensure_active, progress=progress, restrictions=restrictions
         )
+        outcome = runner.run(CleanerKey.named(name))
     assert outcome is not None  # Only the operator's triggers can have been dealt with already.
     if outcome.report:
         print_reports([outcome.report], output)

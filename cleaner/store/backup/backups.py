@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property, partial
@@ -10,6 +11,8 @@ from functools import cached_property, partial
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Meta, Obj, ref_of
+from cleaner.api.report import Entry
+from cleaner.api.text import counted
 from cleaner.api.times import parse_duration
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
@@ -25,10 +28,14 @@ from cleaner.store.backup.allowed_places import AllowedPlaces
 from cleaner.store.backup.changed_fields import changed_paths
 from cleaner.store.backup.copies import Copy, RunId
 from cleaner.store.backup.in_files import Files, FileWriter
-from cleaner.store.backup.in_reports import Reports, ReportWriter, encoded
+from cleaner.store.backup.in_reports import Reports, ReportWriter
 from cleaner.store.backup.live import Found, read_live
 from cleaner.store.backup.object_file import Unfit
 from cleaner.store.backup.origin import Origin, this_cluster
+from cleaner.store.backup.report_budget import Budget
+from cleaner.store.backup.report_copies import CopyStore
+from cleaner.store.backup.report_expiry import expire
+from cleaner.store.backup.report_parts import PartWriter, encoded, version_of
 from cleaner.store.reports import new_batch
 
 ROLLBACK_RETENTION = timedelta(days=30)
@@ -51,6 +58,7 @@ class Backups:
         operator_client: Cluster,
         acting_client: Cluster,
         places: AllowedPlaces,
+        rollback_budget: int,
     ) -> None:
         """Objects are read with `acting_client`, so that a backup shows a team no more than it may read."""
         self._spec = spec = cleaner.spec
@@ -59,7 +67,16 @@ class Backups:
         self._files = Files(places.open(spec.store_resource_path), self._key) if spec.store_resource_path else None
         self._cleaner_uid = cleaner.metadata.uid
         self._file_writer: FileWriter | None = None  # Made at the first copy, since it has to ask for the origin.
-        self._report_writer = ReportWriter(operator_client, cleaner, self._run) if spec.rollback else None
+        self._copy_store: CopyStore | None = None
+        self._report_writer: ReportWriter | None = None
+        if spec.rollback:
+            parts, budget = (
+                PartWriter(operator_client, cleaner, self._run),
+                Budget(operator_client, cleaner, rollback_budget),
+            )
+            self._copy_store = CopyStore(parts, budget, self._rollback_from(run_time))
+            self._report_writer = ReportWriter(parts, self._copy_store.home_of)
+        self._no_room: dict[str, str] = {}
         self._copies: dict[str, Copy] = {}
         self._stored_for: set[str] = set()  # The matches whose backup is whole.
         self._lock = threading.Lock()
@@ -102,6 +119,17 @@ class Backups:
         """For an object that changed during the run, or whose dependents did."""
         return next((result.final for result in self.store([decision])), decision)
 
+    def shown_in(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        """Gives `fullResource` to the entries of an interrupted attempt, whose Report was stored without it."""
+        lacking = {entry.resource.key for entry in entries if not entry.full_resource} if self._report_writer else ()
+        found: dict[str, str] = {}
+        with suppress(CleanerError):  # The backup itself has them.
+            for stored in Reports(self._operator_client, self._key, self._cleaner_uid).runs() if lacking else ():
+                for copy in stored.index().copies if stored.id.time == self._run.time else ():
+                    if copy.key in lacking and (obj := stored.fetch(copy.resource)):
+                        found[copy.key] = encoded(obj)
+        return [replace(one, full_resource=found.get(one.resource.key, one.full_resource)) for one in entries]
+
     def finish(self, decisions: Sequence[Decision], now: datetime) -> list[str]:
         """Finalises the backup and expires old ones.
 
@@ -110,11 +138,13 @@ class Backups:
         """
         steps = {
             "the backup does not say how the run ended": partial(self._close, decisions),
-            "old backups stay in the cluster": partial(self._expire_reports, now),
+            "old backups stay in the cluster": partial(self._expire_reports, decisions, now),
             "old backups stay in storeResourcePath": partial(self._expire_files, now),
             "the matches were not written to storeResourcePath": partial(self._write_matches, decisions),
         }
         warnings = []
+        if self._no_room:
+            warnings.append(f"{counted(len(self._no_room), 'object')} kept, since {next(iter(self._no_room.values()))}")
         for otherwise, step in steps.items():
             try:
                 step()
@@ -150,12 +180,20 @@ class Backups:
         if self._files and not self._file_writer:
             self._file_writer = FileWriter(self._files, self._run.time, self._spec.action, self._origin)
         failed = self._file_writer.write_objects(list(objects.values())) if self._file_writer else {}
+        groups = {key: [ref_of(obj).key for obj in group] for key, group in needs.items()}
+        written = {
+            key: [objects[one] for one in keys] for key, keys in groups.items() if failed.keys().isdisjoint(keys)
+        }
+        no_room = self._copy_store.store(written) if self._copy_store else {}
+        self._no_room |= no_room
         results, stored, copies = [], [], dict[str, Copy]()
         for decision in due:
-            match = decision.match
-            keys = [ref_of(obj).key for obj in needs[match.key]]
+            match, keys = decision.match, groups[decision.match.key]
             if error := next((failed[key] for key in keys if key in failed), None):
                 results.append(_failed(decision, error))
+                continue
+            if why := no_room.get(match.key):
+                results.append(Result(decision, Reason("NoBackup", f"there is no room for its backup: {why}")))
                 continue
             if match.key in self._stored_for and not match.meta.terminating:
                 copies |= self._no_longer_taken(match.key, set(keys))
@@ -217,11 +255,18 @@ class Backups:
             if isinstance(found := live[copy.key], CleanerError) or not copy.untouched(found):
                 yield copy
 
-    def _expire_reports(self, now: datetime) -> None:
+    def _rollback_from(self, now: datetime) -> datetime:
         retention = self._spec.backup_retention
-        before = now - (parse_duration(retention) if retention else ROLLBACK_RETENTION)
+        return now - (parse_duration(retention) if retention else ROLLBACK_RETENTION)
+
+    def _expire_reports(self, decisions: Sequence[Decision], now: datetime) -> None:
+        def wanted() -> set[str]:
+            staying = [one for one in decisions if one.state not in ("Deleted", "Transformed")] if asks else []
+            return {version_of(meta) for one in staying for meta in (one.match.meta, *one.fallout.taken)}
+
+        asks = self._spec.rollback is not None
         # Copies outlive `rollback` in the spec. Most Cleaners have none, and a list from the cache costs them little.
-        Reports(self._operator_client, self._key).expire(before, self._run, cached=not self._spec.rollback)
+        expire(self._operator_client, self._key, self._rollback_from(now), self._run, wanted, unlikely=not asks)
 
     def _expire_files(self, now: datetime) -> None:
         if self._files and (retention := self._spec.backup_retention):

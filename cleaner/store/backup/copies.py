@@ -81,10 +81,10 @@ class Stored:
     fetch: Callable[[Ref], Obj | None] = lambda ref: None
 
 
-def check_format(version: object, where: str) -> None:
-    if str(version) != str(FORMAT):
-        found = plain(str(version), 20)
-        raise CleanerError(f"{where} has backup format {found}, and this release reads {FORMAT}; use a later release")
+def check_format(version: object, where: str, latest: int = FORMAT) -> None:
+    if str(version) not in (known := [str(number) for number in range(1, latest + 1)]):
+        found, read = plain(str(version), 20), " and ".join(known)
+        raise CleanerError(f"{where} has backup format {found}, and this release reads {read}; use a later release")
 
 
 def stored_action(stored: object) -> Action:

@@ -1,58 +1,30 @@
-"""Stores backups in extra Report objects, for `rollback`. They have their own label, so later runs leave them alone."""
+"""Writes and reads the indexes of `rollback` backups, which say what each run did and where its copies are."""
 
-import base64
-import re
 from collections import defaultdict
-from contextlib import suppress
-from datetime import datetime
+from collections.abc import Callable
 from functools import cache, partial
 
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from cleaner.api.catalog import REPORT
-from cleaner.api.cleaner import Action, Cleaner
+from cleaner.api.cleaner import Action
 from cleaner.api.errors import CleanerError
-from cleaner.api.names import API_VERSION, PREFIX
-from cleaner.api.objects import Meta, Obj, is_secret, meta_of, ref_of
-from cleaner.api.report import Entry, label_value
-from cleaner.api.selectors import Requirement
-from cleaner.api.times import format_time, server_time
+from cleaner.api.objects import Meta, Obj, Ref, is_secret, meta_of, ref_of
+from cleaner.api.report import Entry
 from cleaner.kube.cluster import Cluster
-from cleaner.kube.errors import ApiError
-from cleaner.policy.backups import MAX_JSON_DEPTH, too_deep, unfit
 from cleaner.policy.key import CleanerKey
-from cleaner.store.backup.copies import FORMAT, Contents, Copy, RunId, Stored, check_format, latest_of, stored_action
-from cleaner.store.reports import entries_of, owner_reference, packed, part_name
+from cleaner.store.backup import report_parts
+from cleaner.store.backup.copies import Contents, Copy, RunId, Stored, check_format, latest_of, stored_action
+from cleaner.store.backup.report_parts import FORMAT_ANNOTATION, INDEXES, NEEDS_ANNOTATION, Part, PartWriter
+from cleaner.store.reports import batches, entries_of
 
-BACKUP_LABEL = f"{PREFIX}/backup-of"
-FORMAT_ANNOTATION = f"{PREFIX}/backup-format"
-TIME_ANNOTATION = f"{PREFIX}/run-time"
-_PART = re.compile(r".*[.]part-([0-9a-f]{12})-([0-9]{1,9})")
+LIST_FROM = 10  # After this many indexes, the rest are read in one list.
 
 
 @cache
 def _adapter() -> TypeAdapter[Copy]:
     return TypeAdapter(Copy)
-
-
-def encoded(obj: Obj) -> str:
-    return base64.b64encode(orjson.dumps(obj)).decode()
-
-
-def decoded(entry: Entry) -> Obj | None:
-    """None unless `fullResource` is the entry's own object."""
-    ref = entry.resource
-    with suppress(ValueError, KeyError, TypeError, AttributeError):
-        obj = {"apiVersion": ref.api_version, "kind": ref.kind}
-        obj |= orjson.loads(base64.b64decode(entry.full_resource or ""))
-        if ref_of(obj).place == ref.place and not too_deep(obj, MAX_JSON_DEPTH + 4):
-            return obj
-    return None
-
-
-def owned_by(report: Meta, cleaner_uid: str | None) -> bool:
-    return cleaner_uid is not None and any(owner.uid == cleaner_uid for owner in report.owners)
 
 
 def not_owned(report: Meta) -> Contents:
@@ -62,106 +34,113 @@ def not_owned(report: Meta) -> Contents:
 class Reports:
     """One Cleaner's backups in the cluster."""
 
-    def __init__(self, cluster: Cluster, key: CleanerKey) -> None:
-        self._cluster, self._key = cluster, key
+    def __init__(self, cluster: Cluster, key: CleanerKey, cleaner_uid: str | None = None) -> None:
+        self._cluster, self._key, self._cleaner_uid = cluster, key, cleaner_uid
+        self._reads = 0
+        self._listed: dict[str, tuple[Action, list[Entry]]] = {}
+        self._homes: dict[RunId, dict[str, str | None]] = defaultdict(dict)  # Which part holds each object's copy.
+        self._copies: dict[str, dict[tuple[str, ...], Obj]] = {}
 
-    def runs(self, cleaner_uid: str | None) -> list[Stored]:
+    def runs(self) -> list[Stored]:
         """Anyone who may create a Report can give it our label, so only those that the Cleaner owns are read."""
-        found = []
-        for run, parts in self._parts().items():
-            if own := [part for part in parts if owned_by(part, cleaner_uid)]:
-                found.append(Stored(run, partial(self._index, own)))
-            found += (Stored(run, partial(not_owned, part)) for part in parts if not owned_by(part, cleaner_uid))
-        return found
+        found, own = [], defaultdict[RunId, list[Part]](list)
+        for part in sorted(report_parts.list_parts(self._cluster, self._key, INDEXES), key=lambda part: part.number):
+            if report_parts.owned_by(part.meta, self._cleaner_uid):
+                own[part.run].append(part)
+            else:
+                found.append(Stored(part.run, partial(not_owned, part.meta)))
+        return [*(Stored(run, partial(self._index, own[run]), partial(self._fetch, run)) for run in own), *found]
 
     def exist(self) -> bool:
-        return bool(self._parts(cached=True))
+        return bool(report_parts.list_parts(self._cluster, self._key, INDEXES, cached=True))
 
-    def expire(self, before: datetime, but: RunId, *, cached: bool = False) -> None:
-        for run, parts in self._parts(cached=cached).items():
-            if run.time < before and run != but:
-                for part in parts:
-                    _remove(self._cluster, part)
-
-    def _parts(self, *, cached: bool = False) -> dict[RunId, list[Meta]]:
-        namespace, name = self._key
-        label = (Requirement(BACKUP_LABEL, "in", (label_value(name),)),)
-        runs: dict[RunId, dict[int, Meta]] = defaultdict(dict)
-        for page in self._cluster.pages(REPORT, namespace, labels=label, metadata_only=True, cached=cached):
-            for meta in map(meta_of, page):
-                found, time = _PART.fullmatch(meta.ref.name), server_time(meta.annotations.get(TIME_ANNOTATION))
-                if found and time and meta.ref.name == part_name(name, found[1], int(found[2])):
-                    runs[RunId(time, found[1])][int(found[2])] = meta
-        return {run: [parts[number] for number in sorted(parts)] for run, parts in runs.items()}
-
-    def _index(self, parts: list[Meta]) -> Contents:
+    def _index(self, parts: list[Part]) -> Contents:
         action: Action = "Delete"
         copies: list[Copy] = []
         for part in parts:
-            check_format(part.annotations.get(FORMAT_ANNOTATION), str(part.ref))
-            if stored := self._cluster.get(REPORT, self._key.namespace, part.ref.name):
-                action = stored_action(stored["spec"].get("action"))
-                copies += (_copy(entry, part) for entry in entries_of(stored))
+            check_format(part.meta.annotations.get(FORMAT_ANNOTATION), str(part.meta.ref), report_parts.FORMAT)
+            if found := self._read(part):
+                action = found[0]
+                copies += (self._copy(entry, part) for entry in found[1])
         return Contents(action, latest_of(copies))
+
+    def _read(self, part: Part) -> tuple[Action, list[Entry]] | None:
+        self._reads += 1
+        if self._reads == LIST_FROM:
+            labels = report_parts.of_cleaner(self._key), INDEXES
+            pages = self._cluster.pages(REPORT, self._key.namespace, labels=labels)
+            self._listed = {stored["metadata"]["name"]: _outline(stored) for page in pages for stored in page}
+        if self._reads >= LIST_FROM:
+            return self._listed.get(part.name)
+        stored = self._cluster.get(REPORT, self._key.namespace, part.name)
+        return _outline(stored) if stored else None
+
+    def _copy(self, entry: Entry, part: Part) -> Copy:
+        try:
+            notes = orjson.loads(entry.message or "{}")
+            copy = _adapter().validate_python(notes | {"resource": entry.resource, "state": entry.state, "obj": None})
+        except (orjson.JSONDecodeError, ValidationError, TypeError):
+            raise CleanerError(f"{part.meta.ref} is damaged at the entry of {entry.resource}") from None
+        elsewhere = report_parts.full_name(self._key, notes.get("storedIn"))
+        self._homes[part.run][copy.key] = elsewhere if entry.full_resource is None else part.name
+        return copy
+
+    def _fetch(self, run: RunId, ref: Ref) -> Obj | None:
+        if (name := self._homes[run].get(ref.key)) is None:
+            return None
+        if name not in self._copies:
+            held = report_parts.copies_in(self._cluster, self._key, name, self._cleaner_uid)
+            self._copies[name] = {ref_of(obj).place: obj for obj in held}
+        if (obj := self._copies[name].get(ref.place)) is None:
+            raise CleanerError(f"its copy was in the Report {name}, which is gone or damaged")
+        return obj
+
+
+def _outline(stored: Obj) -> tuple[Action, list[Entry]]:
+    """Drops the copies that an index holds itself, since there may be thousands of indexes."""
+    entries = list(entries_of(stored))
+    for entry in entries:
+        entry.full_resource = entry.full_resource and ""
+    return stored_action((stored.get("spec") or {}).get("action")), entries
 
 
 class ReportWriter:
-    """One run's backup. A copy whose object does not fit is listed without it."""
+    """Writes one run's index. `home_of` names the part that holds an object's copy, if one does.
 
-    def __init__(self, cluster: Cluster, cleaner: Cleaner, run: RunId, *, any_size: bool = False) -> None:
-        self._cluster, self._cleaner, self._run, self._any_size = cluster, cleaner, run, any_size
+    Without it, the index holds the copies itself, at any size.
+    """
+
+    def __init__(self, parts: PartWriter, home_of: Callable[[Obj], str | None] | None = None) -> None:
+        self._parts, self._home_of = parts, home_of
         self._names: list[str] = []
 
     def add(self, copies: list[Copy]) -> None:
-        cleaner, time = self._cleaner, format_time(self._run.time)
-        metadata = {
-            "labels": {BACKUP_LABEL: label_value(cleaner.name)},
-            "annotations": {FORMAT_ANNOTATION: str(FORMAT), TIME_ANNOTATION: time},
-            "ownerReferences": [owner_reference(cleaner)],
-        }
-        for entries in packed(map(self._entry, copies)):
-            self._names.append(part_name(cleaner.name, self._run.batch, len(self._names) + 1))
-            spec = {"action": cleaner.spec.action, "runTime": time, "resourceInfo": entries}
-            part = {"apiVersion": API_VERSION, "kind": "Report", "metadata": metadata | {"name": self._names[-1]}}
-            try:
-                self._cluster.create(REPORT, part | {"spec": spec}, brief=True)
-            except ApiError as error:
-                if not (error.code == 409 and error.maybe_done):
-                    raise
+        homes = [self._home_of(copy.obj) if self._home_of and copy.obj else None for copy in copies]
+        short = [home and report_parts.short_name(home) for home in homes]
+        for batch, packed in batches(map(self._entry, copies, short)):
+            self._names.append(self._parts.next_name())
+            needs = " ".join(sorted(set(filter(None, short[batch]))))
+            self._parts.create(self._names[-1], packed, {NEEDS_ANNOTATION: needs}, index=True)
 
     def close(self, copies: list[Copy]) -> None:
-        """Reduces the backup to these copies. The new parts are written before the old ones are deleted."""
-        earlier = list(self._names)
+        """Reduces the index to these copies. The new parts are written before the old ones are deleted."""
+        earlier, cluster = list(self._names), self._parts.cluster
         if copies:
             self.add(copies)
         for name in earlier:
-            if part := self._cluster.get(REPORT, CleanerKey.of(self._cleaner).namespace, name):
-                _remove(self._cluster, meta_of(part))
+            if part := cluster.get(REPORT, self._parts.key.namespace, name):
+                report_parts.remove(cluster, meta_of(part))
 
-    def _entry(self, copy: Copy) -> Entry:
+    def _entry(self, copy: Copy, home: str | None) -> Entry:
         obj = copy.obj or {}
-        fits = not ("data" in obj and is_secret(obj)) if self._any_size else not unfit(obj)
-        notes = _adapter().dump_json(copy, by_alias=True, exclude_defaults=True, exclude={"resource", "state"})
+        inline = self._home_of is None and not ("data" in obj and is_secret(obj))
+        notes = _adapter().dump_python(
+            copy, mode="json", by_alias=True, exclude_defaults=True, exclude={"resource", "state"}
+        )
         return Entry(
             resource=copy.resource,
             state="Eligible" if copy.state == "Due" else copy.state,
             code=copy.state,
-            message=notes.decode(),
-            full_resource=encoded(obj) if fits else None,
+            message=orjson.dumps(notes | ({"storedIn": home} if home else {})).decode(),
+            full_resource=report_parts.encoded(obj) if inline else None,
         )
-
-
-def _copy(entry: Entry, part: Meta) -> Copy:
-    known = {"resource": entry.resource, "state": entry.state}
-    try:
-        return _adapter().validate_python(orjson.loads(entry.message or "{}") | known | {"obj": decoded(entry)})
-    except (orjson.JSONDecodeError, ValidationError, TypeError):
-        raise CleanerError(f"{part.ref} is damaged at the entry of {entry.resource}") from None
-
-
-def _remove(cluster: Cluster, part: Meta) -> None:
-    try:
-        cluster.delete(REPORT, part)
-    except ApiError as error:
-        if error.code != 404:
-            raise

@@ -53,6 +53,9 @@ spec:
             {{- range .allowBackupPlaces }}
             - {{ printf "--allow-backup-place=%s" . | quote }}
             {{- end }}
+            {{- with .rollbackBudget }}
+            - {{ printf "--rollback-budget=%s" . | quote }}
+            {{- end }}
             {{- end }}
             {{- if .Values.verbose }}
             - --verbose

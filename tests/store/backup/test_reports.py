@@ -9,7 +9,7 @@ import pytest
 from cleaner.api.catalog import REPORT
 from cleaner.kube.source import objects
 from cleaner.restore import backed_up_runs, restore
-from cleaner.store.backup.in_reports import BACKUP_LABEL
+from cleaner.store.backup.report_parts import BACKUP_LABEL
 from tests.support.build import by_name, cleaner_manifest, manifest, scan_objects, states
 from tests.support.proxy import Proxy, refuse
 from tests.support.world import MINE
@@ -88,7 +88,10 @@ def test_deletes_that_fail_in_every_run_pile_nothing_up(world):
     account = world.account({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]})
     world.cleaner(rollback=ROLLBACK, serviceAccountRef=account)
     assert states(world.run().report) == {"stuck": "Failed"}
-    assert backup_parts(world) == []
+    first = backup_parts(world)
+    assert states(world.run().report) == {"stuck": "Failed"}
+    assert backup_parts(world) == first
+    assert backed_up_runs(world.cluster, world.key) == []
 
 
 @pytest.mark.parametrize(("spec", "days"), [({}, 30), ({"backupRetention": "2d"}, 2)])

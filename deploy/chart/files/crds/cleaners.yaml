@@ -541,11 +541,15 @@ spec:
                     enum:
                     - Report
                     nullable: true
+                  maxSize:
+                    type: string
+                    description: The most that this Cleaner's copies may take in etcd. Beyond it, objects are Kept.
+                    nullable: true
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''storage'']))'
-                  message: unknown field; the fields here are storage
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''storage'', ''maxSize'']))'
+                  message: unknown field; the fields here are storage, maxSize
               backupRetention:
                 type: string
                 description: 'Remove backups older than this. Default: never for storeResourcePath, 30d for rollback.'

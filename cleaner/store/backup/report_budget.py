@@ -1,0 +1,46 @@
+"""Limits how much of etcd `rollback` backups take, for each Cleaner and in all."""
+
+from cleaner.api.catalog import REPORT
+from cleaner.api.cleaner import Cleaner
+from cleaner.api.objects import meta_of
+from cleaner.api.quantity import bytes_in, format_quantity
+from cleaner.api.selectors import Requirement
+from cleaner.kube.cluster import Cluster
+from cleaner.policy.key import CleanerKey
+from cleaner.store.backup.report_parts import BACKUP_LABEL, Part, as_part, size_of
+
+_ELSE = "shorten backupRetention, or set storeResourcePath in place of rollback"
+
+
+class Budget:
+    def __init__(self, cluster: Cluster, cleaner: Cleaner, in_all: int) -> None:
+        assert cleaner.spec.rollback is not None
+        self._cluster, self._key = cluster, CleanerKey.of(cleaner)
+        self._own_limit, self._limit = bytes_in(cleaner.spec.rollback.max_size), in_all
+        self._own = self._all = 0
+
+    def measure(self, unwritten: int = 0) -> list[Part]:
+        """Returns this Cleaner's parts. `unwritten` is what was taken, and is not in the cluster yet."""
+        own, total = [], unwritten
+        labels = (Requirement(BACKUP_LABEL, "exists"),)
+        for page in self._cluster.pages(REPORT, self._key.namespace, labels=labels, metadata_only=True):
+            for meta in map(meta_of, page):
+                total += size_of(meta)
+                if part := as_part(meta, self._key):
+                    own.append(part)
+        self._own, self._all = unwritten + sum(size_of(part.meta) for part in own), total
+        return own
+
+    def lack(self, size: int) -> str | None:
+        """Why there is no room for this many bytes, with the way out."""
+        if self._own + size > self._own_limit:
+            limit = format_quantity(self._own_limit)
+            return f"this Cleaner's rollback copies would pass rollback.maxSize, {limit}; raise it, {_ELSE}"
+        if self._all + size > self._limit:
+            limit = format_quantity(self._limit)
+            return f"all Cleaners' rollback copies would pass --rollback-budget, {limit}; have it raised, {_ELSE}"
+        return None
+
+    def take(self, size: int) -> None:
+        self._own += size
+        self._all += size
