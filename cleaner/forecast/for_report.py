@@ -189,6 +189,7 @@ class Dates:
 
 def _may_get_a_date(decision: Decision) -> bool:
     held_back = decision.state == "Eligible" and decision.reason.code not in ("Due", "NoChange")
+    held_back |= decision.reason.code == "Entangled"
     return decision.state == "Pending" or held_back or decision.reason.until is not None
 
 

@@ -177,7 +177,8 @@ class Player:
         due, untold = self._ripe.due, [self._ripe.due[key] for key in self._untold if key in self._ripe.due]
         self._untold = set()
         considered = len(self._cast.considered) + self._cast.also_considered
-        if over := due and self._cast.whole and excess(self._spec.blast_radius_limit, len(due), considered):
+        counted = len(due) + len(self._ripe.entangled)
+        if over := due and self._cast.whole and excess(self._spec.blast_radius_limit, counted, considered):
             for decision in untold:
                 self._tell(decision, run, Hold("BlastRadius", f"blastRadiusLimit: {over}"))
             return

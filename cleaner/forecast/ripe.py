@@ -26,6 +26,7 @@ class Ripe:
     def __init__(self, world: World) -> None:
         self._world = world
         self.due: dict[str, Decision] = {}  # Those that nothing keeps, as last judged.
+        self.entangled: set[str] = set()  # These count toward blastRadiusLimit.
         self._alone: dict[str, Decision] = {}
         self._new: set[str] = set()
         self._tied: dict[str | None, set[str]] = defaultdict(set)  # By area, those whose verdict rests on others.
@@ -45,6 +46,7 @@ class Ripe:
         if old := self._alone.pop(key, None):
             self.due.pop(key, None)
             self._new.discard(key)
+            self.entangled.discard(key)
             self._tied[_area(old.match.meta.ref)].discard(key)
             self.stir(old.match.meta.ref)
 
@@ -63,6 +65,7 @@ class Ripe:
         for decision in decisions:
             key, ref = decision.match.key, decision.match.meta.ref
             self.due.pop(key, None)
+            (self.entangled.add if decision.reason.code == "Entangled" else self.entangled.discard)(key)
             if decision.due or decision.reason.code == "ListFailed":  # That list may well work in the run.
                 self.due[key] = decision
             related = decision.match.meta.owners or (ties and any(ties.dependents(ref)))

@@ -72,8 +72,8 @@ class Plan:
     def within_blast_radius(self, done: int = 0, gone: int = 0) -> Self:
         """An earlier attempt at this run acted on `done` objects, and `gone` of them can no longer be listed."""
         limit = self.cleaner.spec.blast_radius_limit
-        # What a failed list holds back is due for all we know, so it must not make room for the rest.
-        held = sum(decision.reason.code == "ListFailed" for decision in self.decisions) if limit else 0
+        # What could not be checked is due for all we know, so it must not make room for the rest.
+        held = sum(decision.reason.code in ("ListFailed", "Entangled") for decision in self.decisions) if limit else 0
         if over := self.due and excess(limit, len(self.due) + held + done, self.considered + gone):
             return replace(self.held(not_acted_on("BlastRadius", f"blastRadiusLimit: {over}")), excess=over)
         return self

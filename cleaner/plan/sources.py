@@ -4,18 +4,18 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import Meta, meta_of
+from cleaner.api.objects import Meta, Ref, meta_of
 from cleaner.kube.source import Source
 
 
 class SourceReader:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._known: dict[str, Meta | None] = {}
+        self._known: dict[Ref, Meta | None] = {}
 
     @property
-    def known(self) -> Mapping[str, Meta | None]:
-        """Each owner as last read, by `Ref.key`. None if it is gone or cannot be read, so that the copy holds."""
+    def known(self) -> Mapping[Ref, Meta | None]:
+        """Each owner as last read, by the reference to it. None if it is gone or cannot be read, so that the copy holds."""
         return self._known
 
     def read(self, metas: Iterable[Meta], marker_keys: frozenset[str]) -> None:
@@ -23,4 +23,4 @@ class SourceReader:
             found = None
             with suppress(CleanerError):
                 found = self._source.get(self._source.kind(*owner.group_kind), owner.namespace, owner.name)
-            self._known[owner.key] = meta_of(found) if found and found["metadata"].get("uid") == owner.uid else None
+            self._known[owner] = meta_of(found) if found and found["metadata"].get("uid") == owner.uid else None

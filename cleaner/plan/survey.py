@@ -151,8 +151,10 @@ def _add(found: Survey, listed: _Listed) -> None:
         if obj["kind"] != VOLUME.kind:
             if deletes_claims(obj, "whenDeleted"):
                 found.claims[key] = claim_names(obj)
-        elif spec.get("persistentVolumeReclaimPolicy") in ("Delete", "Recycle") and (bound := spec.get("claimRef")):
-            found.volumes[key] = bound.get("namespace"), bound.get("name")
+        elif bound := spec.get("claimRef"):
+            found.bound |= {key: bound["uid"]} if bound.get("uid") else {}
+            if spec.get("persistentVolumeReclaimPolicy") in ("Delete", "Recycle"):
+                found.volumes[key] = bound.get("namespace"), bound.get("name")
 
 
 def _is_forbidden(error: CleanerError) -> bool:

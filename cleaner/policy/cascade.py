@@ -1,6 +1,6 @@
 """Works out what else would be deleted with an object, and whether any of that must be kept."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -20,6 +20,11 @@ from cleaner.policy.ties import Fault, Scope, Survey, Ties
 # objects for each of them. Then they are read by name.
 LISTED_FOR_EACH = 50
 UNKNOWN_CAUSE = ""  # Stands for a cause that nothing in a run can supply.
+NEVER = "never"  # A cause that nothing supplies, in a forecast either.
+# Each due object of a chain of owners would walk all the rest. Below this depth, only the top of the chain does.
+DEEPEST = 16
+# Objects that share dependents walk them again and again, so each namespace may follow only so many references.
+STEPS, STEPS_FOR_EACH_OBJECT = 500_000, 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +48,21 @@ def _held(code: Code, text: str) -> Fallout:
     return Fallout(Reason(code, text))
 
 
+_DEEP = _held("Entangled", f"its dependents go more than {DEEPEST} levels deep, so it is left to go with its owner")
+_SHARED = _held(
+    "Entangled",
+    "so many due objects in its namespace share dependents that this run cannot check them all; a later one may",
+)
+
+
 class Cascade:
     def __init__(self, ties: Ties, keeping: Keeping, due: Iterable[Meta]) -> None:
         self.survey, self._keeping, self._ties = ties.survey, keeping, ties
         self._going: set[str] = set()
         refs = [meta.ref for meta in due]
         self._going_by_itself = {ref.key for ref in refs}
+        self._steps = Counter[str | None]()
+        self._admitted: set[str] = set()  # Judging one of these again is not counted.
         self._spread([*refs, *ties.doomed])
 
     def fallout(self, match: Match, removal: Removal = REQUEST) -> Fallout:
@@ -58,8 +72,12 @@ class Cascade:
         taken: dict[str, Meta] = {}
         causes: dict[str, tuple[str, ...]] = {}
         spared: list[tuple[Ref, tuple[Ref, ...]]] = []
-        queue = [root]
-        for parent in queue:
+        queue, home = [(root, 0)], root.name if root.group_kind in NAMESPACE_KINDS else root.namespace
+        counted = root.key not in self._admitted
+        goes_with_owner = match.meta.owners and not self._living_owners(match.meta, root)
+        for parent, depth in queue:
+            if depth > DEEPEST and goes_with_owner:
+                return _DEEP
             collects = parent is not root or removal is not REQUEST or not self._orphans(match.meta)
             if hold := self._unseen(parent, root, collects):
                 return hold
@@ -68,15 +86,20 @@ class Cascade:
             else:
                 children = [(child, () if parent is root else (parent.key,)) for child in ties.contents(parent)]
                 for child in ties.dependents(parent) if collects else ():
+                    if counted and parent is root and root.key not in self._admitted:
+                        if self._steps[home] > STEPS + STEPS_FOR_EACH_OBJECT * len(self.survey.objects):
+                            return _SHARED
+                        self._admitted.add(root.key)
+                    self._steps[home] += len(child.owners) * counted
                     if living := self._living_owners(child, parent):
                         spared.append((child.ref, living))
                     else:
                         owners = (found.ref.key for owner in child.owners if (found := ties.find(owner)))
-                        children.append((child, (parent.key, *owners)))
+                        children.append((child, (NEVER,) if ties.unresolvable(child) else (parent.key, *owners)))
             for child, needed in children:
                 if child.ref.key not in taken and child.ref.key != root.key:
                     taken[child.ref.key], causes[child.ref.key] = child, needed
-                    queue.append(child.ref)
+                    queue.append((child.ref, depth + 1))
         if removal is REQUEST and not (taken or spared or root.group_kind in CONTAINER_KINDS):
             return NO_FALLOUT
         if reason := self._hold(match, removal, taken):
@@ -94,10 +117,12 @@ class Cascade:
                 scopes.add(Scope(self.survey.defines[ref.name], None))
         if fallout.removal.scale_down:
             scopes.add(Scope(CLAIM.group_kind, root.namespace))
-        if any(ref.group_kind == CLAIM.group_kind for ref in taken):
-            scopes.add(Scope(VOLUME.group_kind, None))  # A PVC may have been bound since, or its volume changed.
+        bound = [self._ties.volumes_of(ref) for ref in taken if ref.group_kind == CLAIM.group_kind]
+        if not all(bound):
+            scopes.add(Scope(VOLUME.group_kind, None))  # A PVC may have been bound since.
+        volumes = (volume.ref for some in bound for volume in some)  # The reclaim policy may have changed.
         names: dict[tuple[GroupKind, str | None], set[str]] = defaultdict(set)
-        for ref in (*taken, *(ref for child, owners in fallout.spared for ref in (child, *owners))):
+        for ref in (*taken, *volumes, *(ref for child, owners in fallout.spared for ref in (child, *owners))):
             names[ref.group_kind, ref.namespace].add(ref.name)
         for (kind, namespace), known in names.items():
             if scopes.isdisjoint({Scope(None, namespace), Scope(kind, None), Scope(kind, namespace)}):
@@ -146,7 +171,7 @@ class Cascade:
 
     def _scaled_away(self, root: Ref, scale: ScaleDown) -> Iterator[tuple[Meta, tuple[str, ...]]]:
         """A PVC that is left from an earlier scale-down goes only if its Pod is still there, which can change."""
-        for claim in self._ties.claims_in(root.namespace):
+        for claim in self._ties.claims_named_after(root):
             if (found := scale.claim_names.fullmatch(claim.ref.name)) and int(found[1]) not in scale.after:
                 yield claim, () if int(found[1]) in scale.before else (UNKNOWN_CAUSE,)
 

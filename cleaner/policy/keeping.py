@@ -35,7 +35,7 @@ class Keeping:
         operator_namespaces: Iterable[str],
         namespaces: Mapping[str, Meta | str | None],
         namespaced_kinds: frozenset[GroupKind] = frozenset(),
-        sources: Mapping[str, Meta | None] | None = None,
+        sources: Mapping[Ref, Meta | None] | None = None,
     ) -> None:
         """`namespaces` has each Namespace as last read: None if it does not exist, text if it could not be read.
 
@@ -87,7 +87,7 @@ class Keeping:
         return None
 
     def _without_stale_copies(self, meta: Meta, source: Meta | None) -> Meta:
-        source = source or self._sources.get(meta.owners[0].key)
+        source = source or self._sources.get(meta.owners[0])
         if source is None or any(self.markers.on(source)):
             return meta
         return replace(
@@ -96,7 +96,7 @@ class Keeping:
 
     def _end_at_source(self, meta: Meta, source: Meta | None) -> datetime | None:
         """A copy without a date stops holding when the last marker of its source ends."""
-        source = (source or self._sources.get(meta.owners[0].key)) if meta.copied else None
+        source = (source or self._sources.get(meta.owners[0])) if meta.copied else None
         return min((until for _, _, until in self.markers.on(source) if until), default=None) if source else None
 
     def _always(self, ref: Ref) -> Reason | None:

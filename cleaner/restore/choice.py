@@ -162,16 +162,17 @@ def _below(run: BackedUpRun, dependents: list[Copy]) -> list[Copy]:
             with suppress(CleanerError):
                 loaded.append((copy, run.load(copy)))
     keys, found = {copy.key for copy in dependents}, list[Copy]()
-    level = [(copy, obj) for copy, obj in loaded if copy.key in keys]
-    while level:
-        given = set[object]().union(*(provides(obj) for _, obj in level))
-        level = [
-            (copy, obj)
-            for copy, obj in loaded
-            if copy.key not in keys and given & (containers(obj) | {owner.key for owner in meta_of(obj).owners})
-        ]
-        found += (copy for copy, _ in level)
-        keys.update(copy.key for copy, _ in level)
+    needed_by: dict[object, list[tuple[Copy, Obj]]] = {}
+    for copy, obj in loaded:
+        for need in containers(obj) | {owner.key for owner in meta_of(obj).owners}:
+            needed_by.setdefault(need, []).append((copy, obj))
+    queue = [obj for copy, obj in loaded if copy.key in keys]
+    for above in queue:
+        for copy, obj in (pair for given in provides(above) for pair in needed_by.pop(given, ())):
+            if copy.key not in keys:
+                keys.add(copy.key)
+                found.append(copy)
+                queue.append(obj)
     return found
 
 

@@ -1,5 +1,6 @@
 """Orders the objects of a restore, so that each is created after what it depends on."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, SECRET, STATEFUL_SET, VOLUME
@@ -58,13 +59,25 @@ def waves(objects: Sequence[Obj]) -> Iterator[list[int]]:
         containers(obj) | {owner.key for owner in meta_of(obj).owners if not outruns(obj, owner)} for obj in objects
     ]
     ranks, given = [_RANKS.get(ref_of(obj).group_kind, 0) for obj in objects], list(map(provides, objects))
+    providers = Counter(key for keys in given for key in keys)
+    lacking = [len(providers.keys() & keys) for keys in needs]
+    needed_by: dict[object, list[int]] = defaultdict(list)
+    ready: dict[int, list[int]] = defaultdict(list)  # By rank.
+    for number, keys in enumerate(needs):
+        for key in keys:
+            needed_by[key].append(number)
+        if not lacking[number]:
+            ready[ranks[number]].append(number)
     waiting = set(range(len(objects)))
+    in_order = (number for number in sorted(waiting, key=lambda number: (ranks[number], number)) if number in waiting)
     while waiting:
-        missing = set().union(*(given[number] for number in waiting))
-        ready = [number for number in waiting if needs[number].isdisjoint(missing)]
         # If objects own each other, one is created first, without its owner.
-        ready = ready or [min(waiting, key=lambda number: (ranks[number], number))]
-        first = min(ranks[number] for number in ready)
-        wave = sorted(number for number in ready if ranks[number] == first)
+        wave = sorted(ready.pop(min(ready))) if ready else [next(in_order)]
         waiting.difference_update(wave)
+        for key in (key for number in wave for key in given[number]):
+            providers[key] -= 1
+            for number in () if providers[key] else needed_by[key]:
+                lacking[number] -= 1
+                if not lacking[number] and number in waiting:
+                    ready[ranks[number]].append(number)
         yield wave

@@ -52,10 +52,12 @@ class Newest:
     def spared_in(self, group: list[Match]) -> list[Match]:
         """`group` is in order of age. An older one that owns a spared one is spared too, or both would go."""
         spared = group[-self.count :]
+        older: dict[str, list[Match]] = {}
+        for one in group[: -self.count] if any(match.meta.owners for match in spared) else ():
+            older.setdefault(one.meta.ref.name, []).append(one)
         for match in spared:
-            if owners := {owner.name for owner in match.meta.owners if owner.group_kind == match.kind.group_kind}:
-                known = {one.key for one in spared}
-                spared += [one for one in group if one.meta.ref.name in owners and one.key not in known]
+            owners = (owner for owner in match.meta.owners if owner.group_kind == match.kind.group_kind)
+            spared += [one for owner in owners for one in older.pop(owner.name, ())]
         return spared
 
     def still_older(self, match: Match, obj: Obj) -> bool:

@@ -183,3 +183,33 @@ def test_a_child_that_the_selection_has_read_already_counts(world):
     child = world.config_map("precious", owners=[owner], annotations=KEPT)
     world.cleaner({"kind": "ConfigMap", "namespace": world.name, "where": "metadata.name == 'owner'"})
     assert held_by(world, "owner", child)
+
+
+def test_references_that_the_garbage_collector_does_not_follow_keep_nothing(world):
+    owner, elsewhere = world.config_map("owner"), f"{world.name}-other"
+    world.create(manifest("Namespace", elsewhere))
+    own_child = world.create(manifest("Secret", "child", owners=[owner]))
+    marked = {"namespace": elsewhere, "annotations": KEPT}
+    # The collector finds no such owner in that namespace, so it deletes this one at once, while the owner lives.
+    held = world.create(manifest("Secret", "held", owners=[owner], metadata={"finalizers": ["a.b/c"]}, **marked))
+    wait_for(lambda: not world.exists(held))
+    # It can look up the owner of neither of these, so they outlive it.
+    unknown_kind = world.create(manifest("Secret", "unknown", owners=[owner | {"kind": "Nothing"}], **marked))
+    role = manifest("ClusterRole", world.name, "rbac.authorization.k8s.io/v1", owners=[owner], annotations=KEPT)
+    cluster_scoped = world.create(role)
+    world.create(manifest("ConfigMap", "wide", namespace=elsewhere, labels=MINE))
+    world.cleaner(world.selector(), world.selector(namespace=elsewhere))
+    assert states(world.run().report) == {"owner": "Deleted", "wide": "Deleted"}
+    wait_for(lambda: not world.exists(own_child))
+    assert world.exists(unknown_kind)
+    assert world.exists(cluster_scoped)
+    world.patch(held, {"metadata": {"finalizers": None}})
+
+
+def test_a_deep_chain_of_due_owners_goes_in_one_run(world):
+    links = [world.config_map("link-0")]
+    for number in range(1, 22):
+        links.append(world.config_map(f"link-{number}", owners=links[-1:]))
+    world.cleaner()
+    assert set(states(world.run().report).values()) == {"Deleted"}
+    wait_for(lambda: not any(map(world.exists, links)))
