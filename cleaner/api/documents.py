@@ -11,51 +11,21 @@ from typing import Any
 import orjson
 import yaml
 
+from cleaner.api import yaml_values
 from cleaner.api.errors import BadInput, FieldPath, Problem
 from cleaner.api.text import plain
 
 MIB = 1 << 20
 MAX_BYTES = 8 * MIB
-MAX_DEPTH = 100
-MAX_ALIASED_VALUES = 100_000
+MAX_DEPTH = yaml_values.MAX_DEPTH
+MAX_ALIASED_VALUES = yaml_values.MAX_ALIASED_VALUES
 SUFFIXES = (".yaml", ".yml", ".json")
-_TAG = "tag:yaml.org,2002:"
 # Hints for common pasting and editing mistakes, looked for on the line of a syntax error and the one before.
 _HINTS = {
     r"^ *\t": "; indent with spaces, not tabs",
     r"^```": "; remove the ``` lines around it",
     r"\xa0": "; replace the no-break spaces on this line or the one before with plain ones",
 }
-
-
-class _Loader(yaml.CSafeLoader):
-    """Reads scalars as kubectl does: dates, `=` and 12:30 stay text, and so does every key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise _refusal("a key must be text; is this a template that was not rendered?", key.start_mark)
-            if key.tag != f"{_TAG}merge":
-                if key.value in seen:
-                    raise _refusal(f"{key.value} is given twice; keep one, or part documents with ---", key.start_mark)
-                seen.add(key.value)
-                key.tag = f"{_TAG}str"
-        return super().construct_mapping(node, deep)
-
-    def construct_number(self, node: yaml.ScalarNode) -> Any:
-        if ":" in node.value:
-            return node.value
-        try:
-            return self.construct_yaml_int(node) if node.tag.endswith("int") else self.construct_yaml_float(node)
-        except ValueError:
-            raise _refusal("this is not a number; put it in quotes", node.start_mark) from None
-
-
-for _name in ("timestamp", "value", "binary"):
-    _Loader.add_constructor(_TAG + _name, lambda loader, node: node.value)
-for _name in ("int", "float"):
-    _Loader.add_constructor(_TAG + _name, _Loader.construct_number)
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -65,7 +35,7 @@ class _Dumper(yaml.CSafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # Go's YAML reads y, n, 1e3 and 0o7 as booleans and numbers, where Python's sees text.
         quoted = re.fullmatch(r"[yYnN]|[-+]?(0[oOxXbB]\w+|[\d_.]+([eE][-+]?\d+)?)", text)
-        return self.represent_scalar(f"{_TAG}str", text, "|" if "\n" in text else '"' if quoted else None)
+        return self.represent_scalar(f"{yaml_values.TAG}str", text, "|" if "\n" in text else '"' if quoted else None)
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
@@ -121,7 +91,9 @@ def read_documents(path: Path, *, max_bytes: int = MAX_BYTES, lines: bool = True
         raise BadInput(f"{name}: {error.strerror}") from None
     if len(data) > max_bytes:
         raise BadInput(f"{name}: larger than {max_bytes // MIB} MiB; split it into several files")
-    return [item for document in parse_documents(_decode(data, name), name, lines=lines) for item in _items(document)]
+    text = _decode(data, name)
+    del data  # A dump can be large.
+    return [item for document in parse_documents(text, name, lines=lines) for item in _items(document)]
 
 
 def parse_documents(text: str, name: str, *, lines: bool = True) -> list[Document]:
@@ -135,12 +107,8 @@ def parse_documents(text: str, name: str, *, lines: bool = True) -> list[Documen
             _check_depth(value, name)
             return [Document(value, name)]
     try:
-        _check_limits(text)
-        loader, documents = _Loader(text), []
-        while loader.check_node():
-            node = loader.get_node()
-            if node is not None and (value := loader.construct_document(node)) is not None:
-                documents.append(Document(value, name, node if lines else None))
+        values = list(yaml_values.values_in(text))
+        nodes = list(yaml.compose_all(text, yaml.CSafeLoader)) if lines else [None] * len(values)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         near = "\n".join(text.split("\n")[max(0, line - 2) : line])
@@ -149,7 +117,7 @@ def parse_documents(text: str, name: str, *, lines: bool = True) -> list[Documen
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise BadInput(f"{name}:{line} has a control character; remove it") from None
-    return documents
+    return [Document(value, name, node) for value, node in zip(values, nodes, strict=True) if value is not None]
 
 
 def to_yaml(documents: Iterable[Any]) -> str:
@@ -164,34 +132,6 @@ def _decode(data: bytes, name: str) -> str:
         line = error.object.count(b"\n", 0, error.start) + 1
         encoding = error.encoding.upper()
         raise BadInput(f"{name}:{line} is not {encoding} text; save the file as UTF-8") from None
-
-
-def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
-
-
-def _check_limits(text: str) -> None:
-    """Refuses deep nesting and aliases that multiply, before anything is built from them."""
-    sizes: dict[str | None, int] = {}
-    parents: list[tuple[str | None, int]] = []
-    values = aliased = 0
-    for event in yaml.parse(text, _Loader):
-        values += 1
-        if isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = 1
-        elif isinstance(event, yaml.CollectionStartEvent):
-            parents.append((event.anchor, values))
-            sizes[event.anchor] = MAX_ALIASED_VALUES + 1  # An alias to a collection that is still open is a loop.
-            if len(parents) > MAX_DEPTH:
-                raise _refusal(f"nested deeper than {MAX_DEPTH} levels", event.start_mark)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = parents.pop()
-            sizes[anchor] = values - start
-        elif isinstance(event, yaml.AliasEvent):
-            values += sizes.get(event.anchor, 0)
-            aliased += sizes.get(event.anchor, 0)
-            if aliased > MAX_ALIASED_VALUES:
-                raise _refusal(f"aliases expand to more than {MAX_ALIASED_VALUES:,} values", event.start_mark)
 
 
 def _check_depth(value: Any, name: str) -> None:

@@ -3,8 +3,11 @@
 import json
 
 import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from cleaner.api.documents import MAX_BYTES, read_documents, to_yaml
+from cleaner.api.documents import MAX_BYTES, parse_documents, read_documents, to_yaml
 from cleaner.api.errors import BadInput
 
 TEXT = "# café\n---\n---\na: 1\nb:\n  - é\n---\n# nothing\n---\nc: 2027-01-31\n"
@@ -50,6 +53,32 @@ def test_text_survives_a_round_trip(read):
     assert '"1e3"' in to_yaml([value])
 
 
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text("ab01.e-~: #\n<", max_size=5)
+KEYS = st.text("ab1 ", max_size=3)
+VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3))
+
+
+@settings(max_examples=100, derandomize=True)
+@given(VALUES, st.booleans())
+def test_what_pyyaml_writes_is_read_back_with_its_anchors(value, flow):
+    whole = {"a": value, "again": value}
+    text = yaml.safe_dump(whole, default_flow_style=flow)
+    assert [document.value for document in parse_documents(text, "f", lines=False)] == [whole]
+
+
+def test_merge_keys_and_tags_mean_what_they_do_to_pyyaml(read):
+    text = """
+    a: &a {x: 1, y: 1}
+    b: &b {y: 2, z: 2}
+    list: {<<: [*a, *b], z: 3}
+    later: {x: 0, <<: *a}
+    quoted: {"<<": *a}
+    &key name: *key
+    tags: [!!str 1, !!int "1", !!map {}, !!seq [], ! 1]
+    """
+    assert read(text)[0].value == yaml.safe_load(text)
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 
 
@@ -67,6 +96,13 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("[" * 200 + "]" * 200, "deeper than 100"),
         ("[" * 100_000, "nest"),
         (BOMB, "aliases expand"),
+        ("a: *b\n", "names no anchor"),
+        ("a: &a 1\n---\nb: *a\n", "f.yaml:3 .* names no anchor"),
+        ("<<: 1\n", "takes a map"),
+        ("a: !!bool maybe\n", "neither true nor false"),
+        ("a: !!int ''\n", "not a number"),
+        ("a: !!set {x}\n", "tag .* is not known"),
+        ("a: !!map x\n", "cannot be read"),
         ("&a [*a]", "aliases expand"),
         (b"#" * (MAX_BYTES + 1), "larger than 8 MiB"),
     ],
