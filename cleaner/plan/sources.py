@@ -15,7 +15,7 @@ class SourceReader:
 
     @property
     def known(self) -> Mapping[Ref, Meta | None]:
-        """Each owner as last read, by the reference to it. None if it is gone or cannot be read, so that the copy holds."""
+        """Each owner as last read, by its reference. None if it is gone or cannot be read, so that the copy holds."""
         return self._known
 
     def read(self, metas: Iterable[Meta], marker_keys: frozenset[str]) -> None:
