@@ -22,6 +22,7 @@ GroupKind = tuple[str, str]
 NOTHING: Mapping[str, str] = MappingProxyType({})
 REDACTED = redaction.REDACTED
 VALUE_FIELDS = ("data", "stringData")
+LONG_VALUE = 1024
 MAX_NESTING = 200
 TOO_DEEP = f"is nested deeper than {MAX_NESTING} levels"
 FLATTENED = "cleaner:flattened"  # A key in metadata, where the API server stores no unknown field.
@@ -116,6 +117,7 @@ def ref_of(obj: Obj) -> Ref:
 
 def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
     """With `marks`, the labels and the annotations are dropped unless they have one of these keys.
+    Long values of other annotations are dropped too.
 
     kubectl's last-applied annotation keeps only its key. Its value is large, and repeats a Secret's values.
     """
@@ -123,7 +125,7 @@ def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
     labels, annotations = metadata.get("labels") or NOTHING, metadata.get("annotations") or NOTHING
     if marks is not None:
         labels = NOTHING if marks.isdisjoint(labels) else labels
-        annotations = NOTHING if marks.isdisjoint(annotations) else annotations
+        annotations = NOTHING if marks.isdisjoint(annotations) else _short(annotations, marks)
     if LAST_APPLIED in annotations:
         annotations = {**annotations, LAST_APPLIED: ""}
     owners = metadata.get("ownerReferences")
@@ -137,6 +139,10 @@ def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
         tuple(_owner(owner, ref.namespace) for owner in owners) if owners else (),
         tuple(map(str, finalizers)) if isinstance(finalizers := metadata.get("finalizers"), list) else (),
     )
+
+
+def _short(annotations: Mapping[str, str], marks: frozenset[str]) -> Mapping[str, str]:
+    return {key: value if key in marks or len(str(value)) <= LONG_VALUE else "" for key, value in annotations.items()}
 
 
 def _owner(reference: Obj, namespace: str | None) -> Ref:

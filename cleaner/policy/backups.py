@@ -4,10 +4,9 @@ Some dependents are recreated by a controller, and need no copy. Having an owner
 object is copied.
 """
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-
-import orjson
 
 from cleaner.api.catalog import ENDPOINTS, SECRET, SERVICE
 from cleaner.api.cleaner import CleanerSpec
@@ -15,12 +14,14 @@ from cleaner.api.documents import MAX_DEPTH, MIB
 from cleaner.api.objects import MAX_NESTING, GroupKind, Meta, Obj, is_secret, meta_of, nested_deeper, ref_of
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.match import Match
+from cleaner.policy.placeholders import facts_of, json_size, placeholder, template_digest
 from cleaner.policy.reasons import Reason
 
 MAX_BYTES = 256 * 1024  # Of one object in a Report.
 MAX_REQUEST_BYTES = 3 * MIB - 1024  # What the API server takes, less room for the annotations that a restore adds.
 MAX_ANNOTATION_BYTES = 256 * 1024 - 256  # Likewise.
 MAX_JSON_DEPTH = MAX_NESTING  # A deeper object was flattened when it was read.
+HELD_BYTES = 8 * MIB  # As JSON.
 USE_FILES = "set storeResourcePath to back it up there"
 _EVENTS = frozenset({("", "Event"), ("events.k8s.io", "Event")})
 _REPLICA_SET = ("apps", "ReplicaSet")
@@ -37,15 +38,7 @@ def _is_current(replica_set: Obj, deployment: Obj | None) -> bool:
     """
     if deployment is None or _spec(deployment).get("paused") or not _spec(replica_set).get("replicas"):
         return False
-    return _template(replica_set) == _template(deployment)
-
-
-def _template(workload: Obj) -> Obj:
-    """Without the label that the controller adds."""
-    template: Obj = _spec(workload).get("template") or {}
-    metadata = template.get("metadata") or {}
-    labels = {key: value for key, value in (metadata.get("labels") or {}).items() if key != "pod-template-hash"}
-    return template | {"metadata": metadata | {"labels": labels}}
+    return template_digest(replica_set) == template_digest(deployment)
 
 
 def _is_generated(endpoint_slice: Obj, owner: Obj | None) -> bool:
@@ -81,11 +74,13 @@ def obstacle(spec: CleanerSpec, match: Match, fallout: Fallout) -> Reason | None
 
 def cannot_hold(spec: CleanerSpec, obj: Obj) -> str | None:
     """Why the Cleaner's backup could not bring the object back, as the end of a sentence about it."""
+    if facts := facts_of(obj):
+        return facts.cannot_hold
     if why := too_deep(obj, MAX_DEPTH if spec.store_resource_path else MAX_JSON_DEPTH):
         return why
     if not spec.store_resource_path and (why := unfit(obj)):
         return f"{why}; {USE_FILES}"
-    if len(orjson.dumps(obj)) > MAX_REQUEST_BYTES:
+    if json_size(obj) > MAX_REQUEST_BYTES:
         return "is about 3 MiB or more as JSON, which the API server would not take back"
     annotations = obj["metadata"].get("annotations") or {}
     if sum(len(f"{key}{value}".encode()) for key, value in annotations.items()) > MAX_ANNOTATION_BYTES:
@@ -103,7 +98,7 @@ def unfit(obj: Obj) -> str | None:
     """Why a Report cannot hold the object, as the end of a sentence about it."""
     if is_secret(obj):
         return "is a Secret, whose values never go into a Report"
-    return "is over 256 KiB, too large for a Report" if len(orjson.dumps(obj)) > MAX_BYTES else None
+    return "is over 256 KiB, too large for a Report" if json_size(obj) > MAX_BYTES else None
 
 
 def worth_reading(meta: Meta) -> bool:
@@ -122,6 +117,20 @@ def has_maker(meta: Meta) -> bool:
 def makes_endpoints(service: Obj) -> bool:
     """The Endpoints of any other Service are written by hand, or by an add-on."""
     return bool(_spec(service).get("selector")) and _spec(service).get("type") != "ExternalName"
+
+
+class Allowance:
+    """Lets the first objects for a backup stay whole, and gives placeholders for the rest. Threads may share it."""
+
+    def __init__(self, spec: CleanerSpec) -> None:
+        self._spec, self._left, self._lock = spec, HELD_BYTES, threading.Lock()
+
+    def held(self, obj: Obj) -> Obj:
+        with self._lock:
+            self._left -= json_size(obj) if self._left >= 0 else 0
+            if self._left >= 0:
+                return obj
+        return placeholder(obj, cannot_hold(self._spec, obj))
 
 
 class Remade:

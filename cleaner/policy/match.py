@@ -17,6 +17,7 @@ class Match:
     # A selector names the object's namespace, which lifts the protection of system namespaces.
     namespace_named: bool = False
     # The whole object, held only for a script over all matches, a Transform or a backup.
+    # If only a backup needs it, this may be a placeholder (`policy/placeholders.py`).
     obj: Obj | None = None
     # What a Transform makes of it.
     wanted: Obj | None = None

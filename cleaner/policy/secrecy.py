@@ -13,6 +13,7 @@ from functools import cache
 from cleaner.api.catalog import SECRET
 from cleaner.api.names import LAST_APPLIED
 from cleaner.api.objects import VALUE_FIELDS, Meta, Obj, redacted
+from cleaner.policy.placeholders import facts_of
 from cleaner.redaction import Redactor, with_decoded
 
 # A shorter value, such as `true` or `admin`, would be found in our own sentences.
@@ -26,7 +27,8 @@ def about(meta: Meta, obj: Obj | None) -> Callable[[str], str] | None:
     if ref.kind != SECRET.kind or ref.group_kind != SECRET.group_kind:
         return None
     metadata = {"name": ref.name, "namespace": ref.namespace, "annotations": dict(meta.annotations)}
-    secret = obj or {"apiVersion": ref.api_version, "kind": ref.kind, "metadata": metadata}
+    whole = obj if obj and not facts_of(obj) else None
+    secret = whole or {"apiVersion": ref.api_version, "kind": ref.kind, "metadata": metadata}
     if not (values := list(values_of(secret))):
         return None
     public = cache(lambda: f"{ref} {public_text(secret)}".lower())

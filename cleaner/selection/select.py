@@ -13,6 +13,7 @@ from cleaner.kube.source import Selector
 from cleaner.policy.match import Match, union
 from cleaner.policy.reasons import Reason
 from cleaner.progress import Progress
+from cleaner.selection.holding import Holding
 from cleaner.selection.matcher import Matcher, Turn
 from cleaner.selection.recheck import Recheck
 from cleaner.selection.rule import Reading
@@ -55,6 +56,7 @@ class Selection:
         self.considered_keys: set[str] = set()
         self._found: dict[Matcher, list[Match]] = {matcher: [] for matcher in self.matchers}
         self._steps: list[Step] = []
+        self._holding = Holding(spec) if keep_objects and reading.source.live else None  # Manifests are held anyway.
         self._candidates = union(self._read(progress))
         self.matches = sorted(self._aggregate().values(), key=lambda match: match.meta.ref.place)
         if not self._script:
@@ -88,6 +90,7 @@ class Selection:
                     for match, obj in matcher.matches(kind, matcher.considered(kind, objects)):
                         if not matcher.newest or matcher.newest.still_older(match, obj):
                             self.recheck.note(matcher, [match])
+                            self._hold(match)
                             found.append(match)
         fresh = union(found)
         if not self._script or old.key not in fresh:
@@ -128,11 +131,17 @@ class Selection:
         for match, obj in matcher.matches(kind, objects, later=None if self._script else turns):
             if matcher.newest and not match.error:
                 matcher.newest.note(match, obj)
+            self._hold(match)
             yield match
         for at, obj, later in turns:
             if matcher.newest and later and not later.error:
                 matcher.newest.note(later, obj)
+            self._hold(later)
             self._steps.append(Step(at, matcher, _key(obj), later))
+
+    def _hold(self, match: Match | None) -> None:
+        if match and self._holding:
+            self._holding.hold(match)
 
     def _lists(self) -> Iterator[_List]:
         sharing: dict[tuple[Kind, Selector], list[Matcher]] = defaultdict(list)

@@ -52,12 +52,12 @@ def compare(work: str, ours: Measure, beside: str, floor: Measure, most: float, 
     return Row(work, beside, result, target, ratio <= most and ours.mib <= (mib or ours.mib))
 
 
-def measure(*command: str | Path, expect: str = "") -> Measure:
+def measure(*command: str | Path, expect: str = "", fails: bool = False) -> Measure:
     """`expect` must be in the output, so that a run that did nothing is not mistaken for a fast one."""
     done = subprocess.run(
         [sys.executable, "-IS", "-c", _STOPWATCH, *command], capture_output=True, text=True, check=False
     )
-    if done.returncode or expect not in done.stdout:
+    if bool(done.returncode) != fails or expect not in done.stdout + (done.stderr if fails else ""):
         raise RuntimeError(f"{command[:3]} gave {done.returncode}: {done.stdout[:300]} {done.stderr[-1000:]}")
     return Measure(*map(float, done.stderr.splitlines()[-1].split()))
 

@@ -17,10 +17,11 @@ from cleaner.api.times import parse_duration
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.policy.aftermath import surely_taken
-from cleaner.policy.backups import Remade, cannot_hold, unfit, worth_reading
+from cleaner.policy.backups import Allowance, Remade, cannot_hold, unfit, worth_reading
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.match import Match
+from cleaner.policy.placeholders import facts_of
 from cleaner.policy.reasons import Reason
 from cleaner.policy.stopped import Stopped
 from cleaner.progress import Progress, quietly
@@ -29,7 +30,7 @@ from cleaner.store.backup.changed_fields import changed_paths
 from cleaner.store.backup.copies import Copy, RunId
 from cleaner.store.backup.in_files import Files, FileWriter
 from cleaner.store.backup.in_reports import Reports, ReportWriter
-from cleaner.store.backup.live import Found, read_live
+from cleaner.store.backup.live import Found, Gone, read_live, whole
 from cleaner.store.backup.object_file import Unfit
 from cleaner.store.backup.origin import Origin, this_cluster
 from cleaner.store.backup.report_budget import Budget
@@ -76,6 +77,7 @@ class Backups:
             )
             self._copy_store = CopyStore(parts, budget, self._rollback_from(run_time))
             self._report_writer = ReportWriter(parts, self._copy_store.home_of)
+        self._allowance = Allowance(spec)  # For dependents. The selection has its own.
         self._no_room: dict[str, str] = {}
         self._copies: dict[str, Copy] = {}
         self._stored_for: set[str] = set()  # The matches whose backup is whole.
@@ -99,7 +101,7 @@ class Backups:
             return []
         progress("Backing up")
         taken = {meta.ref for decision in due for meta in _to_read(decision)}
-        live = read_live(self._acting_client, taken)
+        live = read_live(self._acting_client, taken, self._allowance.held)
         results, needs = list[Result](), dict[str, list[Obj]]()
         for decision in due:
             try:
@@ -179,12 +181,14 @@ class Backups:
         objects |= {key: group[0] for key, group in needs.items()}
         if self._files and not self._file_writer:
             self._file_writer = FileWriter(self._files, self._run.time, self._spec.action, self._origin)
-        failed = self._file_writer.write_objects(list(objects.values())) if self._file_writer else {}
+        failed = self._file_writer.write_objects(list(objects.values()), self._load) if self._file_writer else {}
         groups = {key: [ref_of(obj).key for obj in group] for key, group in needs.items()}
         written = {
             key: [objects[one] for one in keys] for key, keys in groups.items() if failed.keys().isdisjoint(keys)
         }
-        no_room = self._copy_store.store(written) if self._copy_store else {}
+        refused = self._copy_store.store(written, self._load) if self._copy_store else {}
+        no_room = {key: why for key, why in refused.items() if isinstance(why, str)}
+        failed |= {key: error for key, error in refused.items() if isinstance(error, CleanerError)}
         self._no_room |= no_room
         results, stored, copies = [], [], dict[str, Copy]()
         for decision in due:
@@ -195,6 +199,12 @@ class Backups:
             if why := no_room.get(match.key):
                 results.append(Result(decision, Reason("NoBackup", f"there is no room for its backup: {why}")))
                 continue
+            try:
+                fits = self._report_writer and not unfit(objects[match.key])
+                shown = encoded(self._load(objects[match.key])) if fits else None
+            except CleanerError as error:
+                results.append(_failed(decision, error))
+                continue
             if match.key in self._stored_for and not match.meta.terminating:
                 copies |= self._no_longer_taken(match.key, set(keys))
             for key in keys:
@@ -203,7 +213,6 @@ class Backups:
                     copies[key] = replace(copy_of(match), goes_with=copy.goes_with)
                 else:
                     copies[key] = replace(copy, obj=objects[key], goes_with=sorted({*copy.goes_with, match.key}))
-            shown = encoded(objects[match.key]) if self._report_writer and not unfit(objects[match.key]) else None
             results.append(Result(replace(decision, full_resource=shown), decision.reason))
             stored.append(match.key)
         for writer in self._writers if copies else ():
@@ -211,6 +220,12 @@ class Backups:
         self._copies |= copies
         self._stored_for.update(stored)
         return results
+
+    def _load(self, obj: Obj) -> Obj:
+        found = whole(self._acting_client, obj)
+        if facts_of(obj) and (why := cannot_hold(self._spec, found)):
+            raise Unfit(f"{ref_of(obj)} {why}")
+        return found
 
     def _no_longer_taken(self, match_key: str, taken: set[str]) -> dict[str, Copy]:
         """Unlinks the dependents that left the object since its last copy, so that a restore does not bring them back.
@@ -250,7 +265,9 @@ class Backups:
             # A delete goes back to Pending only after a definite refusal.
             elif state != "Pending" or decision.match.wanted:
                 doubtful.append(copy)
-        live = read_live(self._acting_client, (copy.resource for copy in doubtful))
+        # Only a Transform's copy is compared with more than the metadata.
+        held = (lambda obj: obj) if self._spec.transforms else Allowance(self._spec).held
+        live = read_live(self._acting_client, (copy.resource for copy in doubtful), held)
         for copy in doubtful:
             if isinstance(found := live[copy.key], CleanerError) or not copy.untouched(found):
                 yield copy
@@ -277,8 +294,10 @@ class Backups:
         """Writes a Scan's matches, as k8s-cleaner does. They are not a backup of a run, since nothing was done."""
         if self._files and self._spec.action == "Scan":
             matches = (decision.match for decision in decisions)
-            if failed := self._files.write([match.obj for match in matches if match.obj and not match.error]):
-                raise next(iter(failed.values()))
+            objects = [match.obj for match in matches if match.obj and not match.error]
+            for error in self._files.write(objects, partial(whole, self._acting_client)).values():
+                if not isinstance(error, Gone):
+                    raise error
 
 
 def _to_read(decision: Decision) -> list[Meta]:
@@ -292,4 +311,6 @@ def _failed(decision: Decision, error: CleanerError) -> Result:
     reason = Reason("BackupFailed", f"left alone, since its backup cannot be stored: {error}")
     if isinstance(error, Unfit):
         reason = Reason("NoBackup", f"its backup cannot hold all that would go: {error}")
+    elif isinstance(error, Gone) and error.ref.key == decision.match.key:
+        reason = Reason("Changed", "it went or was created again during the run")
     return Result(replace(decision, full_resource=None), reason)

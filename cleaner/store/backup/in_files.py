@@ -1,8 +1,9 @@
 """Stores backups under storeResourcePath: each object as plain YAML, and an index of what the run did with it."""
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from functools import partial
 
@@ -14,12 +15,15 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.model import Recorded, Time
 from cleaner.api.objects import Obj, Ref, ref_of
 from cleaner.policy.key import CleanerKey
+from cleaner.policy.placeholders import json_size
 from cleaner.store.backup import layout, object_file
 from cleaner.store.backup.copies import FORMAT, Contents, Copy, RunId, Stored, check_format, latest_of, stored_action
+from cleaner.store.backup.live import Gone, Load
 from cleaner.store.backup.origin import Origin
 from cleaner.store.backup.places import Place
 
 WRITES_AT_ONCE = 16
+LARGE_BYTES = 64 * 1024  # Making YAML takes many times an object's size, so larger ones take turns.
 GIVE_UP_AFTER = 32  # Failed writes, each of which may have waited out its retries.
 
 
@@ -42,10 +46,11 @@ class Files:
     def runs(self) -> list[Stored]:
         return [Stored(run, partial(self._index, run), partial(self._fetch, run)) for run in self._ids()]
 
-    def write(self, objects: Sequence[Obj], run: RunId | None = None) -> dict[str, CleanerError]:
+    def write(self, objects: Sequence[Obj], load: Load, run: RunId | None = None) -> dict[str, CleanerError]:
         """Writes each object as the latest copy and into the run's folder. Returns the failures, by `Ref.key`."""
         failed: dict[str, CleanerError] = {}
         errors: list[CleanerError] = []
+        large = threading.Lock()
 
         def write_one(obj: Obj) -> None:
             ref = ref_of(obj)
@@ -53,11 +58,13 @@ class Files:
                 failed[ref.key] = errors[0]
                 return
             try:
-                data = object_file.written(obj)
+                obj = load(obj)
+                with large if json_size(obj) > LARGE_BYTES else nullcontext():
+                    data = object_file.written(obj)
                 if run:
                     self.place.put(layout.run_file(self.cleaner, run, ref), data)
                 self.place.put(layout.latest_file(self.cleaner, ref), data)
-            except object_file.Unfit as error:
+            except (object_file.Unfit, Gone) as error:
                 failed[ref.key] = error
             except CleanerError as error:
                 errors.append(error)
@@ -133,9 +140,9 @@ class FileWriter:
         self._written: set[Ref] = set()
         self._indexes = 0
 
-    def write_objects(self, objects: Sequence[Obj]) -> dict[str, CleanerError]:
+    def write_objects(self, objects: Sequence[Obj], load: Load) -> dict[str, CleanerError]:
         self._written.update(map(ref_of, objects))
-        return self._files.write(objects, self.run)
+        return self._files.write(objects, load, self.run)
 
     def add(self, copies: list[Copy]) -> None:
         files = self._files

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-import orjson
-
+from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, meta_of, ref_of
 from cleaner.api.report import Entry
 from cleaner.policy.backups import unfit
+from cleaner.policy.placeholders import json_size
+from cleaner.store.backup.live import Load
 from cleaner.store.backup.report_budget import Budget
 from cleaner.store.backup.report_expiry import expire
 from cleaner.store.backup.report_parts import (
@@ -38,15 +39,15 @@ class CopyStore:
     def home_of(self, obj: Obj) -> str | None:
         return self._homes.get(_identity(obj))
 
-    def store(self, groups: Mapping[str, Sequence[Obj]]) -> dict[str, str]:
-        """Stores each group whole or not at all, and returns why for those that have no room.
+    def store(self, groups: Mapping[str, Sequence[Obj]], load: Load) -> dict[str, str | CleanerError]:
+        """Stores each group whole or not at all. For the others, it returns why there is no room, or the failed read.
 
         The smallest go first, so that a few large objects do not keep all the others.
         """
         sizes = {_identity(obj): _size(obj) for group in groups.values() for obj in group}
         if not self._begun:
             self._begin({version for version, _ in sizes}, sum(sizes.values()))
-        refused, waiting, unwritten = {}, dict[tuple[str, str], Obj](), 0
+        refused, waiting, unwritten = dict[str, str | CleanerError](), dict[tuple[str, str], Obj](), 0
         for key in sorted(groups, key=lambda key: sum(sizes[_identity(obj)] for obj in groups[key])):
             named = {_identity(obj): obj for obj in groups[key]}
             new = {
@@ -56,14 +57,19 @@ class CopyStore:
             if why := self._budget.lack(size + index + 2 * METADATA_BYTES):
                 refused[key] = why
                 continue
+            try:
+                new = {name: load(obj) for name, obj in new.items()}
+            except CleanerError as error:
+                refused[key] = error
+                continue
             self._budget.take(size + index)
             self._for_indexes += index
             waiting |= new
             if (unwritten := unwritten + size) >= STEP_BYTES:
-                self._write(list(waiting.values()))
+                self._write(waiting)
                 self._budget.measure(self._for_indexes)
                 waiting, unwritten = {}, 0
-        self._write(list(waiting.values()))
+        self._write(waiting)
         return refused
 
     def _begin(self, wanted: set[str], size: int) -> None:
@@ -83,13 +89,15 @@ class CopyStore:
             if (identity := _identity(obj))[0] in wanted:
                 self._homes[identity] = part.name
 
-    def _write(self, objects: list[Obj]) -> None:
+    def _write(self, waiting: Mapping[tuple[str, str], Obj]) -> None:
+        """An object that changed before it was loaded is found under the version that the run knows."""
+        known, objects = list(waiting), list(waiting.values())
         entries = (Entry(resource=ref_of(obj), state="Eligible", full_resource=encoded(obj)) for obj in objects)
         for batch, packed in batches(entries) if objects else ():
             name, held = self._writer.next_name(), [_identity(obj) for obj in objects[batch]]
             self._writer.create(name, packed, {HOLDS_ANNOTATION: " ".join(one[0] for one in held)}, index=False)
             self._budget.take(METADATA_BYTES)
-            self._homes |= dict.fromkeys(held, name)
+            self._homes |= dict.fromkeys([*known[batch], *held], name)
 
 
 def _identity(obj: Obj) -> tuple[str, str]:
@@ -103,4 +111,4 @@ def _entry_size(obj: Obj) -> int:
 
 def _size(obj: Obj) -> int:
     """0 for an object that only storeResourcePath can hold."""
-    return 0 if unfit(obj) else _entry_size(obj) + len(orjson.dumps(obj)) * 4 // 3
+    return 0 if unfit(obj) else _entry_size(obj) + json_size(obj) * 4 // 3

@@ -1,0 +1,48 @@
+"""Bounds the memory that a run's whole objects take."""
+
+import os
+import re
+
+from cleaner.api.cleaner import CleanerSpec
+from cleaner.api.documents import MIB
+from cleaner.api.errors import CleanerError
+from cleaner.policy.backups import Allowance
+from cleaner.policy.match import Match
+from cleaner.policy.placeholders import json_size
+
+MOST_MIB = 64  # As JSON. In memory, an object with many small fields takes about six times that.
+VARIABLE = "CLEANER_MAX_MATCHES_MIB"
+
+
+class Holding:
+    """A backup can read an object again. A script over all matches and a Transform cannot, so they have a limit."""
+
+    def __init__(self, spec: CleanerSpec) -> None:
+        script = spec.resource_policy_set.aggregated_selection
+        self._needs_all = "aggregatedSelection" if script else "a Transform" if spec.transforms else None
+        self._most = _most_mib() if self._needs_all else 0
+        self._allowance = Allowance(spec)
+        self._counted: set[str] = set()
+        self._bytes = 0
+
+    def hold(self, match: Match) -> None:
+        if match.obj is None:
+            return
+        if not self._needs_all:
+            match.obj = self._allowance.held(match.obj)
+        elif match.key not in self._counted:
+            self._counted.add(match.key)
+            self._bytes += json_size(match.obj)
+            if self._bytes > self._most * MIB:
+                raise CleanerError(
+                    f"{self._needs_all} holds all matches in memory, and they have more than {self._most} MiB as JSON "
+                    f"(reached at {match.meta.ref}, match {len(self._counted):,}); narrow resourceSelectors, split the "
+                    f"Cleaner, or give the process more memory and raise {VARIABLE}"
+                )
+
+
+def _most_mib() -> int:
+    text = os.environ.get(VARIABLE, "").strip() or str(MOST_MIB)
+    if not re.fullmatch("[1-9][0-9]{0,6}", text):
+        raise CleanerError(f"{VARIABLE} must be a number of MiB, such as 128, and is {text[:40]!r}")
+    return int(text)
