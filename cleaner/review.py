@@ -14,14 +14,17 @@ from cleaner.actions import action_of
 from cleaner.api.catalog import CLEANER
 from cleaner.api.cleaner import Action, Cleaner
 from cleaner.api.errors import CleanerError
+from cleaner.api.names import APPROVAL
 from cleaner.api.objects import Obj
 from cleaner.api.report import Entry, Report
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt
+from cleaner.policy.approver import approval_note
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.reviewed_rule import rule_digest
 from cleaner.store.cleaners import get_cleaner
+from cleaner.store.history.journal import caller, through_dashboard
 from cleaner.store.reports import report_of
 from cleaner.validation import load_cleaner
 
@@ -132,7 +135,7 @@ def is_approved(cleaner: Cleaner, read: Receipt) -> bool:
     return parse_time(conditions.reviewed_at) == read.run_time and conditions.reviewed_rule == rule_digest(cleaner.spec)
 
 
-def approve(cluster: Cluster, shown: Review) -> bool:
+def approve(cluster: Cluster, shown: Review, *, on_dashboard: bool = False) -> bool:
     """Returns False if this approval was in force already."""
     key, read = CleanerKey.of(shown.cleaner), shown.receipt
     cleaner = _read(cluster, key)
@@ -142,7 +145,9 @@ def approve(cluster: Cluster, shown: Review) -> bool:
         if not review_of(cleaner, report_of(cluster, cleaner)).as_of(read).keys <= shown.keys:
             raise _changed(cleaner, "the Report of ")
         check_crd(cluster, shown)
-        cluster.patch(CLEANER, *key, _steps(shown))
+        user = through_dashboard(caller(cluster)) if on_dashboard else caller(cluster)
+        note = approval_note(cleaner, format_time(shown.run_time), shown.rule, user)
+        cluster.patch(CLEANER, *key, [*_steps(shown), *_noting(cleaner, note)])
     except CleanerError as error:
         # The same approval may have been sent twice at once, or its first attempt's answer may have been lost.
         if is_approved(_read(cluster, key), read):
@@ -171,6 +176,14 @@ def _steps(shown: Review) -> list[Obj]:
         {"op": "test", "path": "/metadata/generation", "value": metadata.generation},
         *({"op": "add", "path": f"/spec/{field}", "value": value} for field, value in shown.change["spec"].items()),
     ]
+
+
+def _noting(cleaner: Cleaner, note: str) -> list[Obj]:
+    """The note goes in the same write as the approval. A JSON Patch cannot add a key to a map that is not there."""
+    path = "/metadata/annotations"
+    if cleaner.metadata.annotations:
+        return [{"op": "add", "path": f"{path}/{APPROVAL.replace('/', '~1')}", "value": note}]
+    return [{"op": "test", "path": path, "value": None}, {"op": "add", "path": path, "value": {APPROVAL: note}}]
 
 
 def _is_unknown_condition(cause: Obj) -> bool:

@@ -28,6 +28,7 @@ rules:
   - apps.projectsveltos.io
   resources:
   - reports
+  - historychunks
   verbs:
   - get
   - list
@@ -118,6 +119,7 @@ rules:
   resources:
   - cleaners
   - reports
+  - historychunks
   verbs:
   - get
   - list
@@ -150,6 +152,7 @@ rules:
   resources:
   - cleaners
   - reports
+  - historychunks
   verbs:
   - get
   - list
@@ -174,6 +177,7 @@ rules:
   resources:
   - cleaners
   - reports
+  - historychunks
   verbs:
   - get
   - list

@@ -24,7 +24,7 @@ _OBJECT = {"type": "object"}
 _OBJECTS = {"type": "array", "items": _OBJECT}
 _TYPES = {bool: "boolean", int: "integer", str: "string"}
 # Values that the first release lacks, with all below them. An upgrade with --reuse-values does not have them.
-_ADDED = ("restrictions", "admission.requireRightToImpersonate")
+_ADDED = ("restrictions", "history", "admission.requireRightToImpersonate")
 
 
 def _records(**fields: Obj) -> Obj:
@@ -51,6 +51,9 @@ _SCHEMAS: dict[str, Obj] = {
     "restrictions.allowHosts": {"type": "array", "items": _TEXT | {"pattern": r"^(\*\.)?[\w.:\[\]-]+$"}},
     "restrictions.allowBackupPlaces": {"type": "array", "items": _TEXT | {"pattern": "^(/|s3://[^/*])[^*]*$"}},
     "restrictions.rollbackBudget": {"type": "string", "pattern": "^([1-9][0-9]*(Ki|[MGT]i?))?$"},
+    "history.retention": _TEXT | {"pattern": "^([1-9][0-9]*[dw])?$"},
+    "history.maxSize": _TEXT | {"pattern": "^([1-9][0-9]*(Ki|[MGT]i?))?$"},
+    "history.archive": _TEXT | {"pattern": "^(/.*|s3://[^/].*)?$"},
     **dict.fromkeys(["image.pullSecrets", "dashboard.allowHosts"], _NAMES | {"minItems": 0}),
     **dict.fromkeys(["serviceAccount.annotations", "podAnnotations", "podLabels", "nodeSelector"], _TEXT_MAP),
     **{f"metrics.{name}.labels": _TEXT_MAP for name in ("serviceMonitor", "rules", "grafana")},

@@ -11,6 +11,7 @@ from cleaner.api.objects import GroupKind, Kind, Ref
 
 CLEANER = Kind(GROUP, VERSION, "Cleaner", "cleaners", False)
 REPORT = Kind(GROUP, VERSION, "Report", "reports", False)
+HISTORY_CHUNK = Kind(GROUP, VERSION, "HistoryChunk", "historychunks", False)
 NAMESPACE = Kind("", "v1", "Namespace", "namespaces", False)
 POD = Kind("", "v1", "Pod", "pods", True)
 SECRET = Kind("", "v1", "Secret", "secrets", True)
@@ -55,13 +56,17 @@ class Catalog:
         return [versions[0] for versions in self._versions.values()]
 
     def stored(self, verb: str = "list") -> list[Kind]:
-        """Returns the kinds that support list and `verb`. Aliases are left out, so that no object is listed twice."""
+        """Returns the kinds that support list and `verb`. Aliases are left out, so that no object is listed twice.
+
+        So is our history, which can be large, and which no Cleaner may act on.
+        """
         return [
             kind
             for kind in self.preferred()
             if {"list", verb} <= kind.verbs
             and kind.group not in METRICS_GROUPS
             and kind.group_kind not in _SECOND_NAMES
+            and kind.group_kind != HISTORY_CHUNK.group_kind
         ]
 
     def get(self, group: str, kind: str, version: str | None = None) -> Kind | None:

@@ -8,8 +8,9 @@ and keeps nulls for the operator to refuse.
 from typing import Any
 
 from cleaner.api.cleaner import Cleaner
+from cleaner.api.history import HistoryChunk
 from cleaner.api.model import Model
-from cleaner.api.names import GROUP, PART_SUFFIX, VERSION
+from cleaner.api.names import GROUP, PART_SUFFIX, PREFIX, VERSION
 from cleaner.api.objects import Obj
 from cleaner.api.report import Report
 
@@ -20,7 +21,7 @@ _READY = '.status.conditions[?(@.type=="Ready")]'
 
 
 def crds() -> list[Obj]:
-    return [_cleaner_crd(), _report_crd()]
+    return [_cleaner_crd(), _report_crd(), _history_crd()]
 
 
 def structural_schema(model: type[Model]) -> Obj:
@@ -109,6 +110,15 @@ def _report_crd() -> Obj:
         _column("Last Run", ".spec.runTime", "date"),
     ]
     return _crd("Report", structural_schema(Report), columns)
+
+
+def _history_crd() -> Obj:
+    summary = ".metadata.annotations." + PREFIX.replace(".", r"\.")
+    columns = [
+        _column("Cleaner", ".spec.cleaner"),
+        *(_column(name.title(), f"{summary}/{name}") for name in ("records", "since", "until")),
+    ]
+    return _crd("HistoryChunk", structural_schema(HistoryChunk), columns)
 
 
 def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Obj:

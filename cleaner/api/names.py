@@ -15,6 +15,7 @@ PROPAGATION_POLICY = f"{PREFIX}/propagation-policy"
 RUN_NOW = f"{PREFIX}/run-now"
 PAUSED = f"{PREFIX}/paused"
 FREEZE = f"{PREFIX}/freeze"
+APPROVAL = f"{PREFIX}/approval"
 UNUSED = f"{PREFIX}/unused"
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -26,4 +27,5 @@ SYSTEM_NAMESPACES = frozenset({"kube-system", "kube-public", "kube-node-lease"})
 PART_SUFFIX = r"[.]part-[0-9a-f]{12}-[0-9]+$"
 # Set on the Secret that holds a replaced Secret's values. It holds the replaced Secret's annotations, as JSON.
 COPIED_ANNOTATIONS = f"{PREFIX}/copied-annotations"
+HISTORY_RETENTION, HISTORY_MAX_SIZE = "90d", "64Mi"  # The defaults of the operator's flags.
 ROLLBACK_BUDGET = "256Mi"  # The default of --rollback-budget.

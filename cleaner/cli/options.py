@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from cleaner.api.objects import Kind
     from cleaner.kube.cluster import Cluster
+    from cleaner.store.backup.places import Place
 
 # As with kubectl, --kubeconfig and --context may also come before the command.
 BEFORE_COMMAND: dict[str, str | None] = {}
@@ -61,6 +62,16 @@ def size_of(flag: str, text: str) -> int:
         return parse_size(text)
     except ValueError as error:
         raise BadInput(f"{flag}: {error}") from None
+
+
+def archive_at(address: str | None) -> Place | None:
+    """The value of --history-archive."""
+    from cleaner.store.backup.places import place_at
+
+    try:
+        return None if address is None else place_at(address)
+    except CleanerError as error:
+        raise BadInput(f"--history-archive: {error}") from None
 
 
 def time_of(text: str | None) -> datetime:
@@ -119,5 +130,8 @@ OperatorNamespace = Annotated[
 ]
 RollbackBudget = Annotated[
     str, typer.Option(metavar="SIZE", help="The most that all Cleaners' rollback copies may take in etcd.")
+]
+HistoryArchive = Annotated[
+    str | None, typer.Option(metavar="PLACE", help="Also keep the history for good, in a folder or s3://bucket/prefix.")
 ]
 Verbose = Annotated[bool, typer.Option("-v", "--verbose", help="Log each object acted on, and what scripts print.")]

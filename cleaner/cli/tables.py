@@ -11,10 +11,10 @@ STYLES |= {"Failed": "bold red", "Unknown": "bold yellow"}
 MOST_RICH_ROWS = 300
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], *, wrap: bool = True) -> None:
     """On a terminal, long cells wrap. In a pipe, each row is one whole line, for grep."""
     rows = [[plain(cell) for cell in row] for row in rows]
-    if sys.stdout.isatty() and len(rows) <= MOST_RICH_ROWS:
+    if wrap and sys.stdout.isatty() and len(rows) <= MOST_RICH_ROWS:
         _print_wrapped(header, rows)
         return
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]

@@ -13,6 +13,7 @@ from cleaner.api.selectors import Requirement
 from cleaner.kube.cluster import Cluster
 from cleaner.operator.election import PATIENCE, Election
 from cleaner.operator.endpoints import Address, serve_endpoints
+from cleaner.operator.history_keeper import HistoryKeeper
 from cleaner.operator.metrics import Metrics
 from cleaner.operator.pause_gauge import PauseGauge
 from cleaner.operator.reconcile import Reconciler, load_with_report_notification
@@ -21,8 +22,10 @@ from cleaner.operator.scheduler import Scheduler
 from cleaner.operator.watch import Watch
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.stopped import Stopped
+from cleaner.run.outcome import Outcome
 from cleaner.run.restrictions import Restrictions
 from cleaner.run.runner import Runner
+from cleaner.store.history.upkeep import Upkeep
 from cleaner.validation import load_cleaner
 
 SHUTDOWN_PATIENCE = 20.0
@@ -37,6 +40,7 @@ class Settings:
     require_report_notification: bool = False
     metrics_address: Address | None = None
     restrictions: Restrictions = field(default_factory=Restrictions)
+    history: Upkeep = field(default_factory=Upkeep)
 
 
 class Operator:
@@ -49,6 +53,8 @@ class Operator:
         self.election = Election(cluster, settings.namespace, settings.selector)
         self.metrics = Metrics(lambda: self.election.leading)
         self.metrics.registry.register(PauseGauge(cluster, settings.namespace, lambda: self.election.leading))
+        self.history = HistoryKeeper(cluster, settings.history, lambda: self.election.leading)
+        self.metrics.registry.register(self.history)
         self.scheduler = Scheduler(self._reconcile, lambda: self.election.leading)
         self.roster = Roster(settings.selector, self.scheduler, self.metrics)
         self.watch = Watch(cluster, self.roster)
@@ -65,6 +71,7 @@ class Operator:
             "scheduler": self.scheduler.serve,
             "election": partial(self.election.serve, self._stopping, self.roster.wake_all),
             "watch": partial(self.watch.serve, self._stopping),
+            "history": partial(self.history.serve, self._stopping),
         }
         threads = {name: threading.Thread(target=serve, name=name, daemon=True) for name, serve in parts.items()}
         for thread in threads.values():
@@ -92,7 +99,12 @@ class Operator:
 
     def _reconcile(self, key: CleanerKey) -> float | None:
         runner = replace(self._runner, ensure_active=partial(self._ensure_active, key))
-        return Reconciler(runner, self._settings.selector, self.metrics.ran)(key)
+        return Reconciler(runner, self._settings.selector, self._ran)(key)
+
+    def _ran(self, key: CleanerKey, outcome: Outcome, seconds: float) -> None:
+        self.metrics.ran(key, outcome, seconds)
+        if outcome.recording.stored:
+            self.history.wake()
 
     def _ensure_active(self, key: CleanerKey) -> None:
         if self._signalled or self._stopping.is_set():

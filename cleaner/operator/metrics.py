@@ -17,6 +17,7 @@ from prometheus_client.registry import Collector
 from cleaner.api.objects import Obj
 from cleaner.api.status import Summary
 from cleaner.api.times import server_time
+from cleaner.policy.freed import Freed
 from cleaner.policy.key import CleanerKey
 from cleaner.run.outcome import Outcome
 
@@ -35,6 +36,9 @@ FAMILIES = {
     "updated_resources": ("counter", "Objects transformed."),
     "scan_resources": ("counter", "Objects that Scans matched, once in each run."),
     "error_resources": ("counter", "Objects that ended a run as Failed or Unknown."),
+    "freed_cpu_cores": ("counter", "CPU requests of the running Pods that went."),
+    "freed_memory_bytes": ("counter", "Memory requests of the running Pods that went."),
+    "freed_storage_bytes": ("counter", "Storage of the PVCs that went."),
     "runs": ("counter", "Runs, by how they ended."),
     "current_resources_count": ("unknown", "Objects that the last run matched."),
     "current_deleted_resources_count": ("unknown", "Objects that the last run deleted."),
@@ -46,6 +50,10 @@ FAMILIES = {
     "last_success_timestamp_seconds": ("gauge", "When the last run that succeeded started."),
     "next_run_timestamp_seconds": ("gauge", "When the next run is due."),
 }
+# In the order of `Freed`, each with how many of its units make one of the metric's.
+_FREED = {"freed_cpu_cores": 1000, "freed_memory_bytes": 1, "freed_storage_bytes": 1}
+# Namespaces of previews never come back, so a Cleaner's series for them would grow without end.
+MOST_NAMESPACES, OTHER_NAMESPACES = 200, "(other)"
 _Sample = tuple[str, tuple[tuple[str, str], ...]]  # A family, and the labels besides cleaner_instance.
 
 
@@ -56,6 +64,13 @@ class _Series:
     ready: bool | None = None
     last_success: datetime | None = None
     last_duration: float | None = None
+    namespaces: set[str] = field(default_factory=set)
+
+    def count_freed(self, namespace: str, freed: Freed) -> None:
+        if len(self.namespaces) < MOST_NAMESPACES:
+            self.namespaces.add(namespace)
+        labels = (("resource_namespace", namespace if namespace in self.namespaces else OTHER_NAMESPACES),)
+        self.counters.update({(family, labels): amount for family, amount in zip(_FREED, freed, strict=True)})
 
     def gauges(self) -> Iterator[tuple[_Sample, float]]:
         if summary := self.status.get("summary"):
@@ -125,6 +140,8 @@ class Metrics(Collector):
             if series := self._series.get(key):
                 series.counters.update(counts)
                 series.last_duration = seconds
+                for namespace, freed in outcome.recording.freed.items():
+                    series.count_freed(namespace, freed)
 
     def forget(self, key: CleanerKey) -> None:
         with self._lock:
@@ -140,5 +157,6 @@ class Metrics(Collector):
                 for (key, labels), value in (*series.counters.items(), *(series.gauges() if leading else ())):
                     family = families[key]
                     sample = family.name + ("_total" if family.type == "counter" else "")
-                    family.add_sample(sample, {"cleaner_instance": str(cleaner), **dict(labels)}, value)
+                    amount = value / _FREED.get(key, 1)
+                    family.add_sample(sample, {"cleaner_instance": str(cleaner), **dict(labels)}, amount)
         yield from (leader, *families.values())

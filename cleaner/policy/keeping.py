@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, REPORT, VOLUME
+from cleaner.api.catalog import CLAIM, CLEANER, CRD, HISTORY_CHUNK, NAMESPACE, NAMESPACE_KINDS, PROJECT, REPORT, VOLUME
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.names import GROUP, SYSTEM_NAMESPACES
 from cleaner.api.objects import GroupKind, Meta, Ref
@@ -17,7 +17,7 @@ from cleaner.policy.reasons import Reason
 PROTECTED_KINDS = {kind.group_kind: kind.kind for kind in (NAMESPACE, CLAIM, VOLUME, CRD)}
 PROTECTED_KINDS[PROJECT.group_kind] = NAMESPACE.kind
 _OWN_KINDS = frozenset({CLEANER.group_kind, REPORT.group_kind})
-_OWN_CRDS = frozenset(f"{kind.plural}.{GROUP}" for kind in (CLEANER, REPORT))
+_OWN_CRDS = frozenset(f"{kind.plural}.{GROUP}" for kind in (CLEANER, REPORT, HISTORY_CHUNK))
 
 
 def governing_namespace(ref: Ref) -> str | None:
@@ -68,6 +68,8 @@ class Keeping:
     ) -> Reason | None:
         """`source` is the object's owner, if the caller has read it."""
         ref = meta.ref
+        if ref.group_kind == HISTORY_CHUNK.group_kind:
+            return Reason("Protected", "the history is protected, and no Cleaner deletes or changes it")
         if deleting and (reason := self._always(ref)):
             return reason
         for marker, words, until in self.markers.on(self._without_stale_copies(meta, source) if meta.copied else meta):
@@ -103,7 +105,7 @@ class Keeping:
         if ref.group_kind in NAMESPACE_KINDS and ref.name in self._system_namespaces:
             return Reason("Protected", f"{ref.name} is a protected namespace, which is never deleted")
         if ref.group_kind in _OWN_KINDS or (ref.group_kind == CRD.group_kind and ref.name in _OWN_CRDS):
-            return Reason("Protected", "Cleaners, Reports and their CRDs are protected, and never deleted")
+            return Reason("Protected", "Cleaners, Reports and cleaner's CRDs are protected, and never deleted")
         return None
 
     def _by_namespace(self, name: str, deleting: bool, named: bool, *, own: bool = False) -> Reason | None:

@@ -20,6 +20,7 @@ from cleaner.policy.key import CleanerKey
 from cleaner.progress import Progress, quietly
 from cleaner.restore.choice import Chosen, choose
 from cleaner.restore.order import waves
+from cleaner.restore.recording import RestoreRecorder
 from cleaner.restore.restorer import Restorer, left_out
 from cleaner.restore.results import Done, Restored
 from cleaner.restore.rights import Rights
@@ -47,7 +48,7 @@ class Restoration:
     ) -> None:
         """`only` holds KIND/NAME, `source` stands in for storeResourcePath, and `made_in` names another cluster."""
         history = History(cluster, key, now, source, made_in)
-        self._cluster, self._now = cluster, now
+        self._cluster, self._key, self._now = cluster, key, now
         self._keep = list(filter(None, history.spec.get("keepAnnotations") or ()))
         self.until = _ignore_until(history.manifest, now)
         self.chosen = _choose(cluster, key, history, run, only, namespace)
@@ -79,8 +80,19 @@ class Restoration:
         """The objects that it will not try to restore, and why."""
         return {chosen.ref: why for chosen, obj in self._loaded if (why := left_out(chosen, obj))}
 
-    def carry_out(self, *, dry_run: bool = False, progress: Progress = quietly) -> list[Restored]:
-        """Results come in the order of the work."""
+    def carry_out(
+        self, *, dry_run: bool = False, progress: Progress = quietly, on_dashboard: bool = False
+    ) -> list[Restored]:
+        """Results come in the order of the work. It can add to `warnings`."""
+        if dry_run:
+            return self._put_back_all(progress, dry_run=True)
+        recorder = RestoreRecorder(self._cluster, self._key, on_dashboard=on_dashboard)
+        recorder.begin([chosen for chosen, obj in self._loaded if not left_out(chosen, obj)], self._now)
+        recorder.end(results := self._put_back_all(progress, dry_run=False))
+        self.warnings += recorder.warnings
+        return results
+
+    def _put_back_all(self, progress: Progress, *, dry_run: bool) -> list[Restored]:
         restorer = Restorer(self._cluster, self._now, self.until, self._keep, dry_run=dry_run)
         results, obstacles = list(self._unreadable), self.obstacles() if dry_run else {}
 

@@ -1,8 +1,8 @@
 """Describes how a run ended, and turns that into the Cleaner's status."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self
 
@@ -13,6 +13,7 @@ from cleaner.api.report import Report
 from cleaner.api.status import CleanerStatus, Delivery, StatusCondition, Summary
 from cleaner.api.text import counted, plain
 from cleaner.plan.plan import Plan
+from cleaner.policy.freed import Freed
 from cleaner.policy.stopped import Stopped
 from cleaner.redaction import traceback_of
 
@@ -30,6 +31,15 @@ def as_cleaner_error(error: Exception, work: str) -> CleanerError:
 
 
 @dataclass(frozen=True)
+class Recording:
+    """What a run added to the history."""
+
+    stored: bool = False
+    freed: Mapping[str, Freed] = field(default_factory=dict)  # By namespace.
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Outcome:
     report: Report | None = None  # None if the run failed before it stored a Report.
     error: CleanerError | None = None
@@ -39,6 +49,7 @@ class Outcome:
     unchecked: Sequence[str] = ()
     forbidden: Sequence[str] = ()
     deliveries: Sequence[Delivery] = ()
+    recording: Recording = field(default_factory=Recording)
 
     @classmethod
     def of(
@@ -47,6 +58,9 @@ class Outcome:
         excess = plan.excess if plan.header.action != "Scan" else None
         warnings = list(dict.fromkeys([*warnings, *plan.warnings]))
         return cls(plan.report, error, stopped, excess, warnings, plan.guard.unchecked, plan.guard.forbidden)
+
+    def having(self, recording: Recording) -> Self:
+        return replace(self, recording=recording, warnings=[*self.warnings, *recording.warnings])
 
     @property
     def unfinished(self) -> bool:

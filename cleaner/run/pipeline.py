@@ -15,6 +15,7 @@ from cleaner.policy.confirmation import why_unconfirmed
 from cleaner.run.lock import RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.permit import WritePermit
+from cleaner.run.recording import Recorder
 from cleaner.run.restrictions import Restrictions
 from cleaner.run.resume import resume
 from cleaner.run.workers import act
@@ -22,7 +23,7 @@ from cleaner.store.backup import Backups
 from cleaner.store.reports import ReportStore
 from cleaner.validation import check_before_run
 
-# Seconds to keep retrying the final Report, so that an API server restart does not lose the record of the run.
+# Seconds to keep retrying the last writes, so that an API server restart does not lose the record of the run.
 RECORDING_PATIENCE = 20.0
 
 
@@ -31,7 +32,9 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
     store_client = context.operator_client.before_each_write(lock.check)
     reports = ReportStore(store_client, context.cleaner, lock.confirm)
     permit = WritePermit(context, lock, reports)
+    recorder = Recorder(context)
 
+    recorder.recover()
     previous = reports.load()
     permit.unconfirmed = why_unconfirmed(context.trigger.run_now, context.cleaner, previous)
     warnings = [*reports.warnings, *check_before_run(context.cleaner, context.operator_client)]
@@ -51,17 +54,21 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
     _save(context, reports, shown)
 
     if context.acts and plan.due:
+        if unrecorded := recorder.begin(plan):
+            permit.stop(unrecorded)
         plan = plan.after(act(context, plan, selection, permit, backups))
         plan = plan.after(with_owners(context.cleaner.spec, plan.decisions))
+        recorder.end(plan, RECORDING_PATIENCE)
         shown = dates.given_to(plan)
         try:
             retry_for(RECORDING_PATIENCE, lambda: _save(context, reports, shown))
         except Exception as error:
-            return Outcome.of(shown, permit.stopped, error=as_cleaner_error(error, "storing the Report"))
+            failure = as_cleaner_error(error, "storing the Report")
+            return Outcome.of(shown, permit.stopped, error=failure).having(recorder.recording)
 
     warnings += [*context.reading.warnings, *dates.warnings, *backups.finish(plan.decisions, context.now)]
     reports.remove_spare_parts()
-    return Outcome.of(shown, permit.stopped, warnings=warnings)
+    return Outcome.of(shown, permit.stopped, warnings=warnings).having(recorder.recording)
 
 
 def _save(context: RunContext[Cluster], reports: ReportStore, plan: Plan) -> None:

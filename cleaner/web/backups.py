@@ -69,13 +69,14 @@ def restore(cleaner: str) -> ResponseReturnValue:
             most=PAGE_SIZE,
         )
     with _RESTORING[listed.key]:
-        results = sorted(restoration.carry_out(), key=lambda result: list(CODES).index(result.code))
+        results = sorted(restoration.carry_out(on_dashboard=True), key=lambda result: list(CODES).index(result.code))
     log.info("restore of Cleaner %s: %s", cleaner, headline(results))
     return render_template(
         "restored.html",
         listed=listed,
         results=results,
         headline=headline(results),
+        warnings=restoration.warnings,
         rest=the_rest(results),
         until=protected_until(results, g.now),
         most=10 * PAGE_SIZE,

@@ -74,7 +74,7 @@ def approve(name: str) -> ResponseReturnValue:
         newest = review.review_of(_valid(listed), store().report(listed))
         opened = newest.as_of(read) if read else newest
         if posts:
-            return _approved(listed, opened.receipt, anew=review.approve(store().cluster, opened))
+            return _approved(listed, opened.receipt, anew=review.approve(store().cluster, opened, on_dashboard=True))
     except NotApproved as error:
         earlier = listed.cleaner and listed.cleaner.spec.conditions.reviewed_at
         abort(409, f"Nothing was approved by this request: {error}." + f" reviewedAt stays {earlier}." * bool(earlier))

@@ -56,6 +56,15 @@ restrictions:
   # The most that all Cleaners' rollback copies may take in etcd, as in 512Mi. Empty: 256Mi.
   rollbackBudget: ""
 
+# The record of what was deleted, transformed and restored.
+history:
+  # How long a record is kept, as in 180d. Empty: 90d.
+  retention: ""
+  # The most that all records may take in etcd, as in 128Mi. Empty: 64Mi.
+  maxSize: ""
+  # Also keep them for good, in a folder such as backups.mountPath or in s3://bucket/prefix.
+  archive: ""
+
 serviceAccount:
   annotations: {}
 

@@ -1,10 +1,11 @@
 import re
+from datetime import timedelta
 from typing import Annotated
 
 import typer
 
 from cleaner.api.errors import BadInput
-from cleaner.api.names import OPERATOR_NAMESPACE, ROLLBACK_BUDGET
+from cleaner.api.names import HISTORY_MAX_SIZE, HISTORY_RETENTION, OPERATOR_NAMESPACE, ROLLBACK_BUDGET
 from cleaner.cli import options
 
 Namespace = Annotated[str | None, typer.Option(metavar="NS", help="Its own. Default: the Pod's, else cleaner-system.")]
@@ -27,6 +28,8 @@ AllowBackupPlace = Annotated[
     list[str] | None,
     typer.Option(metavar="PREFIX", help="storeResourcePath must be in this folder or bucket. May be repeated."),
 ]
+HistoryRetention = Annotated[str, typer.Option(metavar="AGE", help="How long the history keeps a record.")]
+HistoryMaxSize = Annotated[str, typer.Option(metavar="SIZE", help="The most that the history may take in etcd.")]
 Verbose = Annotated[bool, typer.Option("-v", "--verbose", help="Log at debug level, with what scripts print.")]
 
 
@@ -39,6 +42,9 @@ def command(
     allow_host: AllowHost = None,
     allow_backup_place: AllowBackupPlace = None,
     rollback_budget: options.RollbackBudget = ROLLBACK_BUDGET,
+    history_retention: HistoryRetention = HISTORY_RETENTION,
+    history_max_size: HistoryMaxSize = HISTORY_MAX_SIZE,
+    history_archive: options.HistoryArchive = None,
     verbose: Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -53,6 +59,8 @@ def command(
     except ValueError as error:
         raise BadInput(f"--cleaner-selector: {error}") from None
     budget = options.size_of("--rollback-budget", rollback_budget)
+    retention, max_bytes = _retention(history_retention), options.size_of("--history-max-size", history_max_size)
+    archive = options.archive_at(history_archive)
     address = None if metrics_address is None else _address(metrics_address)
 
     from cleaner.allowed_hosts import AllowedHosts
@@ -71,12 +79,28 @@ def command(
     from cleaner.operator.logs import log_as_json
     from cleaner.operator.main import Operator, Settings
     from cleaner.run.restrictions import Restrictions
+    from cleaner.store.history.ledger import Limits
+    from cleaner.store.history.upkeep import Upkeep
 
     log_as_json(verbose)
     own = namespace or pod_namespace() or OPERATOR_NAMESPACE
     restrictions = Restrictions(require_service_account, hosts, places, budget)
-    settings = Settings(own, selector, require_report_notification, address, restrictions)
+    history = Upkeep(Limits(retention, max_bytes, archived=archive is not None), archive)
+    settings = Settings(own, selector, require_report_notification, address, restrictions, history=history)
     Operator(options.connect(kubeconfig, context), settings).serve()
+
+
+def _retention(text: str) -> timedelta:
+    from cleaner.api.times import parse_duration
+
+    try:
+        retention = parse_duration(text)
+    except ValueError as error:
+        raise BadInput(f"--history-retention: {error}") from None
+    # 3m is three minutes, and would erase the history at once.
+    if retention < timedelta(days=1):
+        raise BadInput(f"--history-retention: {text!r} is less than a day; write one such as 90d")
+    return retention
 
 
 def _address(text: str) -> tuple[str, int]:

@@ -73,9 +73,11 @@ def command(
     foreseen = [f"{ref} cannot be restored: {why}" for ref, why in obstacles.items()]
     more = [f"nor can {len(foreseen) - _MOST_WARNINGS:,} more; --dry-run lists them"] * (len(foreseen) > _MOST_WARNINGS)
     _warn(restoration.warnings + foreseen[:_MOST_WARNINGS] + more)
+    warned = len(restoration.warnings)
     with terminal.progress() as progress:
         results = restoration.carry_out(dry_run=dry_run, progress=progress)
     _show(name, results, now, dry_run=dry_run)
+    _warn(restoration.warnings[warned:])
     _fail_unless_whole(results)
 
 

@@ -12,18 +12,22 @@ def command(
     output: options.Output = options.Format.table,
     operator_namespace: options.OperatorNamespace = None,
     rollback_budget: options.RollbackBudget = ROLLBACK_BUDGET,
+    history_archive: options.HistoryArchive = None,
     verbose: options.Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
 ) -> None:
     """Make one real run now, in this process and with your rights."""
+    from cleaner.api.times import utc_now
     from cleaner.cli.show import print_reports
     from cleaner.policy.key import CleanerKey
     from cleaner.policy.stopped import Stopped
     from cleaner.run.restrictions import Restrictions
     from cleaner.run.runner import Runner
+    from cleaner.store.history.upkeep import Upkeep
 
     restrictions = Restrictions(rollback_budget=options.size_of("--rollback-budget", rollback_budget))
+    upkeep = Upkeep(place=options.archive_at(history_archive))
     interrupted = threading.Event()
 
     def interrupt(number: int, _: object) -> None:
@@ -47,7 +51,9 @@ def command(
     assert outcome is not None  # Only the operator's triggers can have been dealt with already.
     if outcome.report:
         print_reports([outcome.report], output)
-    for warning in (*outcome.warnings, *outcome.undelivered):
+    tends = outcome.report and not outcome.error and not interrupted.is_set()
+    of_history = upkeep.after_run(cluster, utc_now(), recorded=outcome.recording.stored) if tends else []
+    for warning in (*outcome.warnings, *outcome.undelivered, *of_history):
         terminal.complain("warning", warning)
     if outcome.error:
         raise outcome.error

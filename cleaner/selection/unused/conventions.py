@@ -85,7 +85,7 @@ CONVENTIONS = (
     Convention("the control plane", (CONFIG_MAP,), _in("kube-public", "cluster-info local-registry-hosting")),
     Convention("the control plane", (SECRET,), _in("kube-system", f"{_SYSTEM_SECRETS} *.node-password.*")),
     Convention("the control plane", (ACCOUNT,), _in("kube-system", _SYSTEM_ACCOUNTS)),
-    Convention("cleaner", (CRD,), f"cleaners.{GROUP} reports.{GROUP}"),
+    Convention("cleaner", (CRD,), f"cleaners.{GROUP} reports.{GROUP} historychunks.{GROUP}"),
     Convention("cleaner", (NAMESPACE,), OPERATOR_NAMESPACE),
     # Our chart's view and edit roles are there to be bound to people.
     Convention("cleaner", ROLES, marks="app.kubernetes.io/name=cleaner"),

@@ -39,6 +39,7 @@ TARGETS = frozenset({*NAMEABLE, *POD_SELECTING})
 INVENTORIES = (
     f"{GROUP}/Report",
     f"{GROUP}/NamespacedReport",
+    f"{GROUP}/HistoryChunk",
     "/Event",
     "/ComponentStatus",
     "events.k8s.io/*",

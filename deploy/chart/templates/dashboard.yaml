@@ -12,7 +12,7 @@ kind: ClusterRole
 metadata: {{ toJson (omit (fromYaml $metadata) "namespace") }}
 rules:
   - apiGroups: [apps.projectsveltos.io]
-    resources: [cleaners, reports]
+    resources: [cleaners, reports, historychunks]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [namespaces]
@@ -21,6 +21,10 @@ rules:
   - apiGroups: [apps.projectsveltos.io]
     resources: [cleaners]
     verbs: [patch]
+  # To record its restores.
+  - apiGroups: [apps.projectsveltos.io]
+    resources: [historychunks]
+    verbs: [create, update, delete]
   # To keep, and to restore, whatever the operator could delete.
   {{- $verbs := concat (list "get" "patch") (ternary (list "create" "update") list .Values.rbac.transform) }}
   {{- include "cleaner.acting" (list . $verbs) | indent 2 }}

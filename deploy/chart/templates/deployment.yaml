@@ -57,6 +57,11 @@ spec:
             - {{ printf "--rollback-budget=%s" . | quote }}
             {{- end }}
             {{- end }}
+            {{- range $key, $value := .Values.history }}
+            {{- with $value }}
+            - {{ printf "--history-%s=%s" (kebabcase $key) . | quote }}
+            {{- end }}
+            {{- end }}
             {{- if .Values.verbose }}
             - --verbose
             {{- end }}

@@ -25,7 +25,7 @@ rules:
     resources: [cleaners/status]
     verbs: [patch]
   - apiGroups: [apps.projectsveltos.io]
-    resources: [reports]
+    resources: [reports, historychunks]
     verbs: [get, list, create, update, delete]
   - apiGroups: [""]
     resources: [namespaces]

@@ -11,7 +11,7 @@ metadata:
     {{- include "cleaner.labels" (list $ "roles") | nindent 4 }}
 rules:
   - apiGroups: [apps.projectsveltos.io]
-    resources: [cleaners, reports]
+    resources: [cleaners, reports, historychunks]
     verbs: {{ toJson (ternary $writing $reading (eq $role "edit")) }}
   {{- if eq $role "author" }}
   - apiGroups: [apps.projectsveltos.io]

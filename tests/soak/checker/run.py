@@ -4,7 +4,7 @@ from functools import cached_property
 
 from tests.soak.checker.record import WRITES
 
-OWN_RESOURCES = ("reports", "cleaners", "events")
+OWN_RESOURCES = ("reports", "cleaners", "events", "historychunks", "selfsubjectreviews")
 # The least that is allowed for a process to get from an answer to its next request.
 SMALLEST_GAP = 0.2
 
