@@ -4,14 +4,16 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from cleaner.api import names
-from cleaner.api.catalog import NAMESPACE
+from cleaner.api.catalog import NAMESPACE, RELEASE, SECRET
 from cleaner.api.errors import BadInput, CleanerError
-from cleaner.api.objects import Kind, Meta, Obj, Ref, meta_of
+from cleaner.api.objects import Kind, Meta, Obj, Ref, meta_of, ref_of
 from cleaner.api.times import format_time, parse_time
+from cleaner.helm.records import history
 from cleaner.kube.cluster import Cluster
 from cleaner.policy.copies import may_be_copy
 from cleaner.policy.followers import leader_of
 from cleaner.policy.markers import Markers
+from cleaner.policy.releases import in_operation
 
 OUR_MARKERS = (names.KEEP, names.KEEP_UNTIL, names.IGNORE, names.IGNORE_UNTIL)
 OWNERS_FOLLOWED = 5  # How far up a chain of owners `keep` looks.
@@ -29,15 +31,24 @@ def keep(cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: t
     obj = _get(cluster, kind, namespace, name)
     key, end = (names.KEEP, None) if span is None else (names.KEEP_UNTIL, now + span)
     place, value = "annotations", format_time(end) if end else "true"
-    if key in (obj["metadata"].get(place) or {}) and may_be_copy(obj, "annotations", key):
-        # The annotation would still count as its owner's. A label cannot hold a time, so it gets the next date.
+    if kind is RELEASE or (key in (obj["metadata"].get(place) or {}) and may_be_copy(obj, "annotations", key)):
+        # Helm would drop the annotation, or it would still count as its owner's. A label cannot hold a time, so it gets
+        # the next date.
         place, value = "labels", (end + timedelta(days=1)).date().isoformat() if end else value
     if end and (present := (obj["metadata"].get(place) or {}).get(key)) is not None:
         try:
             value = present if parse_time(present) > end else value
         except ValueError:
             value = present  # An unreadable time keeps for ever.
-    obj = cluster.patch(kind, namespace, name, {"metadata": {place: {key: value}}})
+    for holder_kind, holder in _holders(cluster, kind, obj):
+        patched = cluster.patch(holder_kind, namespace, holder["metadata"]["name"], {"metadata": {place: {key: value}}})
+    obj = _get(cluster, kind, namespace, name) if kind is RELEASE else patched
+    if kind is RELEASE and obj["status"]["phase"] == "uninstalling":
+        raise TooLate(f"it is too late to keep {ref_of(obj)}, since Helm is uninstalling it")
+    if kind is RELEASE and in_operation(meta_of(obj)):
+        raise CleanerError(
+            f"Helm is at work on {ref_of(obj)}, and may drop the marker; keep it again when Helm is done"
+        )
     if why := _going(cluster, marked := meta_of(obj)) or _leader_going(cluster, obj):
         raise TooLate(f"it is too late to keep {marked.ref}, since {why}; it has the marker, but will go all the same")
     return f"{key}={value}"
@@ -45,7 +56,17 @@ def keep(cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: t
 
 def unkeep(cluster: Cluster, kind: Kind, namespace: str | None, name: str) -> list[str]:
     """Takes our markers off, and gives each as key=value. Other tools' markers stay."""
-    metadata = _get(cluster, kind, namespace, name)["metadata"]
+    holders = _holders(cluster, kind, _get(cluster, kind, namespace, name))
+    return list(dict.fromkeys(marker for one, obj in holders for marker in _take_off(cluster, one, obj["metadata"])))
+
+
+def _holders(cluster: Cluster, kind: Kind, obj: Obj) -> list[tuple[Kind, Obj]]:
+    """A release's markers go on all its records, since a rollback takes the labels of an earlier revision."""
+    records = history(cluster, ref_of(obj).namespace, ref_of(obj).name) if kind is RELEASE else None
+    return [(kind, obj)] if records is None else [(SECRET, record) for record in reversed(records)]
+
+
+def _take_off(cluster: Cluster, kind: Kind, metadata: Obj) -> list[str]:
     found = {
         place: ours
         for place in ("annotations", "labels")
@@ -53,7 +74,9 @@ def unkeep(cluster: Cluster, kind: Kind, namespace: str | None, name: str) -> li
     }
     if found:
         change = {place: dict.fromkeys(ours) for place, ours in found.items()}
-        cluster.patch(kind, namespace, name, {"metadata": change | {"uid": metadata["uid"]}})
+        cluster.patch(
+            kind, metadata.get("namespace"), metadata["name"], {"metadata": change | {"uid": metadata["uid"]}}
+        )
     return [f"{key}={value}" for ours in found.values() for key, value in ours.items()]
 
 

@@ -463,11 +463,15 @@ spec:
                     type: boolean
                     description: Remove Pods by eviction, which respects disruption budgets.
                     nullable: true
+                  skipHelmHooks:
+                    type: boolean
+                    description: 'Uninstall a Helm release that has delete hooks, without running them. Default: such a release is kept.'
+                    nullable: true
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''propagationPolicy'', ''gracePeriodSeconds'', ''evict'']))'
-                  message: unknown field; the fields here are propagationPolicy, gracePeriodSeconds, evict
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''propagationPolicy'', ''gracePeriodSeconds'', ''evict'', ''skipHelmHooks'']))'
+                  message: unknown field; the fields here are propagationPolicy, gracePeriodSeconds, evict, skipHelmHooks
               keepAnnotations:
                 type: array
                 description: More annotations that keep an object, each as key or key=value.

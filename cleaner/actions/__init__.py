@@ -3,6 +3,8 @@
 from cleaner.actions.delete import Delete
 from cleaner.actions.protocol import Action
 from cleaner.actions.transform import Transform
+from cleaner.actions.uninstall import Uninstall
+from cleaner.api.catalog import RELEASE
 from cleaner.api.cleaner import CleanerSpec
 
 __all__ = ["Action", "action_of"]
@@ -10,4 +12,7 @@ __all__ = ["Action", "action_of"]
 
 def action_of(spec: CleanerSpec) -> Action:
     """Returns the Cleaner's action. For a Scan, it is the one that the Cleaner would take, which its Report shows."""
-    return Transform(spec) if spec.transforms else Delete(spec)
+    if spec.transforms:
+        return Transform(spec)
+    selectors = spec.resource_policy_set.resource_selectors
+    return Uninstall(spec) if any((one.group, one.kind) == RELEASE.group_kind for one in selectors) else Delete(spec)

@@ -12,7 +12,7 @@ from cleaner.actions.protocol import Worker
 from cleaner.api.catalog import POD
 from cleaner.api.cleaner import Action, CleanerSpec
 from cleaner.api.errors import CleanerError, Problem
-from cleaner.api.objects import Obj
+from cleaner.api.objects import Meta, Obj
 from cleaner.api.report import State
 from cleaner.kube.errors import ApiError, in_doubt
 from cleaner.plan.cascade_guard import CascadeGuard
@@ -21,6 +21,7 @@ from cleaner.policy.decision import Decision, Result
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
 from cleaner.policy.reasons import Reason
+from cleaner.policy.releases import with_what_stays
 from cleaner.selection.rule import Reading
 
 if TYPE_CHECKING:
@@ -48,21 +49,26 @@ class Delete:
 
     def apply(self, decision: Decision, worker: Worker) -> Result:
         with worker.checked(decision, deleting=True) as cluster:
-            return Result(decision, delete(cluster, self._spec, decision.match))
+            return Result(decision, with_what_stays(delete(cluster, self._spec, decision.match), decision.fallout.left))
 
     def may_have_acted(self, match: Match, since: datetime) -> bool:
         return False  # Deleting an object twice does no harm.
 
 
-def delete(cluster: Cluster, spec: CleanerSpec, match: Match) -> Reason:
-    """Raises ApiError with 409 if the object has changed since it was judged."""
-    settings, ref = spec.delete_options, match.meta.ref
+def request_for(spec: CleanerSpec, meta: Meta) -> tuple[Obj, bool]:
+    """The DeleteOptions, and whether to evict."""
+    settings = spec.delete_options
     options: Obj = {}
-    if policy := propagation_policy(spec, match.meta):
+    if policy := propagation_policy(spec, meta):
         options["propagationPolicy"] = policy
     if settings and settings.grace_period_seconds is not None:
         options["gracePeriodSeconds"] = settings.grace_period_seconds
-    evict = bool(settings and settings.evict and ref.group_kind == POD.group_kind)
+    return options, bool(settings and settings.evict and meta.ref.group_kind == POD.group_kind)
+
+
+def delete(cluster: Cluster, spec: CleanerSpec, match: Match) -> Reason:
+    """Raises ApiError with 409 if the object has changed since it was judged."""
+    ref, (options, evict) = match.meta.ref, request_for(spec, match.meta)
     try:
         answer = cluster.delete(match.kind, match.meta, options, evict=evict)
         if answer.get("status") != "Success" and (answer.get("metadata") or {}).get("uid") != ref.uid:

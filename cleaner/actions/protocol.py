@@ -42,6 +42,9 @@ class Worker(Protocol):
     def checked(self, decision: Decision, *, deleting: bool) -> AbstractContextManager[Cluster]:
         """Yields a client that repeats the safety checks before each write attempt, raising NotDone or Stopped."""
 
+    def wait_for_slot(self) -> None:
+        """Keeps to maxDeletesPerSecond. The run has called it for an object's first write."""
+
 
 class Action(Intent, Protocol):
     name: cleaner.Action

@@ -23,6 +23,8 @@ CLAIM = Kind("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
 VOLUME = Kind("", "v1", "PersistentVolume", "persistentvolumes", False)
 STATEFUL_SET = Kind("apps", "v1", "StatefulSet", "statefulsets", True)
 CRD = Kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False)
+# No API server has this kind: every Source makes it from Helm's Secrets. A Catalog finds it, but never lists it.
+RELEASE = Kind("helm.sh", "v1", "Release", "releases", True, frozenset({"get", "list"}))
 
 # OpenShift shows every Namespace a second time as a Project, and deleting either deletes both.
 PROJECT = Kind("project.openshift.io", "v1", "Project", "projects", False)
@@ -70,9 +72,10 @@ class Catalog:
         ]
 
     def get(self, group: str, kind: str, version: str | None = None) -> Kind | None:
-        return next(
-            (found for found in self._versions.get((group, kind), ()) if version in (None, found.version)), None
-        )
+        return next((found for found in self._served(group, kind) if version in (None, found.version)), None)
+
+    def _served(self, group: str, kind: str) -> list[Kind]:
+        return self._versions.get((group, kind)) or ([RELEASE] if (group, kind) == RELEASE.group_kind else [])
 
     def find(self, group: str, kind: str, version: str | None = None) -> Kind:
         """Raises if the kind is not served, so that an unknown kind is never treated as "no objects"."""
@@ -80,7 +83,7 @@ class Catalog:
             return found
         if down := [name for name in self.unavailable if name.partition("/")[0] == group]:
             raise ApiUnavailable(f"the API {down[0]} is not answering, so its objects cannot be read")
-        if versions := self._versions.get((group, kind)):
+        if versions := self._served(group, kind):
             served = ", ".join(found.version for found in versions)
             raise UnknownKind(f"{versions[0]} is not served at version {version}; use {served}, or remove version")
         near = self.nearest(group, kind)
@@ -94,13 +97,13 @@ class Catalog:
     def named(self, word: str) -> Kind:
         """A kind as kubectl takes it: Deployment, deployments, deploy or deployment.apps."""
         name, _, group = word.lower().partition(".")
-        for kind in self.preferred():
+        for kind in (*self.preferred(), RELEASE):
             if name in _spellings(kind) and group in ("", kind.group, f"{kind.version}.{kind.group}"):
                 return kind
         return self.find(group, word.partition(".")[0])
 
     def nearest(self, group: str, word: str) -> Kind | None:
-        kinds = sorted(self.preferred(), key=lambda kind: (kind.group == group, not kind.group))
+        kinds = sorted((RELEASE, *self.preferred()), key=lambda kind: (kind.group == group, not kind.group))
         by_spelling = {spelling: kind for kind in kinds for spelling in _spellings(kind)}
         near = get_close_matches(word.lower(), by_spelling, n=1, cutoff=0.75)
         return by_spelling[near[0]] if near else None
@@ -115,6 +118,10 @@ def _letters_apart(one: str, other: str) -> int:
     """Returns an edit distance in which one wrong letter, or two swapped letters, count as 2."""
     shared = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
     return len(one) + len(other) - 2 * shared
+
+
+def is_release(ref: Ref) -> bool:
+    return ref.kind == RELEASE.kind and ref.api_version == RELEASE.api_version
 
 
 def split_target(text: str) -> tuple[str, str]:

@@ -85,6 +85,8 @@ class DeleteOptions(Written):
     """How long the object gets to terminate. Default: its own period."""
     evict: bool = False
     """Remove Pods by eviction, which respects disruption budgets."""
+    skip_helm_hooks: bool = False
+    """Uninstall a Helm release that has delete hooks, without running them. Default: such a release is kept."""
 
 
 class BlastRadiusLimit(Written):

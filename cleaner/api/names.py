@@ -17,6 +17,7 @@ PAUSED = f"{PREFIX}/paused"
 FREEZE = f"{PREFIX}/freeze"
 APPROVAL = f"{PREFIX}/approval"
 UNUSED = f"{PREFIX}/unused"
+LAST_DEPLOYED = f"{PREFIX}/last-deployed"  # Every Helm release is shown with it, for `ttlFrom`.
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 FIELD_MANAGER = "cleaner"

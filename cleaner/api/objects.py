@@ -101,6 +101,7 @@ class Meta:
     follows: Ref | None = (
         None  # A controller deletes it with the object of this name, though no ownerReference says so.
     )
+    release: tuple[str, str] | None = None  # The namespace and name of the Helm release whose marks it has.
 
 
 def ref_of(obj: Obj) -> Ref:

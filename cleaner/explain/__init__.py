@@ -6,7 +6,17 @@ from dataclasses import replace
 from datetime import datetime
 
 from cleaner.api import names
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT, VOLUME, UnknownKind
+from cleaner.api.catalog import (
+    CLAIM,
+    CONTAINER_KINDS,
+    CRD,
+    NAMESPACE,
+    NAMESPACE_KINDS,
+    PROJECT,
+    RELEASE,
+    VOLUME,
+    UnknownKind,
+)
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.api.resource_selector import ResourceSelector
@@ -18,6 +28,8 @@ from cleaner.forecast.cleaners import Question, compares_matches, forecast, read
 from cleaner.forecast.entrant import Reports
 from cleaner.forecast.future import Future
 from cleaner.forecast.lineup import Lineup
+from cleaner.helm.ownership import owning_release
+from cleaner.helm.records import revision_named
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
@@ -115,11 +127,14 @@ def _through_ancestors(
     `about` gets each one that exists.
     """
     deleting = [listed for listed in cleaners if listed.action and listed.action.removes]
+    uninstalling = [listed for listed in deleting if listed.selects(RELEASE.group_kind)]
     key, queue, seen = ref_of(obj).key, list(_parents(kind, obj)), {ref_of(obj).place}
     for ref in queue:
         selecting = [listed for listed in deleting if listed.selects(ref.group_kind)]
         container = ref.group_kind in CONTAINER_KINDS
-        if ref.place in seen or len(seen) > MOST_ANCESTORS or not (selecting if container else deleting):
+        # A container has no owner worth a request, but it may be a member of a release.
+        worth_reading = (selecting or uninstalling) if container or ref.group_kind == RELEASE.group_kind else deleting
+        if ref.place in seen or len(seen) > MOST_ANCESTORS or not worth_reading:
             continue
         seen.add(ref.place)
         try:
@@ -150,6 +165,10 @@ def _through_ancestors(
 def _parents(kind: Kind, obj: Obj) -> Iterator[Ref]:
     meta = meta_of(obj)
     yield from meta.owners
+    if release := owning_release(obj) or (
+        (record := revision_named(meta.ref)) and (meta.ref.namespace, record.release)
+    ):
+        yield Ref(api_version=RELEASE.api_version, kind=RELEASE.kind, namespace=release[0], name=release[1])
     yield from _namespace_of(kind, meta.ref)
     if "." in kind.group:
         yield Ref(api_version=CRD.api_version, kind=CRD.kind, name=f"{kind.plural}.{kind.group}")

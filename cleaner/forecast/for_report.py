@@ -33,6 +33,7 @@ from cleaner.plan.context import RunContext
 from cleaner.plan.namespaces import NamespaceReader
 from cleaner.plan.plan import Plan
 from cleaner.policy.decision import Decision
+from cleaner.policy.releases import with_what_stays
 from cleaner.policy.ties import Survey
 from cleaner.redaction import traceback_of
 from cleaner.selection.select import Selection
@@ -160,7 +161,7 @@ class Dates:
         if reason.code == "Due" or reason.code in _NOT_PLAYED or reason.state in _DONE:
             return decision
         if reason.code == "Waiting":
-            reason = forecast.kept[name].get(key, reason)
+            reason = forecast.kept[name].get(key) or with_what_stays(reason, forecast.left.get(key, ()))
         own, deletion = forecast.by_cleaner[name].get(key), forecast.deletion_of(decision.match.meta.ref)
         fate = own if own and not own.hold and not own.deletes else deletion
         other = fate.cleaner if fate and fate.cleaner != name else None

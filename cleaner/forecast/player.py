@@ -100,6 +100,8 @@ class Player:
         for decision in decisions:
             ripe.put(decision)
         for decision in ripe.judge(self._context, self._doubts):
+            if decision.fallout.left:
+                self._forecast.left[decision.match.key] = decision.fallout.left
             if decision.state == "Kept":
                 self._forecast.kept[self.name].setdefault(decision.match.key, decision.reason)
 
@@ -166,6 +168,8 @@ class Player:
     def _note(self, decision: Decision) -> None:
         """Takes the decision on what goes with an object."""
         key, reason = decision.match.key, decision.reason
+        if decision.fallout.left:
+            self._forecast.left[key] = decision.fallout.left
         if key in self._ripe.due:
             self._untold.add(key)
             return

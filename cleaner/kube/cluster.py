@@ -10,10 +10,11 @@ from urllib.parse import quote
 
 import urllib3
 
-from cleaner.api.catalog import POD, SECRET, Catalog
+from cleaner.api.catalog import POD, RELEASE, SECRET, Catalog
 from cleaner.api.names import FIELD_MANAGER
 from cleaner.api.objects import FLATTENED, TOO_DEEP, Kind, Meta, Obj, flattened
 from cleaner.api.selectors import format_fields
+from cleaner.helm import view
 from cleaner.kube.connection import JSON, Connection, RequestPolicy
 from cleaner.kube.credentials import Credentials, Target
 from cleaner.kube.decoding import decode
@@ -82,7 +83,7 @@ class Cluster:
         return self.discovery.kind(group, kind, version)
 
     def schema(self, kind: Kind) -> Schema | None:
-        return self.discovery.schema(kind)
+        return Schema(view.SCHEMA, {}) if kind is RELEASE else self.discovery.schema(kind)
 
     def pages(
         self,
@@ -95,6 +96,9 @@ class Cluster:
         cached: bool = False,
     ) -> Iterator[list[Obj]]:
         """With `cached`, one page from the server's cache, which may be a little behind."""
+        if kind is RELEASE:
+            yield from view.release_pages(self, namespace, labels, fields)
+            return
         query: Obj = {"resourceVersion": 0} if cached else {"limit": METADATA_PAGE_SIZE if metadata_only else PAGE_SIZE}
         if labels:
             query["labelSelector"] = ",".join(map(str, labels))
@@ -123,6 +127,8 @@ class Cluster:
         return _decoded("GET", data, above=2)
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
+        if kind is RELEASE:
+            return view.get_release(self, namespace, name)
         try:
             return self._object("GET", _path(kind, namespace, name))
         except ApiError as error:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from cleaner.api.catalog import CLEANER, CRD, NAMESPACE, REPORT, Catalog, UnknownKind, built_in
+from cleaner.api.catalog import CLEANER, CRD, NAMESPACE, RELEASE, REPORT, Catalog, UnknownKind, built_in
 from cleaner.api.documents import MIB, Document, read_documents
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.names import TEST_KIND
@@ -15,6 +15,7 @@ from cleaner.api.objects import GroupKind, Kind, Obj, ref_of
 from cleaner.api.selectors import fields_match, labels_match
 from cleaner.api.text import counted
 from cleaner.api.times import server_time
+from cleaner.helm import view
 from cleaner.kube.defaults import NAME_LABEL, with_defaults
 from cleaner.kube.schema import Schema
 from cleaner.kube.source import Selector
@@ -109,6 +110,8 @@ class Manifests:
         fields: Selector = (),
         metadata_only: bool = False,
     ) -> Iterator[list[Obj]]:
+        if kind is RELEASE:
+            yield from view.release_pages(self, namespace, labels, fields)
         listed = list(self._objects.get(kind.group_kind, {}).values())
         # A Namespace that the manifests leave out can still be selected by the one label that it is sure to have.
         if kind.group_kind == NAMESPACE.group_kind and {term.key for term in labels} == {NAME_LABEL}:
@@ -127,6 +130,8 @@ class Manifests:
         """Every namespace has the ServiceAccount `default`. It is found here, but not listed among the manifests."""
         namespace = namespace or "default"
         found = self._objects.get(kind.group_kind, {}).get((namespace, name))
+        if not found and kind is RELEASE:
+            return view.get_release(self, namespace, name)
         if not found and (*kind.group_kind, name) == ("", "ServiceAccount", "default") and namespace in self.namespaces:
             return {"apiVersion": "v1", "kind": kind.kind, "metadata": {"namespace": namespace, "name": name}}
         return found
@@ -151,6 +156,8 @@ class Manifests:
 
     def _seen_kinds(self) -> Iterator[Kind]:
         for (group, kind), found in self._objects.items():
+            if (group, kind) == RELEASE.group_kind:
+                continue
             version = next(iter(found.values()))["apiVersion"].rpartition("/")[2]
             namespaced = any(obj["metadata"].get("namespace") for obj in found.values())
             yield Kind(group, version, kind, f"{kind.lower()}s", namespaced)

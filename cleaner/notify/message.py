@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 
+from cleaner.api.catalog import is_release
 from cleaner.api.report import Entry, summarise
 from cleaner.api.text import plain
 from cleaner.api.times import format_time
@@ -42,7 +43,11 @@ def others_may_act(names: list[str]) -> str:
 
 def how_to_keep(news: News) -> str:
     aim = "To keep an object" if news.action.removes else "To leave an object as it is"
-    return f"{aim}: kubectl annotate --overwrite KIND/NAME -n NAMESPACE {news.marker}"
+    ways = [f"{aim}: kubectl annotate --overwrite KIND/NAME -n NAMESPACE {news.marker}"]
+    releases = [is_release(entry.resource) for entry in news.entries]
+    if any(releases):
+        ways = ["To keep a Helm release: cleaner keep release/NAME -n NAMESPACE", *ways[all(releases) :]]
+    return ". ".join(ways)
 
 
 def compose(news: News, fits: Callable[[str], bool]) -> str:

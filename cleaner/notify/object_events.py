@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from cleaner.api.catalog import EVENT
+from cleaner.api.catalog import EVENT, is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import API_VERSION
 from cleaner.api.objects import Obj, Ref
@@ -101,7 +101,8 @@ def _note(news: News, topic: Topic, entry: Entry) -> _Note:
         target = ".".join(filter(None, (ref.kind.lower(), ref.group_kind[0]))) + f"/{ref.name}"
         command = ["kubectl", "annotate", "--overwrite", target, *(["-n", ref.namespace] if ref.namespace else [])]
         aim = "To keep it" if news.action.removes else "To leave it as it is"
-        words.append(f"{aim}, run `{shlex.join([*command, news.marker])}`.")
+        command = ["cleaner", "keep", *command[3:]] if is_release(ref) else [*command, news.marker]
+        words.append(f"{aim}, run `{shlex.join(command)}`.")
     if entry.message:
         words.append(f"Matched: {plain(entry.message, 300)}.")
     if topic != "coming" and entry.reason and entry.reason != news.done:

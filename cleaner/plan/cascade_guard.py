@@ -1,20 +1,24 @@
 """Finds out what else would be deleted with an object that is due. This module reads; `policy/cascade.py` judges."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
-from cleaner.api.catalog import CLAIM, NAMESPACE, NAMESPACE_KINDS, STATEFUL_SET
-from cleaner.api.objects import Meta
+from cleaner.api.catalog import CLAIM, NAMESPACE, NAMESPACE_KINDS, STATEFUL_SET, is_release
+from cleaner.api.objects import Meta, Ref
+from cleaner.helm.inventory import Inventory
 from cleaner.kube.paging import starting_over
 from cleaner.kube.source import Source
 from cleaner.plan.namespaces import NamespaceReader
+from cleaner.plan.releases import ReleaseReader
 from cleaner.plan.survey import Surveyor
 from cleaner.policy.cascade import Cascade, Fallout
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
+from cleaner.policy.members import Members
 from cleaner.policy.reasons import Reason
+from cleaner.policy.releases import release_fallout
 from cleaner.policy.removal import REQUEST, Removal
 from cleaner.policy.ties import Scope, Survey, Ties
 
@@ -43,6 +47,8 @@ class CascadeGuard:
         """
         self.keeping, self._doubts = keeping, doubts
         self._source, self._surveyor, self._namespaces, self._due = source, surveyor, namespaces, due
+        self.releases = ReleaseReader(source, keeping.spec)
+        self._members = Members(Ties(Survey()))
         self._everywhere = False
         self._cascade: Cascade | None = None
         self._lock, self._turns = threading.Lock(), threading.Semaphore(NAMESPACES_AT_ONCE)
@@ -67,9 +73,31 @@ class CascadeGuard:
 
     def read_again(self, match: Match, fallout: Fallout) -> Fallout:
         """Reads all that `fallout` rests on, and judges it again. Kubernetes has no precondition on dependents."""
+        if not is_release(match.meta.ref):
+            return self._read_again(match, fallout)
+        self.releases.read_again(match.meta)
+        with self._lock:
+            inventory = self.releases.inventory(match.meta)
+            absent = self._members.absent(inventory.contents) if isinstance(inventory, Inventory) else set()
+        return self._read_again(match, fallout, also=absent)
+
+    def read_part_again(self, release: Match, part: Ref) -> Fallout:
+        """The same for one member or record of a Helm release. The release must still be as it was judged."""
+        self.releases.read_again(release.meta)
+        with self._lock:
+            inventory, known = self.releases.inventory(release.meta), self._judge(release, REQUEST, part)
+        if isinstance(inventory, Reason):
+            return Fallout(inventory)
+        if inventory.records[-1].resource_version != release.meta.resource_version:
+            return Fallout(Reason("HelmBusy", "its latest record was edited during the run"))
+        return self._read_again(release, known, part) if known.parts else known
+
+    def _read_again(
+        self, match: Match, fallout: Fallout, part: Ref | None = None, also: Iterable[Scope] = ()
+    ) -> Fallout:
         root, readings, read = match.meta.ref, list[tuple[set[Scope], Survey]](), set[Scope]()
         with self._lock:
-            scopes = (self._cascade or self._survey()).scopes(root, fallout)
+            scopes = (self._cascade or self._survey()).scopes(root, fallout).union(also)
         with self._turns if root.group_kind in NAMESPACE_KINDS else nullcontext():
             while True:
                 fresh = self._surveyor.read_again(scopes)
@@ -84,27 +112,50 @@ class CascadeGuard:
                     cascade = self._cascade or self._survey()
                     for reading in readings:  # All again, since another thread may have put in an older one.
                         cascade.update(*reading)
-                    found = self._judge(match, fallout.removal)
+                    found = self._judge(match, fallout.removal, part)
                     scopes = {scope for scope in cascade.scopes(root, found) if not _covered(scope, read)}
                 if found.hold or not scopes:
                     return replace(found, read_again=True)
 
-    def _judge(self, match: Match, removal: Removal) -> Fallout:
-        fallout = (self._cascade or self._survey()).fallout(match, removal)
+    def _judge(self, match: Match, removal: Removal, part: Ref | None = None) -> Fallout:
+        fallout = self._fallout(match, removal, part)
         if not self._everywhere and any(not meta.ref.namespace for meta in fallout.taken):
             self._everywhere = True  # A PVC takes its volume, which may own objects in any namespace.
-            fallout = self._survey().fallout(match, removal)
+            self._survey()
+            fallout = self._fallout(match, removal, part)
         for meta in fallout.taken:
             if doubt := self._doubts.get(meta.ref.key):
                 return Fallout(Reason("Dependent", f"{removal.doing} would take {meta.ref} with it: {doubt.text}"))
-        return fallout
+        return self._with_releases(match.meta.ref, fallout)
+
+    def _fallout(self, match: Match, removal: Removal, part: Ref | None) -> Fallout:
+        if not is_release(match.meta.ref):
+            return (self._cascade or self._survey()).fallout(match, removal)
+        if isinstance(inventory := self.releases.inventory(match.meta), Reason):
+            return Fallout(inventory)
+        cascade = self._cascade or self._survey()
+        return release_fallout(cascade, self._members, self.keeping, match, inventory, part)
+
+    def _with_releases(self, root: Ref, fallout: Fallout) -> Fallout:
+        """The Helm releases in a Namespace end with it, and leave their cluster-scoped objects behind."""
+        if not any(ref.group_kind in NAMESPACE_KINDS for ref in (root, *(meta.ref for meta in fallout.parts))):
+            return fallout
+        if not (ended := [meta for meta in self.releases.stored_in(fallout.taken) if meta.ref.key != root.key]):
+            return fallout
+        causes = {**fallout.causes, **{meta.ref.key: () for meta in ended}}
+        left = tuple(dict.fromkeys((*fallout.left, *self._members.outside(fallout.taken))))
+        return replace(fallout, taken=(*fallout.taken, *ended), causes=causes, left=left)
 
     def _survey(self) -> Cascade:
+        inventories = ((meta.ref.name, self.releases.inventory(meta)) for meta in self._due if is_release(meta.ref))
+        releases = [(name, one.contents) for name, one in inventories if isinstance(one, Inventory)]
         scope = {meta.ref.namespace for meta in self._due}
+        # A name from a manifest must not get into a request, since an error would then quote it.
+        self._everywhere |= any(one.namespace and one.namespace not in scope for _, of in releases for one in of.listed)
         self._everywhere |= None in scope or len(scope) > SURVEYED_APART or not self._source.live
-        self._cascade = Cascade(
-            self._ties(None if self._everywhere else sorted(filter(None, scope))), self.keeping, self._due
-        )
+        ties = self._ties(None if self._everywhere else sorted(filter(None, scope)))
+        self._cascade, self._members = Cascade(ties, self.keeping, self._due), Members(ties)
+        self._cascade.also_going(meta.ref for release in releases for meta in self._members.of(*release)[0])
         return self._cascade
 
     def _ties(self, namespaces: list[str] | None) -> Ties:

@@ -19,6 +19,7 @@ from cleaner.policy.judge import judge
 from cleaner.policy.keeping import governing_namespace
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
+from cleaner.policy.releases import with_what_stays
 
 _CHANGED = Reason("Changed", "it changed, went or was created again during the run, and no longer matches")
 
@@ -72,4 +73,4 @@ def with_fallout(
     if hold := fallout.hold or obstacle(context.cleaner.spec, decision.match, fallout):
         return decision.because(hold)
     reason = Reason("Due", remark) if remark and decision.due else decision.reason
-    return Decision(decision.candidate, reason, fallout, decision.expected)
+    return Decision(decision.candidate, with_what_stays(reason, fallout.left), fallout, decision.expected)

@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
-from cleaner.api.catalog import ENDPOINTS, SECRET, SERVICE
+from cleaner.api.catalog import ENDPOINTS, SECRET, SERVICE, is_release
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.documents import MAX_DEPTH, MIB
 from cleaner.api.objects import MAX_NESTING, GroupKind, Meta, Obj, is_secret, meta_of, nested_deeper, ref_of
@@ -102,10 +102,10 @@ def unfit(obj: Obj) -> str | None:
 
 
 def worth_reading(meta: Meta) -> bool:
-    """False for Events, the kube-root-ca.crt that every Namespace gets, and objects that are already terminating."""
+    """False for Events, each Namespace's kube-root-ca.crt, what is terminating, and a Release, which is its records."""
     ref = meta.ref
     given = ref.group_kind == ("", "ConfigMap") and ref.name == "kube-root-ca.crt"
-    return not (given or meta.terminating or ref.group_kind in _EVENTS)
+    return not (given or is_release(ref) or meta.terminating or ref.group_kind in _EVENTS)
 
 
 def has_maker(meta: Meta) -> bool:

@@ -39,6 +39,8 @@ class Fallout:
     causes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     removal: Removal = REQUEST
     read_again: bool = False
+    parts: tuple[Meta, ...] = ()  # Of a Helm release: those of `taken` that get a request of their own.
+    left: tuple[Ref, ...] = ()  # What Helm installed, and stays behind without a release.
 
 
 NO_FALLOUT = Fallout()
@@ -106,6 +108,10 @@ class Cascade:
             return Fallout(reason)
         left = tuple(pair for pair in spared if pair[0].key not in taken)
         return Fallout(None, tuple(taken.values()), left, causes, removal)
+
+    def also_going(self, refs: Iterable[Ref]) -> None:
+        """These are deleted with an object that is due, though Kubernetes knows of no tie."""
+        self._spread(list(refs))
 
     def scopes(self, root: Ref, fallout: Fallout) -> set[Scope]:
         """The parts of the cluster on which this fallout rests."""

@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import Literal
 
 from cleaner.api.objects import GroupKind, Meta, Obj, meta_of, ref_of
+from cleaner.helm.ownership import FLUX_LABEL, owning_release
+from cleaner.policy import propagation
 from cleaner.policy.followers import leader_of
 
 # The kinds that get copies, and the kinds of owner that they get them from. Endpoints do not name their Service.
@@ -21,12 +23,16 @@ COPIED_FROM: dict[GroupKind, frozenset[GroupKind]] = {
 _KINDS = frozenset(kind for _, kind in COPIED_FROM)
 _GET_LABELS = frozenset({("", "Endpoints"), ("discovery.k8s.io", "EndpointSlice")})
 _CONTROLLERS = frozenset({"kube-controller-manager"})
+_READ_ON_MEMBERS = frozenset({FLUX_LABEL, *propagation.KEYS})
 Place = Literal["annotations", "labels"]
 
 
 def meta_with_copies(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
-    """Like `meta_of`, and notes what it follows, and the annotations and labels that managedFields prove copies."""
-    meta = meta_of(obj, marks=marks)
+    """Like `meta_of`, and notes its Helm release, what it follows, and what managedFields prove to be copies."""
+    release = owning_release(obj)
+    meta = meta_of(obj, marks=marks | _READ_ON_MEMBERS if release and marks is not None else marks)
+    if release:
+        meta = replace(meta, release=release)
     if leader := leader_of(obj):
         meta = replace(meta, follows=leader)
     if meta.ref.kind not in _KINDS:

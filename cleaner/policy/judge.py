@@ -1,10 +1,12 @@
 """Judges one object by itself. Judging its dependents needs the cluster, so `plan/decide.py` does that."""
 
+from cleaner.api.catalog import RELEASE
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.decision import Decision
 from cleaner.policy.history import Candidate
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.reasons import Reason
+from cleaner.policy.releases import in_operation, record_hold
 
 DUE = Reason("Due", "every condition passes and nothing keeps it")
 NO_CHANGE = Reason("NoChange", "the Transform would change nothing")
@@ -15,6 +17,10 @@ def judge(candidate: Candidate, conditions: ConditionChecker, keeping: Keeping, 
     if match.error:
         return Decision(candidate, Reason("RuleFailed", match.error))
     if reason := keeping.reason(match, deleting=deleting):
+        return Decision(candidate, reason)
+    if deleting and match.in_passing and (reason := record_hold(match.meta)):
+        return Decision(candidate, reason)
+    if match.kind is RELEASE and (reason := in_operation(match.meta)):
         return Decision(candidate, reason)
     if match.doubt:
         return Decision(candidate, Reason("MayBeInUse", match.doubt))

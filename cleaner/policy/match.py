@@ -25,6 +25,8 @@ class Match:
     doubt: str | None = None
     # It matches only as `unused`, which says nothing about the objects that it owns.
     as_unused: bool = False
+    # It matches only by `kind: "*"` or a TTL, which do not ask for Helm's records as such.
+    in_passing: bool = False
     too_deep: bool = False  # No rule was asked about it, and `error` says so.
 
     @property
@@ -41,5 +43,6 @@ def union(matches: Iterable[Match]) -> dict[str, Match]:
             continue
         named, doubt = known.namespace_named or match.namespace_named, known.doubt and match.doubt
         both = replace(known, namespace_named=named, doubt=doubt, as_unused=known.as_unused and match.as_unused)
+        both.in_passing = known.in_passing and match.in_passing
         by_key[match.key] = match if known.error else both
     return by_key

@@ -9,6 +9,7 @@ from cleaner.api.text import plain
 
 ANNOTATIONS = (PROPAGATION_POLICY, "kustomize.toolkit.fluxcd.io/propagationPolicy")
 _KYVERNO_TTL, _KYVERNO_POLICY = "cleanup.kyverno.io/ttl", "cleanup.kyverno.io/propagation-policy"
+KEYS = (*ANNOTATIONS, _KYVERNO_TTL, _KYVERNO_POLICY)
 _POLICIES: dict[str, PropagationPolicy] = {policy.lower(): policy for policy in get_args(PropagationPolicy)}
 
 

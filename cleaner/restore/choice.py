@@ -1,12 +1,12 @@
 """Chooses which backed-up objects to restore, from the run, names and namespace that the user gave."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
-from cleaner.api.catalog import CONTAINER_KINDS, CRD, NAMESPACE_KINDS, UnknownKind, split_target
+from cleaner.api.catalog import CONTAINER_KINDS, CRD, NAMESPACE_KINDS, UnknownKind, is_release, split_target
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj, Ref, meta_of
 from cleaner.api.times import format_time
@@ -90,7 +90,24 @@ def _whole_deletions(runs: list[BackedUpRun], wanted: list[Chosen]) -> list[Chos
             related += (Chosen(earlier, copy) for copy in _with_related(earlier, same))
             whole = (copy for copy in same if not _terminating(earlier, copy))
             first += (Chosen(earlier, copy, stuck.pop(copy.key).named) for copy in whole)
+    for release in (each for each in wanted if is_release(each.ref)):
+        related += _unfinished_before(runs, release)
     return first + settled + [replace(each, emptied=_takes_first(each.copy)) for each in stuck.values()] + related
+
+
+def _unfinished_before(runs: list[BackedUpRun], release: Chosen) -> Iterator[Chosen]:
+    """Yields what went in earlier runs that began to uninstall this revision of the release, and were cut short."""
+    for earlier in (run for run in runs if run.time < release.run.time):
+        for copy in (copy for copy in earlier.copies if copy.key == release.copy.key):
+            if copy.state != "Due" or _revision(earlier, copy) != _revision(release.run, release.copy):
+                return
+            yield from (Chosen(earlier, part) for part in _with_related(earlier, [copy]))
+
+
+def _revision(run: BackedUpRun, release: Copy) -> object:
+    with suppress(CleanerError):  # The restore reports a copy that cannot be read.
+        return run.load(release)["status"]["revision"]
+    return None
 
 
 def _terminating(run: BackedUpRun, copy: Copy) -> bool:
@@ -144,6 +161,10 @@ def _acted_on(cluster: Cluster, run: BackedUpRun, copy: Copy) -> bool:
     """Whether the run acted on the object. A killed run did not record that, so the live object is checked."""
     if copy.state != "Due":
         return True
+    if is_release(copy.resource):  # It is there until its last record goes.
+        parts = [part for part in run.copies if copy.key in part.goes_with]
+        found = read_live(cluster, [part.resource for part in parts])
+        return not all(isinstance(one := found[part.key], dict) and part.untouched(one) for part in parts)
     live = read_live(cluster, [copy.resource])[copy.key]
     if not isinstance(live, dict) or is_undone(live, Chosen(run, copy).tag):
         return True

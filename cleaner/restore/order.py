@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, SECRET, STATEFUL_SET, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, NAMESPACE_KINDS, RELEASE, SECRET, STATEFUL_SET, VOLUME
 from cleaner.api.objects import GroupKind, Obj, Ref, meta_of, ref_of
+from cleaner.helm.records import revision_named
 
 _RBAC, _ADMISSION = "rbac.authorization.k8s.io", "admissionregistration.k8s.io"
 # Objects that others are in or refer to come first, and those that could reject others last. Other kinds have rank 0.
@@ -27,7 +28,9 @@ _RANKS: dict[GroupKind, int] = {
     (_ADMISSION, "MutatingWebhookConfiguration"): 2,
     (_ADMISSION, "ValidatingWebhookConfiguration"): 2,
     (_ADMISSION, "ValidatingAdmissionPolicyBinding"): 2,
+    RELEASE.group_kind: 4,
 }
+_HELM_RECORD = 3  # Helm sees a release only once its objects are back.
 
 
 def defined_kind(crd: Obj) -> GroupKind:
@@ -53,12 +56,16 @@ def outruns(obj: Obj, owner: Ref) -> bool:
     return ref_of(obj).group_kind == CLAIM.group_kind and owner.group_kind == STATEFUL_SET.group_kind
 
 
+def _rank(ref: Ref) -> int:
+    return _HELM_RECORD if revision_named(ref) else _RANKS.get(ref.group_kind, 0)
+
+
 def waves(objects: Sequence[Obj]) -> Iterator[list[int]]:
     """Positions in `objects`, in groups that can be created at once, each after its Namespace, CRD and owners."""
     needs = [
         containers(obj) | {owner.key for owner in meta_of(obj).owners if not outruns(obj, owner)} for obj in objects
     ]
-    ranks, given = [_RANKS.get(ref_of(obj).group_kind, 0) for obj in objects], list(map(provides, objects))
+    ranks, given = [_rank(ref_of(obj)) for obj in objects], list(map(provides, objects))
     providers = Counter(key for keys in given for key in keys)
     lacking = [len(providers.keys() & keys) for keys in needs]
     needed_by: dict[object, list[int]] = defaultdict(list)

@@ -23,6 +23,7 @@ from cleaner.restore.choice import Chosen
 from cleaner.restore.default_account import filled_in, is_blank, is_default_account
 from cleaner.restore.order import containers, defined_kind, provides
 from cleaner.restore.references import abandoned, fix_owners, lost_volume, owned_again, rebind_volume, stands_for
+from cleaner.restore.releases import Releases
 from cleaner.restore.results import Done, written
 from cleaner.restore.undone import is_undone, noted
 from cleaner.store.backup.changed_fields import undone
@@ -45,9 +46,13 @@ class Restorer:
         self._created: set[object] = set()  # As `order.provides` names them, and by their place.
         self._new_uids: dict[str, str] = {}  # The part of `_successors` that this restore created.
         self._terminating_claims: dict[str, Ref] = {}  # By the key of the match that took them.
+        self._releases = Releases(cluster, dry_run=dry_run)
 
     def put_back(self, chosen: Chosen, obj: Obj) -> Done:
         """Raises a CleanerError if the object could not be restored."""
+        return self._releases.put_back(chosen, obj, self._put_back)
+
+    def _put_back(self, chosen: Chosen, obj: Obj) -> Done:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return self._attempt(chosen, obj)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import product
 
-from cleaner.api.catalog import CRD
+from cleaner.api.catalog import CRD, is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Kind, Obj, Ref, ref_of
 from cleaner.kube.cluster import Cluster
@@ -31,7 +31,8 @@ class Rights:
 
     def lacking(self, chosen: Chosen, obj: Obj) -> str | None:
         """Returns the right that is missing, in words. Raises a CleanerError if the server cannot be asked."""
-        ref = chosen.ref
+        if is_release(ref := chosen.ref):
+            return None  # Only its members and records are written.
         group, place = ref.group_kind[0], f" in {ref.namespace}" if ref.namespace else ""
         plural = self._plurals.get(ref.group_kind) or self._cluster.kind(*ref.group_kind).plural
         if not self._may("get", group, plural, ref.namespace, ref.name):

@@ -84,7 +84,7 @@ class _Worker:
         """If the object or what goes with it has changed, it is judged and backed up again before the next attempt."""
         conflicts = changes = 0
         try:
-            self._wait_for_slot()
+            self.wait_for_slot()
             while decision.due:
                 try:
                     return self._action.apply(decision, self)
@@ -118,7 +118,7 @@ class _Worker:
             return Reason("Refused", str(error))
         return Reason("Error", str(as_cleaner_error(error, f"acting on {match.meta.ref}")))
 
-    def _wait_for_slot(self) -> None:
+    def wait_for_slot(self) -> None:
         if not self._rate:
             return
         with self._slots:

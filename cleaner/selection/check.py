@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from cleaner.api.catalog import UnknownKind, built_in
+from cleaner.api.catalog import RELEASE, UnknownKind, built_in
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import FieldPath, Problem
 from cleaner.api.resource_selector import ResourceSelector
+from cleaner.api.selectors import parse_fields
+from cleaner.helm.view import SELECTABLE_FIELDS
 from cleaner.kube.schema import Schema
 from cleaner.kube.source import Source
 from cleaner.selection.expression_check import mistakes
@@ -24,6 +26,8 @@ def errors(cleaner: Cleaner) -> Iterator[Problem]:
     for path, selector in selectors_of(cleaner):
         yield from _expression_errors(path, selector, None)
         yield from script_errors((*path, "evaluate"), selector.evaluate)
+        if (selector.group, selector.kind) == RELEASE.group_kind:
+            yield from _release_errors(path, selector, cleaner)
         if selector.unused:
             from cleaner.selection.unused import unsupported
 
@@ -59,6 +63,14 @@ def script_errors(path: FieldPath, script: str | None, function: str = "evaluate
 
         if message := compile_error(script, function):
             yield Problem(path, message)
+
+
+def _release_errors(path: FieldPath, selector: ResourceSelector, cleaner: Cleaner) -> Iterator[Problem]:
+    if cleaner.spec.transforms:
+        yield Problem((*path, "kind"), "a Release cannot be transformed; select its objects by their own kinds")
+    for term in parse_fields(selector.field_selector) if selector.field_selector else ():
+        if term.key not in SELECTABLE_FIELDS:
+            yield Problem((*path, "fieldSelector"), f"a Release cannot be selected by {term.key}; test it in where")
 
 
 def _metadata_schema(source: Source) -> Schema | None:

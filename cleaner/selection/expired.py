@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
+from cleaner.api.catalog import RELEASE
 from cleaner.api.names import PREFIX
 from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
@@ -50,15 +51,18 @@ def _time_or_minute(text: str) -> datetime:
 
 
 def _label_form(text: str) -> datetime | timedelta:
+    return _label_time(text) if "-" in text else _duration(text)
+
+
+def _label_time(text: str) -> datetime:
     """A label value cannot contain a colon, so a time is written without them."""
-    if "-" not in text:
-        return _duration(text)
     return parse_time(re.sub(r"T(\d\d)(\d\d)(\d\d)Z$", r"T\1:\2:\3Z", text.upper()))
 
 
 _DURATION = "a duration such as 90m or 7d"
 _ONE_UNIT = "digits and one of s, m, h, d, w, such as 7d"
 _TIME = "a time such as 2027-01-31T20:15:00Z, or a date"
+_LABEL_TIME = "a time such as 2027-01-31T201500Z, or a date"
 
 TTL_MARKERS = (
     TtlMarker(f"{PREFIX}/ttl", _duration, _DURATION),
@@ -72,6 +76,17 @@ TTL_MARKERS = (
         "k8s-ttl-controller.twin.sh/ttl", _duration, _DURATION, restarted_by="k8s-ttl-controller.twin.sh/refreshed-at"
     ),
 )
+
+
+def _as_label(marker: TtlMarker) -> TtlMarker:
+    timed = marker.form == _TIME
+    return replace(
+        marker, label=True, read=_label_time if timed else marker.read, form=_LABEL_TIME if timed else marker.form
+    )
+
+
+# Helm can put labels on a release, but no annotations.
+_OF_RELEASES = (*TTL_MARKERS, *(_as_label(marker) for marker in TTL_MARKERS if not marker.label))
 
 
 class _Unreadable(Exception):
@@ -94,7 +109,7 @@ class Expired:
         annotations, labels = metadata.get("annotations") or {}, metadata.get("labels") or {}
         found = [
             (marker, value)
-            for marker in TTL_MARKERS
+            for marker in (_OF_RELEASES if kind is RELEASE else TTL_MARKERS)
             if (value := (labels if marker.label else annotations).get(marker.key)) is not None
         ]
         if not found:

@@ -204,7 +204,15 @@ class Matcher:
         message = plain(verdict.message) if verdict.message and not verdict.error else None
         whole = obj if self._keep_objects else None
         return Match(
-            kind, meta, message, verdict.error, named, whole, doubt=verdict.doubt, as_unused=self.selector.unused
+            kind,
+            meta,
+            message,
+            verdict.error,
+            named,
+            whole,
+            doubt=verdict.doubt,
+            as_unused=self.selector.unused,
+            in_passing=self.selector.kind == "*" or self.selector.expired,
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from cleaner.api.catalog import NAMESPACE, NAMESPACE_KINDS, ApiUnavailable, UnknownKind
+from cleaner.api.catalog import NAMESPACE, NAMESPACE_KINDS, RELEASE, ApiUnavailable, UnknownKind
 from cleaner.api.objects import GroupKind, Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import labels_match, parse_labels
@@ -28,7 +28,7 @@ def kinds_of(selector: ResourceSelector, source: Source) -> list[Kind]:
 
 def selects(word: str, group: str | None, kind: GroupKind) -> bool:
     """Whether a selector with this `kind` and `group` may take in the kind. `group` is None if it is not set."""
-    return group in (None, kind[0]) if word == "*" else (group or "", word) == kind
+    return group in (None, kind[0]) and kind != RELEASE.group_kind if word == "*" else (group or "", word) == kind
 
 
 def misfit(selector: ResourceSelector, kind: Kind) -> str | None:

@@ -3,28 +3,21 @@
 A record holds the release's values too. So one is read at a time, and only the names of known objects are kept from it.
 """
 
-import gzip
-import zlib
 from base64 import b64decode
 from collections import defaultdict
 from functools import cached_property
-from io import BytesIO
 from typing import NamedTuple
 
-import orjson
-
-from cleaner.api.objects import Obj
 from cleaner.api.selectors import parse_labels
+from cleaner.helm.records import Blank, Undecodable, decode
 from cleaner.selection.unused.index import Index
-from cleaner.selection.unused.kinds import CRD, DATA, NAMEABLE, SECRET, Place, built_in_kind, place_of
+from cleaner.selection.unused.kinds import CRD, DATA, NAMEABLE, Place, built_in_kind, place_of
 from cleaner.selection.unused.lookup import Lookup, Unreadable
-from cleaner.selection.unused.paths import each, one
+from cleaner.selection.unused.paths import each
 from cleaner.selection.unused.words import words
 
-MAX_RECORD_BYTES = 32 * 2**20  # Decompressed. The API server stores at most 1 MiB.
 # `helm uninstall --keep-history` leaves only revisions in these two states.
 _LIVE_REVISIONS = parse_labels("owner=helm,status notin (superseded,uninstalled)")
-_UNDECODABLE = (ValueError, TypeError, AttributeError, OSError, EOFError, zlib.error)
 
 
 class _Revision(NamedTuple):
@@ -82,20 +75,17 @@ class Releases:
         """None if it cannot be read. The cause is dropped, since it may quote the record."""
         try:
             obj = self._lister.named(built_in_kind(record.kind), record.namespace, record.name)
-            text = _decompressed(record.kind, obj or {})
-        except Unreadable:
-            return None
-        except _UNDECODABLE:
+            release = decode(obj or {})
+        except Blank:
             # Dumps usually have the values of Secrets blanked.
             return None if self._lister.source.live else _Named(set(), set())
-        if len(text) > MAX_RECORD_BYTES:
+        except (Unreadable, Undecodable):
             return None
         try:
-            release = orjson.loads(text)
             files = each(release, "chart.files") if CRD in self._index.wanted else []
             definitions = [b64decode(f.get("data") or "").decode() for f in files if f["name"].startswith("crds/")]
             return _Named(self._known(each(release, "hooks.manifest")), self._known(definitions))
-        except (KeyError, *_UNDECODABLE):
+        except (KeyError, ValueError, TypeError, AttributeError):
             return None
 
     def _known(self, manifests: list[str]) -> set[str]:
@@ -119,13 +109,3 @@ class Releases:
             except Unreadable as error:
                 failures.append(error)
         return releases, min(failures, key=lambda error: bool(error.read_namespace), default=None)
-
-
-def _decompressed(kind: str, record: Obj) -> bytes:
-    """Helm stores JSON, gzipped and in base64. A Secret adds its own base64. Stops just past the limit."""
-    stored = one(record, "data.release")
-    packed = b64decode(one(record, "stringData.release") or (b64decode(stored) if kind == SECRET else stored))
-    if not packed:
-        raise ValueError("the record is empty")
-    with gzip.open(BytesIO(packed)) as file:
-        return file.read(MAX_RECORD_BYTES + 1)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 
+from cleaner.api.catalog import is_release
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Meta, Obj, ref_of
@@ -262,6 +263,8 @@ class Backups:
             state, copy = decision.state, self._copies[decision.match.key]
             if state == "Deleted" or state == "Transformed":
                 yield replace(copy, state=state)
+            elif is_release(copy.resource) and decision.reason.code in ("Unfinished", "Error"):
+                yield copy  # It is still there, but some of its members may not be.
             # A delete goes back to Pending only after a definite refusal.
             elif state != "Pending" or decision.match.wanted:
                 doubtful.append(copy)

@@ -6,7 +6,7 @@ from base64 import b64encode
 
 import pytest
 
-from cleaner.selection.unused import releases
+from cleaner.helm import records
 from tests.selection.unused.judging import DOUBT, WASTE, entry_of, judged, standing
 from tests.selection.unused.objects import HERE, THERE, container, job, make, secret
 from tests.support.build import crd_manifest, manifest
@@ -38,7 +38,7 @@ def test_the_latest_and_the_deployed_revision_count():
 
 @pytest.mark.parametrize("text", ["{hunter2", naming("other") + " " * 1000])
 def test_a_damaged_or_huge_record_is_doubt_and_is_not_quoted(text, monkeypatch):
-    monkeypatch.setattr(releases, "MAX_RECORD_BYTES", 1000)
+    monkeypatch.setattr(records, "MAX_RECORD_BYTES", 1000)
     entry = entry_of(secret("db"), record(text))
     assert standing(entry) == DOUBT
     assert "hunter2" not in repr(entry)
