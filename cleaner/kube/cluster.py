@@ -23,6 +23,7 @@ from cleaner.kube.errors import ApiError
 from cleaner.kube.paging import ListChanged, is_object, whole_list
 from cleaner.kube.read_ahead import read_ahead
 from cleaner.kube.schema import Schema
+from cleaner.kube.shared_reads import ListKey, Share
 from cleaner.kube.source import Selector
 
 PAGE_SIZE = 500
@@ -44,7 +45,11 @@ class Cluster:
     connection: Connection
     discovery: Discovery
     request_policy: RequestPolicy = field(default_factory=RequestPolicy)
+    share: Share | None = None
     live = True
+
+    def sharing(self, share: Share | None) -> Cluster:
+        return replace(self, share=share)
 
     def as_account(self, namespace: str, name: str) -> Cluster:
         return replace(
@@ -77,6 +82,9 @@ class Cluster:
         return str(name)
 
     def catalog(self) -> Catalog:
+        return self.share.catalog(self._discover) if self.share else self._discover()
+
+    def _discover(self) -> Catalog:
         return self.discovery.catalog()
 
     def kind(self, group: str, kind: str, version: str | None = None) -> Kind:
@@ -105,6 +113,13 @@ class Cluster:
         if fields:
             query["fieldSelector"] = format_fields(fields)
         path, accept = _path(kind, namespace), _METADATA_LIST if metadata_only else JSON
+        pages = self._pages(kind, path, accept, query)
+        if self.share and not cached:
+            selectors = query.get("labelSelector"), query.get("fieldSelector")
+            pages = self.share.pages(ListKey(self.request_policy.impersonate, path, *selectors, metadata_only), pages)
+        yield from pages
+
+    def _pages(self, kind: Kind, path: str, accept: str, query: Obj) -> Iterator[list[Obj]]:
         pages = whole_list(kind, partial(self._page, path, accept, query))
         try:
             # If this list has expired before, read its pages first, since the caller is likely to be slow again.
@@ -135,7 +150,7 @@ class Cluster:
             if error.code != 404:
                 raise
             # Treating any 404 as "absent" could hide a Namespace's markers or a Report's history.
-            if error.says_absent(name) or not self.catalog().get(*kind.group_kind, kind.version):
+            if error.says_absent(name) or not self._discover().get(*kind.group_kind, kind.version):
                 return None
             raise ApiError(503, f"cannot read {kind} {name}, though the kind is served: {error}") from None
 

@@ -26,10 +26,10 @@ class Packed:
         return (orjson.loads(zlib.decompress(page)) for page in self.pages)
 
 
-def read_ahead(pages: Iterator[list[Obj]]) -> Packed:
+def read_ahead(pages: Iterator[list[Obj]], most_bytes: int | None = None) -> Packed:
     packed, size = [], 0
     for page in pages:
         packed.append(zlib.compress(orjson.dumps(page), 1))
-        if (size := size + len(packed[-1])) > MOST_BYTES:
+        if (size := size + len(packed[-1])) > (most_bytes or MOST_BYTES):
             return Packed(packed, complete=False)
     return Packed(packed, complete=True)

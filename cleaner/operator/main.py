@@ -11,6 +11,7 @@ from functools import partial
 from cleaner.api.errors import CleanerError
 from cleaner.api.selectors import Requirement
 from cleaner.kube.cluster import Cluster
+from cleaner.kube.shared_reads import SharedReads
 from cleaner.operator.election import PATIENCE, Election
 from cleaner.operator.endpoints import Address, serve_endpoints
 from cleaner.operator.history_keeper import HistoryKeeper
@@ -49,7 +50,9 @@ class Operator:
         self._stopping = threading.Event()
         self._signalled = False
         load = load_with_report_notification if settings.require_report_notification else load_cleaner
-        self._runner = Runner(cluster, settings.namespace, load, restrictions=settings.restrictions)
+        self._runner = Runner(
+            cluster, settings.namespace, load, restrictions=settings.restrictions, shared=SharedReads()
+        )
         self.election = Election(cluster, settings.namespace, settings.selector)
         self.metrics = Metrics(lambda: self.election.leading)
         self.metrics.registry.register(PauseGauge(cluster, settings.namespace, lambda: self.election.leading))

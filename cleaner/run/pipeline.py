@@ -18,6 +18,7 @@ from cleaner.run.permit import WritePermit
 from cleaner.run.recording import Recorder
 from cleaner.run.restrictions import Restrictions
 from cleaner.run.resume import resume
+from cleaner.run.sharing import Sharing
 from cleaner.run.workers import act
 from cleaner.store.backup import Backups
 from cleaner.store.reports import ReportStore
@@ -38,8 +39,11 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
     previous = reports.load()
     permit.unconfirmed = why_unconfirmed(context.trigger.run_now, context.cleaner, previous)
     warnings = [*reports.warnings, *check_before_run(context.cleaner, context.operator_client)]
-    selection = select(context)
-    plan = decide(context, merge(context, previous, selection))
+    sharing = Sharing(context)
+    with sharing.selecting():
+        selection = select(context)
+    with sharing.deciding(selection):
+        plan = decide(context, merge(context, previous, selection))
     plan = resume(context, plan, previous)
     del previous  # It can be as large as the new Report.
 
@@ -50,13 +54,15 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
         plan = permit.applied_to(plan)
         plan = plan.after(backups.store(plan.due, context.progress))
     dates = Dates(context, selection, recent)
-    shown = dates.given_to(plan)
+    with sharing.dating():
+        shown = dates.given_to(plan)
     _save(context, reports, shown)
 
     if context.acts and plan.due:
         if unrecorded := recorder.begin(plan):
             permit.stop(unrecorded)
-        plan = plan.after(act(context, plan, selection, permit, backups))
+        with sharing.acting():
+            plan = plan.after(act(context, plan, selection, permit, backups))
         plan = plan.after(with_owners(context.cleaner.spec, plan.decisions))
         recorder.end(plan, RECORDING_PATIENCE)
         shown = dates.given_to(plan)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -13,6 +14,7 @@ from cleaner.api.parsing import parse_status
 from cleaner.api.times import format_time, utc_now
 from cleaner.forecast.recent import Recent
 from cleaner.kube.cluster import Cluster
+from cleaner.kube.shared_reads import SharedReads
 from cleaner.plan.context import RunContext
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.trigger import Trigger
@@ -22,6 +24,7 @@ from cleaner.run import pipeline
 from cleaner.run.lock import RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.restrictions import Restrictions
+from cleaner.run.sharing import share_for
 from cleaner.validation import load_cleaner
 
 
@@ -35,6 +38,8 @@ class Runner:
     progress: Progress = quietly
     restrictions: Restrictions = field(default_factory=Restrictions)
     recent: Recent = field(default_factory=Recent)  # A copy made by `replace` shares it.
+    # For the operator, whose runs all use `cluster`'s credentials.
+    shared: SharedReads | None = None
 
     def admit(self, manifest: Obj) -> Cleaner:
         """Raises BadInput if the Cleaner cannot run until it is edited."""
@@ -64,7 +69,7 @@ class Runner:
             context = RunContext(
                 cleaner,
                 action,
-                self.cluster,
+                self.cluster.sharing(share_for(self.shared, cleaner, trigger) if self.shared else None),
                 now,
                 trigger,
                 home,
@@ -74,7 +79,7 @@ class Runner:
                 clock=self.clock,
             )
             notes = run_window_warnings(cleaner, now, scan=not context.acts)
-            with context:
+            with context, self.shared.run() if self.shared else nullcontext():
                 outcome = pipeline.run(context, lock, self.restrictions, self.recent)
             outcome = replace(outcome, warnings=[*outcome.warnings, *notes])
         except Exception as error:

@@ -11,6 +11,7 @@ from functools import partial
 
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
+from cleaner.kube.shared_reads import borrowed_since
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.stopped import Stopped
@@ -67,7 +68,10 @@ class Recheck:
         return Reason("MayBeInUse", fresh[0].doubt) if fresh[0].doubt else None
 
     def _drop_old_users(self) -> None:
-        if time.monotonic() - self._users_read_at >= max(USERS_FRESH_FOR, USERS_FRESH_FACTOR * self._users_took):
+        # Lists from other runs were not read in the order that makes an object older than the reading of its users.
+        borrowed = not self._users_renewed and borrowed_since(self._reading.operator_client)
+        age = time.monotonic() - self._users_read_at
+        if borrowed or age >= max(USERS_FRESH_FOR, USERS_FRESH_FACTOR * self._users_took):
             self._reading.users.clear()
             self._users_read_at, self._users_took, self._users_renewed = time.monotonic(), 0.0, True
 

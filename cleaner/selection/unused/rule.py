@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from cleaner.api.objects import TOO_DEEP, Kind, Obj, meta_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
+from cleaner.api.times import server_time
+from cleaner.kube.shared_reads import borrowed_since, unshared
 from cleaner.policy.markers import Markers, lifts_doubt
 from cleaner.selection.rule import NO, Reading, Verdict
 from cleaner.selection.unused import config_words, custom, ubiquity
@@ -59,6 +61,7 @@ class _Pass:
     def __init__(self, reading: Reading, number: int) -> None:
         self.number, self._warnings, self._namespace = number, reading.warnings, reading.namespace
         spec, source = reading.cleaner.spec, reading.operator_client
+        self._source = source = source if number == 1 else unshared(source)
         selected = frozenset(one.kind for one in spec.resource_policy_set.resource_selectors if one.unused)
         self._lookup = Lookup(Lister(source, reading.namespace), source.catalog())
         self._index = build_index(self._lookup.lister, self._lookup.catalog, selected)
@@ -78,7 +81,11 @@ class _Pass:
 
     def missed_change(self, kind: Kind, obj: Obj) -> bool:
         _, version = self._index.census.versions[place_of(kind, obj)]
-        return bool(version != obj["metadata"].get("resourceVersion"))
+        if version != obj["metadata"].get("resourceVersion"):
+            return True
+        # Another run may have listed the users before this object existed.
+        since, created = borrowed_since(self._source), server_time(obj["metadata"].get("creationTimestamp"))
+        return bool(since and created and created >= since)
 
     def verdict(self, kind: Kind, obj: Obj) -> Verdict:
         place = place_of(kind, obj)
