@@ -32,6 +32,10 @@ GRAPHS = [
     Panel("Runs", _rise("runs", "result"), "{{result}}"),
     Panel("Deleted", _rise("deleted_resources", "resource_type"), "{{resource_type}}"),
     Panel("Transformed", _rise("updated_resources", "resource_type"), "{{resource_type}}"),
+    Panel("CPU freed", _rise("freed_cpu_cores", "cleaner_instance"), "{{cleaner_instance}}"),
+    Panel("Memory freed", _rise("freed_memory_bytes", "cleaner_instance"), "{{cleaner_instance}}", "bytes"),
+    Panel("Storage freed", _rise("freed_storage_bytes", "cleaner_instance"), "{{cleaner_instance}}", "bytes"),
+    Panel("History in etcd", "max(k8s_cleaner_history_bytes)", "used", "bytes"),
     Panel("Failed and Unknown", _rise("error_resources", "cleaner_instance"), "{{cleaner_instance}}"),
     Panel("Slowest runs", f"topk(10, k8s_cleaner_last_run_duration_seconds{_CHOSEN})", "{{cleaner_instance}}", "s"),
     Panel(

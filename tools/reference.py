@@ -22,7 +22,7 @@ def field_reference() -> str:
     lines = [
         "# Fields",
         "",
-        "Both resources are cluster-scoped, in `apps.projectsveltos.io/v1alpha1`. `kubectl explain cleaner.spec` shows",
+        "The resources are cluster-scoped, in `apps.projectsveltos.io/v1alpha1`. `kubectl explain cleaner.spec` shows",
         "the same text. For completion in an editor, point it at [cleaner.schema.json](cleaner.schema.json):",
         "",
         "    # yaml-language-server: $schema=path/to/docs/cleaner.schema.json",

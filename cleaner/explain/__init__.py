@@ -22,7 +22,8 @@ from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.explain.answer import Explanation, Standing
 from cleaner.explain.conclusion import conclude
-from cleaner.explain.gone import explain_gone, target
+from cleaner.explain.gone import explain_gone
+from cleaner.explain.recorded import once_served, past_of
 from cleaner.explain.standing import Inquiry
 from cleaner.forecast.cleaners import Question, compares_matches, forecast, reads_users
 from cleaner.forecast.entrant import Reports
@@ -35,6 +36,7 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.policy.markers import Markers
 from cleaner.selection.scope import selects
+from cleaner.store.history.items import target
 
 MOST_ANCESTORS = 50
 _LAST = ("NoMatch", "Invalid")
@@ -70,9 +72,12 @@ def explain(
         found.notes.insert(0, f"this is from the last Reports alone, since the object cannot be read: {error}")
         if not found.cleaners:
             found.outlook, found.answer = "Uncertain", f"{ref} cannot be read, and is in no Report."
+            found.traces = [trace for trace, _ in reversed(past_of(cluster, ref, now).traces)]
+            if last := next((trace for trace in found.traces if trace.deleted), None):
+                found.answer += f" Cleaner {last.cleaner} deleted an object of this name."
     else:
         if obj is None:
-            return explain_gone(cluster, ref, cleaners, reports)
+            return explain_gone(cluster, ref, cleaners, reports, now)
         standings = [inquiry.standing(listed, kind, obj)[0] for listed in selecting]
         about = [ref_of(obj), *_namespace_of(kind, ref)]
         standings += _through_ancestors(cluster, inquiry, cleaners, kind, obj, notes, about)
@@ -87,10 +92,20 @@ def explain(
             finalizers = ", ".join(obj["metadata"].get("finalizers") or ())
             found.outlook, found.delete_after = "Going", None
             found.answer = f"{ref} is already being deleted{f', and waits for {finalizers}' * bool(finalizers)}."
-            found.traces = explain_gone(cluster, found.resource, cleaners, reports).traces
+            found.traces = explain_gone(cluster, found.resource, cleaners, reports, now).traces
             return found
     found.commands = _saving_commands(ref, found.cleaners)
     return found
+
+
+def explain_unserved(
+    cluster: Cluster, word: str, namespace: str | None, name: str, now: datetime
+) -> Explanation | None:
+    """For a kind that the cluster does not serve, since its CRD may have been deleted. None if it has no record."""
+    if (ref := once_served(cluster, word, namespace, name, now)) is None:
+        return None
+    lineup = Lineup.of_cluster(cluster, None)
+    return explain_gone(cluster, ref, list(lineup.cleaners.values()), lineup.report, now)
 
 
 def _concerned(cleaners: list[Listed], refs: list[Ref]) -> list[Listed]:

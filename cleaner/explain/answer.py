@@ -64,13 +64,21 @@ class Standing(Recorded):
 
 
 class Trace(Recorded):
-    """What a Report or a backup says of an object that is gone."""
+    """What the history, a Report or a backup says of an object that is gone."""
 
     cleaner: str
     time: Time | None = None
     deleted: bool
     words: str
     restore: str | None = None  # The command.
+    # Whether the Cleaner is still there, and names the place of the backup.
+    installed: bool = Field(default=True, exclude=True)
+    # Only the history gives these.
+    action: str | None = None
+    uncertain: bool | None = None
+    goes_with: Ref | None = None
+    actor: str | None = None
+    approved_by: str | None = None
 
 
 class Explanation(Recorded):

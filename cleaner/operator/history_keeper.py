@@ -22,6 +22,14 @@ EVERY = 60.0
 _POLL = 1.0
 # A round lists every chunk, so the pause after it is this many times as long as it took.
 _REST = 20
+_FAMILIES: dict[str, tuple[Callable[[str, str, float | None], Metric], str]] = {
+    "up": (GaugeMetricFamily, "1 if the history can be read and kept within its limits, else 0."),
+    "records": (GaugeMetricFamily, "Records in the history."),
+    "bytes": (GaugeMetricFamily, "What the history takes in etcd."),
+    "max_bytes": (GaugeMetricFamily, "The most that the history may take in etcd."),
+    "archive_failing": (GaugeMetricFamily, "1 while records cannot be written to the archive, else 0."),
+    "dropped_records": (CounterMetricFamily, "Records that were dropped early, since the history was full."),
+}
 log = logging.getLogger(__name__)
 
 
@@ -60,14 +68,12 @@ class HistoryKeeper(Collector):
         self._logged = warnings
 
     def collect(self) -> Iterator[Metric]:
-        name, last = f"{PREFIX}history", self._last
-        if not self._leading() or self._working is None:
-            return
-        yield GaugeMetricFamily(f"{name}_up", "1 if the history could be read and kept, else 0.", self._working)
-        if last is None:
-            return
-        yield GaugeMetricFamily(f"{name}_records", "Records in the history.", last.records)
-        yield GaugeMetricFamily(f"{name}_bytes", "What the history takes in etcd.", last.size)
-        yield GaugeMetricFamily(f"{name}_max_bytes", "The most that it may take.", last.ledger.limits.max_bytes)
-        yield GaugeMetricFamily(f"{name}_archive_failing", "1 while records cannot be archived.", last.archive_failed)
-        yield CounterMetricFamily(f"{name}_dropped_records", "Records dropped early, for size.", last.ledger.dropped)
+        """A standby gives no values, so that sums over replicas are right."""
+        values: dict[str, float] = {}
+        if self._leading() and self._working is not None:
+            values["up"] = self._working
+        if values and (last := self._last):
+            values |= {"records": last.records, "bytes": last.size, "max_bytes": last.ledger.limits.max_bytes}
+            values |= {"archive_failing": last.archive_failed, "dropped_records": last.ledger.dropped}
+        for name, (family, text) in _FAMILIES.items():
+            yield family(f"{PREFIX}history_{name}", text, values.get(name))

@@ -9,6 +9,7 @@ from cleaner.api.objects import Obj
 from cleaner.kube.source import Source
 from cleaner.policy.decision import Decision
 from cleaner.policy.freed import HOLDING_KINDS, Freed, held_by
+from cleaner.policy.placeholders import facts_of
 from cleaner.store.history.evidence import read_named
 
 READS_AT_ONCE = 4
@@ -25,7 +26,7 @@ def holdings(
         for meta in (itself.meta, *decision.fallout.taken) if removes else decision.fallout.taken:
             if meta.ref.kind not in HOLDING_KINDS or meta.ref.api_version != "v1":
                 continue
-            if meta is itself.meta and itself.obj:
+            if meta is itself.meta and itself.obj and not facts_of(itself.obj):
                 held[itself.key] = held_by(itself.obj)
             else:
                 wanted[meta.ref.kind, meta.ref.namespace].add(meta.ref.name)

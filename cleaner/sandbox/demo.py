@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -65,6 +66,10 @@ class Demo(ExitStack):
         self._kubectl("get", "deployments", "-n", "previews")
         self._kubectl("get", "cleaners")
         self._kubectl("get", "reports", NAME)
+
+        _heading("What went is on record, with the command that brings it back")
+        print("$ cleaner history", flush=True)
+        subprocess.run([*_COMMAND, "history", "--kubeconfig", str(self.plane.kubeconfig)], check=False)
 
     def stay_up(self) -> None:
         (port,) = free_ports(1)

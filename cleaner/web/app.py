@@ -17,6 +17,7 @@ from cleaner.web.background import TimeLimit, TookTooLong
 from cleaner.web.backups import backups, restores
 from cleaner.web.changes import changes
 from cleaner.web.health import health
+from cleaner.web.history import history
 from cleaner.web.keeps import keeps
 from cleaner.web.pages import pages
 from cleaner.web.readings import Readings
@@ -80,7 +81,7 @@ def create_app(cluster: Cluster, settings: Settings) -> Flask:
     app.extensions["readings"] = Readings()
     Guard(app, settings)
     app.add_url_rule("/healthz", "healthz", lambda: ("ok\n", {"Content-Type": "text/plain"}))
-    for blueprint in (pages, changes, keeps, backups, restores):
+    for blueprint in (pages, history, changes, keeps, backups, restores):
         app.register_blueprint(blueprint)
     app.register_error_handler(HTTPException, _refused)
     app.register_error_handler(TookTooLong, _gave_up)

@@ -12,11 +12,11 @@ from flask.typing import ResponseReturnValue
 from cleaner.api.errors import BadInput
 from cleaner.api.objects import Ref
 from cleaner.api.times import format_time, parse_time
-from cleaner.explain.gone import target
 from cleaner.installed import Listed
 from cleaner.policy.key import CleanerKey
 from cleaner.restore import BackedUpRun, History, Restoration
 from cleaner.restore.results import CODES, headline, protected_until, the_rest
+from cleaner.store.history.items import target
 from cleaner.web.listing import PAGE_SIZE, Query
 from cleaner.web.naming import named_object
 from cleaner.web.store import store

@@ -6,11 +6,12 @@ from dataclasses import replace
 from flask import Blueprint, current_app, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from cleaner.api.catalog import SECRET
+from cleaner.api.catalog import SECRET, UnknownKind
 from cleaner.api.documents import to_yaml
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import REDACTED, Obj
-from cleaner.explain import explain
+from cleaner.explain import explain, explain_unserved
+from cleaner.explain.answer import Explanation
 from cleaner.installed import Listed
 from cleaner.marking import OUR_MARKERS
 from cleaner.web.caveats import caveats
@@ -64,6 +65,8 @@ def explanation() -> ResponseReturnValue:
     try:
         named = named_object()
     except BadInput as error:
+        if isinstance(error, UnknownKind) and (gone := _of_unserved_kind()):
+            return render_template("explain.html", found=gone, markers=[])
         return render_template("ask.html", problem=str(error)), 400
     found = explain(
         store().reader,
@@ -74,6 +77,11 @@ def explanation() -> ResponseReturnValue:
         vetted_only=True,
     )
     return render_template("explain.html", found=found, markers=_removable_markers())
+
+
+def _of_unserved_kind() -> Explanation | None:
+    kind, group, namespace, name = (request.args.get(key, "").strip() for key in ("kind", "group", "namespace", "name"))
+    return explain_unserved(store().reader, f"{kind}.{group}" if group else kind, namespace, name, g.now)
 
 
 def _removable_markers() -> list[str]:

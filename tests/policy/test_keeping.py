@@ -111,6 +111,7 @@ def test_a_system_namespace_must_be_named(namespace):
     [
         manifest("Cleaner", "x", names.API_VERSION),
         manifest("Report", "x", names.API_VERSION),
+        manifest("CustomResourceDefinition", f"historychunks.{names.GROUP}", "apiextensions.k8s.io/v1"),
         manifest("CustomResourceDefinition", f"reports.{names.GROUP}", "apiextensions.k8s.io/v1"),
     ],
     ids=lambda obj: obj["kind"],

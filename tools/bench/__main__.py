@@ -3,10 +3,13 @@
 import sys
 
 from tools.bench.commands import delete, forecast, scan, start, unused
+from tools.bench.history import history
 from tools.bench.memory import memory
 from tools.bench.soak import soak
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (delete, scan, forecast, unused, memory, start, soak)}
+BENCHMARKS = {
+    benchmark.__name__: benchmark for benchmark in (delete, scan, forecast, unused, history, memory, start, soak)
+}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"there is no benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")

@@ -27,14 +27,21 @@ def command(
     context: options.Context = None,
 ) -> None:
     """Say whether an object will be deleted: by which Cleaner, when, and what holds it back."""
+    from cleaner.api.catalog import UnknownKind, split_target
     from cleaner.api.times import utc_now
     from cleaner.cli.show import print_data
-    from cleaner.explain import explain
+    from cleaner.explain import explain, explain_unserved
 
     terminal.log_to_terminal(False)
     cluster = options.connect(kubeconfig, context)
-    kind, namespace, name = options.locate(cluster, target, namespace)
-    found = explain(cluster, kind, namespace, name, utc_now(), operator_namespace=operator_namespace)
+    try:
+        named = options.locate(cluster, target, namespace)
+    except UnknownKind:
+        (word, name), namespace = split_target(target), namespace or cluster.connection.credentials.namespace
+        if (found := explain_unserved(cluster, word, namespace, name, utc_now())) is None:
+            raise
+    else:
+        found = explain(cluster, *named, utc_now(), operator_namespace=operator_namespace)
     if output == options.Format.table:
         print(*(plain(line, terminal.LONGEST_LINE) for line in _lines(found, everything)), sep="\n")
     else:
@@ -63,7 +70,9 @@ def _lines(found: Explanation, everything: bool) -> Iterator[str]:
         names = ", ".join(standing.cleaner for standing in folded)
         yield from ("", f"These Cleaners do not match it, or do not run; --all says why: {names}")
     for trace in found.traces:
-        when = f", run of {format_time(trace.time)}" if trace.time else ""
+        when = (
+            f", {'restore' if trace.action == 'Restore' else 'run'} of {format_time(trace.time)}" if trace.time else ""
+        )
         yield from ("", f"Cleaner {trace.cleaner}{when}: {trace.words}")
         if trace.restore:
             yield f"  To restore it: {trace.restore}"

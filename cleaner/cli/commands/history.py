@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from cleaner.api.errors import BadInput
 from cleaner.cli import options, terminal
 
 
@@ -36,20 +35,16 @@ def command(
     from cleaner.api.times import utc_now
     from cleaner.cli import records
     from cleaner.cli.show import print_data
-    from cleaner.policy.key import CleanerKey
     from cleaner.store.history.backup_links import BackupLinks
-    from cleaner.store.history.search import Query, Target, parse_since, search
+    from cleaner.store.history.search import Query, Target, parse_cleaner, parse_since, search
     from cleaner.store.history.totals import Totals
 
     options.check_namespace(namespace)
-    if cleaner is not None and not cleaner.strip():
-        raise BadInput("--cleaner is blank; name one, or leave it out")
-    now = utc_now()
+    now, key = utc_now(), None if cleaner is None else parse_cleaner(cleaner)
     start = None if since is None else parse_since(since, now)
-    cluster, key = options.connect(kubeconfig, context), CleanerKey.named(cleaner) if cleaner else None
-    found = search(
-        cluster, Query(key, namespace, start, None if target is None else Target.parse(cluster, target)), now
-    )
+    cluster = options.connect(kubeconfig, context)
+    named = None if target is None else Target.parse(cluster, target)
+    found = search(cluster, Query(key, namespace, start, named), now)
     links, totals = BackupLinks(cluster), Totals(namespace)
     for record in found.records:
         totals.add(record)

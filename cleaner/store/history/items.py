@@ -19,6 +19,11 @@ class Record(NamedTuple):
         return as_ref(self.fields["resource"])
 
     @property
+    def objects(self) -> list[Obj]:
+        """The record's own object, and those that went with it."""
+        return [self.fields["resource"], *self.fields.get("goesWith", ())]
+
+    @property
     def action(self) -> str:
         return str(self.fields["action"])
 

@@ -1,5 +1,6 @@
 """Finds records, for `cleaner history`, the dashboard and `explain`. It writes nothing."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ from cleaner.store.history.ledger import read_ledger
 from cleaner.store.history.records import FORMAT, Damaged, group_kind, home_of, records_of
 from cleaner.store.history.recovery import Recovery
 
+_CLEANER = re.compile(r"([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?/)?[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
+
 
 @dataclass(frozen=True)
 class Target:
@@ -42,7 +45,8 @@ class Target:
         if stored["name"] != self.name:
             return False
         (group, kind), (word, _, its_group) = group_kind(stored), self.word.partition(".")
-        return (group, kind) == self.served or (word in (kind.lower(), f"{kind.lower()}s") and its_group in ("", group))
+        kind_names = (name := kind.lower(), f"{name}s", f"{name}es", f"{name.removesuffix('y')}ies")
+        return (group, kind) == self.served or (word in kind_names and its_group in ("", group))
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Query:
 
     def fits(self, record: Record) -> bool:
         fields, namespace, target = record.fields, self.namespace, self.target
-        refs = [fields["resource"], *fields.get("goesWith", ())]
+        refs = record.objects
         if target:
             if not any(target.means(ref) and (not namespace or home_of(ref) in ("", namespace)) for ref in refs):
                 return False
@@ -75,6 +79,14 @@ class Query:
 class Found:
     records: list[Record] = field(default_factory=list)  # Oldest first.
     warnings: list[str] = field(default_factory=list)  # Why records may be missing.
+
+
+def parse_cleaner(text: str) -> CleanerKey:
+    """The name goes into a label selector, which must not be given other meanings."""
+    if not _CLEANER.fullmatch(text):
+        raise BadInput(f"cleaner: {text!r} is not a Cleaner's name; use lower-case letters, digits, '-' and '.'")
+    namespace, _, name = text.rpartition("/")
+    return CleanerKey(namespace or None, name)
 
 
 def parse_since(text: str, now: datetime) -> datetime:

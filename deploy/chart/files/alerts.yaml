@@ -45,3 +45,19 @@ groups:
         annotations:
           summary: Over a tenth of the cleaner operator's requests to the API server fail.
           description: The server is overloaded or out of reach, or refuses the operator's credentials.
+      - alert: CleanerHistoryFull
+        expr: sum by (job) (increase(k8s_cleaner_history_dropped_records_total{job="cleaner"}[6h])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The history is full, so records are dropped before their time.
+          description: Raise the operator's --history-max-size, or lower its --history-retention.
+      - alert: CleanerHistoryFailing
+        expr: >-
+          max by (job) (k8s_cleaner_history_up{job="cleaner"}) == 0
+          or max by (job) (k8s_cleaner_history_archive_failing{job="cleaner"}) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The history cannot be kept, or cannot be archived.
+          description: The operator's log says why. Its CRD may be missing, or the archive out of reach.
