@@ -6,11 +6,14 @@ approval, a resume or a missed run, its entries are played again with their hist
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
-from cleaner.api.objects import Kind, Meta, Ref
+from cleaner.api.catalog import RELEASE, is_release
+from cleaner.api.errors import CleanerError
+from cleaner.api.objects import Kind, Meta, Ref, meta_of
 from cleaner.api.report import Entry, Report
 from cleaner.forecast.cast import Cast, LaterContext
 from cleaner.forecast.entrant import Entrant, failure
@@ -124,11 +127,20 @@ class _Recited:
         known = world.ties.survey.objects if world.ties else {}
         roots = [entry for entry in entries if entry.resource.key in known and not entry.goes_with]
         matches = [replace(_match(entry), meta=known[entry.resource.key], namespace_named=True) for entry in roots]
+        matches += (match for entry in entries if is_release(entry.resource) for match in self._release(entry))
         if not matches:
             return {}
         guard = world.guard(replace(self._context, now=run).keeping, [match.meta for match in matches], {})
         acted = [Decision(Candidate(match), DUE, guard.fallout(match)) for match in matches]
         return taken_along(self._context.cleaner.spec, acted, world.doomed)
+
+    def _release(self, entry: Entry) -> list[Match]:
+        """No survey has a Release."""
+        with suppress(CleanerError):
+            found = self._context.world.source.get(RELEASE, entry.resource.namespace, entry.resource.name)
+            if found and not entry.goes_with and (meta := meta_of(found)).ref == entry.resource:
+                return [Match(RELEASE, meta, namespace_named=True)]
+        return []
 
 
 def _own_hold(entry: Entry) -> Hold | None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from itertools import islice
 
-from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE_KINDS, VOLUME
+from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE_KINDS, RELEASE, VOLUME, is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Meta, Obj
 from cleaner.api.windows import FOREVER
@@ -63,6 +63,8 @@ class Rivals:
         for entry in report.entries if report else ():
             if (time := entry.delete_after) and not entry.deleted_by:
                 dates[entry.resource.key] = time
+                if is_release(entry.resource):
+                    dates[_release_key(entry.resource.namespace, entry.resource.name)] = time
                 if entry.resource.group_kind in _BY_KIND:
                     dates[entry.resource.kind] = min(time, dates.get(entry.resource.kind, time))
         return dates
@@ -85,10 +87,18 @@ def _above(metas: Sequence[Meta], world: World) -> tuple[set[GroupKind], set[str
             keys.add(owner.key)
             kinds.add(owner.group_kind)
             queue += [found] if (found := world.surveyed.get(owner.key)) else []
+    releases = {meta.release for meta in queue if meta.release}
+    keys.update(_release_key(*release) for release in releases)
+    kinds.update([RELEASE.group_kind] if releases else ())
     homes = (world.namespaces.known.get(name) for name in {meta.ref.namespace for meta in metas} if name)
     keys.update(home.ref.key for home in homes if isinstance(home, Meta))
     holders = [CLAIM] * (VOLUME.group_kind in kinds) + [CRD] * any("." in group for group, _ in kinds)
     return kinds.union(NAMESPACE_KINDS, (kind.group_kind for kind in holders)), keys | {kind.kind for kind in holders}
+
+
+def _release_key(namespace: str | None, name: str) -> str:
+    """A member knows its release only by name."""
+    return f"{RELEASE.kind} {namespace}/{name}"
 
 
 def _other(manifest: Obj) -> Other | None:

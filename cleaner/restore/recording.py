@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from cleaner.actions.fresh import RESTORED_FROM, UNDONE
+from cleaner.api.catalog import is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.times import format_time
+from cleaner.helm.records import revision_named
 from cleaner.kube.cluster import Cluster
 from cleaner.policy.key import CleanerKey
 from cleaner.restore.choice import Chosen
@@ -55,6 +57,10 @@ class RestoreRecorder:
 
 def _intent(chosen: Chosen) -> Obj:
     annotation, value = (UNDONE, chosen.tag) if chosen.transformed else (RESTORED_FROM, chosen.ref.key)
+    if is_release(chosen.ref):  # It shows the annotations of its latest record.
+        parts = (copy for copy in chosen.run.copies if chosen.ref.key in copy.goes_with)
+        records = ((found, copy.key) for copy in parts if (found := revision_named(copy.resource)))
+        value = max((pair for pair in records if pair[0].release == chosen.ref.name), default=(None, value))[1]
     return {
         "action": "Restore",
         "resource": stored_ref(chosen.ref),

@@ -14,10 +14,11 @@ from cleaner.policy.aftermath import taken_along
 from cleaner.policy.decision import Decision
 from cleaner.policy.freed import Freed
 from cleaner.store.history.evidence import last_write
-from cleaner.store.history.records import MOST_NAMED, stored_ref
+from cleaner.store.history.records import MOST_NAMED, stored_ref, unfinished
 
 # What the object underwent. A Transform can end in a deletion.
 ACTIONS = {"Deleted": "Delete", "ReplaceLost": "Delete", "Transformed": "Transform", "Replaced": "Transform"}
+ACTIONS["Unfinished"] = "Delete"  # Of a Helm release, the parts that went.
 
 
 def records(spec: CleanerSpec, acted: Sequence[Decision], held: Mapping[str, Freed]) -> list[Obj]:
@@ -71,7 +72,7 @@ def _record(decision: Decision, action: str, taken: Sequence[Ref], held: Mapping
                 freed[ref.namespace or ""].append(held[ref.key])
         if freed:
             record["freedIn"] = {namespace: list(Freed.total(parts)) for namespace, parts in freed.items()}
-    return record
+    return unfinished(record) if reason.code == "Unfinished" and taken else record
 
 
 def _sets_a_field(before: Any, after: Any) -> bool:

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from cleaner.api.catalog import UnknownKind, split_target
+from cleaner.api.catalog import RELEASE, SECRET, UnknownKind, split_target
 from cleaner.api.documents import Document, read_documents
 from cleaner.api.errors import BadInput, FieldPath, Problem, did_you_mean
 from cleaner.api.objects import Kind, Obj, Ref, ref_of
 from cleaner.api.times import parse_time
 from cleaner.kube.manifests import MAX_BYTES, Manifests, objects_in
+from cleaner.kube.source import objects
 from cleaner.testing.model import CleanerTest, Expectation, parse_test
 
 
@@ -102,6 +103,11 @@ def _subjects(manifests: Manifests, found: list[tuple[Obj, Document]], namespace
         if twin := subjects.get(ref.key):
             raise BadInput(f"{location} metadata.uid: {twin.ref} has this UID too; give each its own, or none")
         subjects[ref.key], places[ref.place] = Subject(ref, kind, obj, location), location
+    for release in (obj for obj in objects(manifests, RELEASE) if ref_of(obj).place not in places):
+        ref = ref_of(release)
+        record = f"sh.helm.release.v1.{ref.name}.v{release['status']['revision']}"
+        location = places.get((*SECRET.group_kind, ref.namespace, record), found[0][1].locate())
+        subjects[ref.key] = Subject(ref, RELEASE, release, location)
     return subjects
 
 

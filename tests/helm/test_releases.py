@@ -4,10 +4,13 @@ import gzip
 from datetime import timedelta
 
 import pytest
+from typer.testing import CliRunner
 
 from cleaner.api.catalog import RELEASE
+from cleaner.api.documents import to_yaml
 from cleaner.api.errors import InvalidCleaner
-from cleaner.api.names import KEEP, LAST_DEPLOYED, PREFIX
+from cleaner.api.names import API_VERSION, KEEP, LAST_DEPLOYED, PREFIX
+from cleaner.cli.app import build_app
 from cleaner.helm.inventory import read_inventory
 from cleaner.helm.records import MAX_RECORD_BYTES
 from cleaner.kube.manifests import Manifests
@@ -146,3 +149,17 @@ def test_record_is_held_unless_it_is_asked_for_as_a_secret():
 def test_what_a_release_does_not_support_is_refused(selector, spec, words):
     with pytest.raises(InvalidCleaner, match=words):
         load_cleaner(cleaner_manifest(RELEASES | selector, **spec))
+
+
+def test_cleaner_test_names_the_release_of_its_records(tmp_path):
+    (tmp_path / "cleaner.yaml").write_text(to_yaml([cleaner_manifest(RELEASES, schedule="@daily")]))
+    along = {"namespace": "shop", "goesAt": "2027-03-03T00:00:00Z"}
+    expect = [
+        along | {"object": name, "goesWith": "release/web"} for name in ("cm/web", "secret/sh.helm.release.v1.web.v1")
+    ]
+    test = {"apiVersion": API_VERSION, "kind": "CleanerTest", "cleaners": ["cleaner.yaml"], "now": NOW.isoformat()}
+    test |= {"objects": installed(member())}
+    for release, status in (([along | {"object": "release/web"}], 0), ([], 1)):
+        (tmp_path / "web.test.yaml").write_text(to_yaml([test | {"expect": expect + release}]))
+        done = CliRunner().invoke(build_app("test"), ["test", str(tmp_path / "web.test.yaml")], catch_exceptions=False)
+        assert done.exit_code == status, done.output

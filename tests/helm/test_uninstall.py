@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cleaner import marking
-from cleaner.api.catalog import RELEASE
+from cleaner.api.catalog import CLEANER, RELEASE
 from cleaner.api.names import KEEP, PREFIX
 from cleaner.cli.app import build_app
 from cleaner.explain import explain
@@ -15,7 +15,8 @@ from cleaner.restore import restore
 from cleaner.sandbox.processes import wait_for
 from cleaner.web.app import create_app
 from cleaner.web.settings import Settings
-from tests.support.build import by_name, manifest, pod_spec
+from tests.support.build import by_name, crd_manifest, manifest, pod_spec
+from tests.support.history import items as history
 from tests.support.proxy import Proxy, reply
 from tests.support.releases import RELEASES, owned, record
 from tests.support.workloads import pod_template, replicated
@@ -94,7 +95,7 @@ def test_cluster_is_left_as_by_helm_uninstall_and_the_release_comes_back_whole(w
     wait_for(lambda: not (world.listed("Pod") or world.listed("ReplicaSet")), "the garbage collector")
 
     assert left_of(world, "ours") == {f"ConfigMap/X-{name}" for name in ("kept", "hook", "given-away")}
-    assert left_of(world, "helms") | {"ConfigMap/X-given-away"} == left_of(world, "ours")  # Helm 4.2 does not check.
+    assert left_of(world, "helms") | {"ConfigMap/X-given-away"} == left_of(world, "ours")  # Only recent Helm spares it.
     (only,) = world.report().entries
     assert (only.resource.kind, only.code) == ("Release", "Deleted")
     assert f"stays behind: ConfigMap {world.name}/ours-kept" in only.reason
@@ -125,6 +126,17 @@ def test_history_and_keep_marker_survive_upgrades_but_not_a_new_install(workload
 
     for kind, name in ((RELEASE, "web"), (world.cluster.kind("", "ConfigMap"), "web")):
         assert explain(world.cluster, kind, world.name, name, world.now).delete_after == first.delete_after
+    later = f"{world.name}-later"
+    conditions = {"resourceDeleteConditions": {"duration": "9d"}, "schedule": "@hourly"}
+    world.cleaner({"kind": "ConfigMap", "namespace": world.name}, name=later, **conditions)
+    world.run(later)
+    member = by_name(world.report(later))["web"]
+    assert (member.delete_after, member.goes_with, member.deleted_by) == (
+        first.delete_after,
+        first.resource,
+        world.name,
+    )
+    world.remove(world.cluster.get(CLEANER, None, later))
     items = json.loads(command(world, "forecast", world.name, "-o", "json").stdout)["items"]
     assert {one["resource"]["kind"] for one in items} == {"Release", "ConfigMap", "Secret"}
     dashboard = create_app(world.cluster, Settings()).test_client()
@@ -192,8 +204,12 @@ def test_uninstall_that_is_cut_short_is_finished_by_the_next_run_and_restored_wh
 
     world.run()
     assert (entry(world, "web").code, left_of(world, "web")) == ("Deleted", set())
-    assert all(one.ok for one in restore(world.cluster, world.key, world.now, only=["release/web"]))
+    went = {one["code"]: [ref["name"] for ref in one["goesWith"]] for one in history(world)}
+    assert went == {"Unfinished": ["web-a"], "Deleted": ["web-b", "web-c", "sh.helm.release.v1.web.v1"]}
+    for _ in range(2):
+        assert all(one.ok for one in restore(world.cluster, world.key, world.now, only=["release/web"]))
     assert left_of(world, "web") == before
+    assert sum(one["action"] == "Restore" and one["resource"]["kind"] == "Release" for one in history(world)) == 1
 
     world.helm("uninstall", "web")
     world.release("web", config_map("web-new"))
@@ -227,6 +243,23 @@ def test_change_during_the_run_is_seen_before_the_next_delete(world, change, sen
     assert (world.exists(first), world.exists(second)) == (not (goes or sent), True)
     assert entry(world, "web").state == ("Deleted" if goes else "Failed" if sent else "Kept")
     assert (world.cluster.get(RELEASE, world.name, "web") is None) == goes
+
+
+def test_release_with_a_crd_and_its_own_namespace_goes_only_if_both_are_allowed(world):
+    crd = world.create(owned(crd_manifest(f"{world.name}.example.com", "Widget"), "web", world.name))
+    wait_for(lambda: world.cluster.catalog().get(f"{world.name}.example.com", "Widget"), "the CRD")
+    widget = world.create(owned(manifest("Widget", "one", f"{world.name}.example.com/v1"), "web", world.name))
+    home = owned(manifest("Namespace", world.name), "web", world.name)
+    members = [world.patch(home, {"metadata": home["metadata"]}), crd, widget]
+    world.create(record("web", world.name, *members))
+    cleaner = world.cleaner(releases(world), allowProtectedKinds=["Namespace"])
+    world.run()
+    assert (entry(world, "web").code, all(map(world.exists, members))) == ("Dependent", True)
+
+    world.patch(cleaner, {"spec": {"allowProtectedKinds": ["Namespace", "CustomResourceDefinition"]}})
+    world.run()
+    assert entry(world, "web").code == "Deleted", entry(world, "web").reason
+    assert not any(map(world.exists, members[:2]))
 
 
 def test_forged_record_deletes_nothing_that_its_release_does_not_own(world):

@@ -6,13 +6,13 @@ Such a record, an intent, may have a `sign`: what the act leaves on the object, 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from cleaner.api.catalog import UnknownKind
+from cleaner.api.catalog import RELEASE, UnknownKind
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Kind, Obj
 from cleaner.api.selectors import name_is
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source
-from cleaner.store.history.records import group_kind, key_of
+from cleaner.store.history.records import group_kind, key_of, unfinished
 
 _READ_BY_NAME = 3  # Up to this many objects of one kind and namespace are cheaper to read one by one.
 _UNCERTAIN = "it may have been done: the outcome was never recorded, and the cluster has changed as if it was"
@@ -45,8 +45,20 @@ def carried_out(sources: Sequence[Source], intents: Sequence[Obj]) -> tuple[list
         if live is None:
             unknown += here
         else:
-            done += (intent for intent in here if _shows(intent, live.get(intent["resource"]["name"])))
+            for intent in here:
+                if _shows(intent, live.get(intent["resource"]["name"])):
+                    done.append(intent)
+                elif kind == RELEASE.group_kind and intent["action"] == "Delete":
+                    done += _partly(sources, intent)
     return done, unknown
+
+
+def _partly(sources: Sequence[Source], uninstall: Obj) -> list[Obj]:
+    """A Helm release is there until its last record goes, so its parts show whether the uninstall had begun."""
+    parts = [{"action": "Delete", "resource": ref} for ref in uninstall.get("goesWith", ())]
+    gone = [part["resource"] for part in carried_out(sources, parts)[0]]
+    kept = {key: value for key, value in uninstall.items() if key != "freedIn"}
+    return [unfinished(kept | {"goesWith": gone, "goesWithCount": len(gone)})] if gone else []
 
 
 def as_uncertain(done: Sequence[Obj], unknown: Sequence[Obj]) -> list[Obj]:

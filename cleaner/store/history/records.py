@@ -55,6 +55,11 @@ def key_of(record: Obj) -> str:
     return resource.get("uid") or as_ref(resource).key
 
 
+def unfinished(record: Obj) -> Obj:
+    """The record of a Helm release that lost only what `goesWith` names. Its version tells it from the later ones."""
+    return record | {"code": "Unfinished", "version": min(ref.get("uid", "") for ref in record["goesWith"])}
+
+
 def split(records: Sequence[Obj]) -> Iterator[Sequence[Obj]]:
     start = size = 0
     for index, record in enumerate(records):
