@@ -9,10 +9,13 @@ from cleaner.api.objects import Obj
 from cleaner.api.report import Report, new_report
 from cleaner.api.secret_values import redacted_pair
 from cleaner.forecast.for_report import Dates
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
 from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
+from cleaner.policy import time_limit
 from cleaner.progress import Progress, quietly
 from cleaner.selection.limit import drop_other_namespaces
 from cleaner.validation import check_before_run
@@ -38,12 +41,23 @@ def scan(
     dated: bool = True,
 ) -> Scan:
     """Without `dated`, the coming runs are not played, and an entry's date is only when its conditions will pass."""
-    warnings, action = check_before_run(cleaner, source), action_of(cleaner.spec)
-    with RunContext(
-        cleaner, action, source, now, operator_namespace=operator_namespace, only_namespace=namespace, progress=progress
-    ) as context:
+    deadline, action = Deadline(time_limit.time_limit(cleaner.spec), time_limit.NAME), action_of(cleaner.spec)
+    source = source.until(deadline) if isinstance(source, Cluster) else source
+    context = RunContext(
+        cleaner,
+        action,
+        source,
+        now,
+        operator_namespace=operator_namespace,
+        only_namespace=namespace,
+        progress=progress,
+        deadline=deadline,
+    )
+    with context, deadline.blamed(time_limit.ADVICE):
+        warnings = check_before_run(cleaner, source)
         selection = select(context)
         plan = decide(context, merge(context, previous, selection))
+        deadline.check()
         if dated:
             dates = Dates(context, selection)
             plan = dates.given_to(plan)

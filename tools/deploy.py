@@ -24,7 +24,7 @@ _OBJECT = {"type": "object"}
 _OBJECTS = {"type": "array", "items": _OBJECT}
 _TYPES = {bool: "boolean", int: "integer", str: "string"}
 # Values that the first release lacks, with all below them. An upgrade with --reuse-values does not have them.
-_ADDED = ("restrictions", "history", "admission.requireRightToImpersonate")
+_ADDED = ("restrictions", "history", "maxConcurrentRuns", "admission.requireRightToImpersonate")
 
 
 def _records(**fields: Obj) -> Obj:
@@ -38,6 +38,7 @@ _SCHEMAS: dict[str, Obj] = {
     "image.digest": _TEXT | {"pattern": "^(sha256:[0-9a-f]{64})?$"},
     "image.pullPolicy": {"enum": ["Always", "IfNotPresent", "Never"]},
     "replicas": {"type": "integer", "minimum": 0},
+    "maxConcurrentRuns": {"type": "integer", "minimum": 1, "maximum": 1000},
     "crds.manage": {"enum": ["auto", "always", "never"]},
     "rbac.tier": {"enum": ["read-only", "kinds", "everything"]},
     "rbac.kinds": _records(

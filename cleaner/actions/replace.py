@@ -42,6 +42,10 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
     decision = replace(foreseen, fallout=replace_fallout(match, fields, worker.plan.guard))
     if hold := decision.fallout.hold or obstacle(spec, match, decision.fallout):
         return Result(decision, hold)
+    deadline, grace = worker.context.deadline, swap.grace_of(match.kind, old)
+    if grace > deadline.remaining + swap.PATIENCE:
+        why = f"its grace period of {grace:,}s would outlast the run, so it cannot be replaced; raise spec.timeout"
+        return Result(decision, Reason("NotReplaceable", why))
     # Keep the fields that the Transform itself sets, even those that the server usually assigns.
     new = annotated(undone(fresh(wanted), wanted, changed_paths(old, wanted)), {REPLACES: match.key})
     try:
@@ -54,7 +58,9 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
         return Result(decision, decision.reason)
     try:
         with _safety_copy(worker, decision):
+            deadline.keep_open(grace + 4 * swap.PATIENCE)  # The timeout must not leave the object deleted.
             _delete(worker, decision)
+            deadline.keep_open(grace + 4 * swap.PATIENCE)
             # Once the object is deleted nothing may stop the replace, so this client makes no safety checks.
             created = swap.complete(worker.context.acting_client, match.kind, old, new)
     except swap.Lost as lost:

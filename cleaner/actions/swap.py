@@ -56,8 +56,7 @@ def complete(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> Obj:
     `cluster` must have no checks before writes, since nothing may stop this step.
     """
     try:
-        grace = (old.get("spec") or {}).get("terminationGracePeriodSeconds", 0) if kind.kind == "Pod" else 0
-        if not wait_until(lambda: _patiently(lambda: is_gone(cluster, kind, old)), PATIENCE + grace):
+        if not wait_until(lambda: _patiently(lambda: is_gone(cluster, kind, old)), PATIENCE + grace_of(kind, old)):
             raise CleanerError("it is still terminating")
     except CleanerError as error:
         raise Lost(f"it was deleted to be replaced, but {error}") from None
@@ -74,6 +73,10 @@ def complete(cluster: Cluster, kind: Kind, old: Obj, new: Obj) -> Obj:
         raise Lost(f"it is gone: its replacement was refused ({why}), and so was it ({error})") from None
     words = f"the original was put back, since its replacement was refused: {why}"
     raise CleanerError("; ".join(filter(None, [words, give_back(cluster, kind, back, old)])))
+
+
+def grace_of(kind: Kind, obj: Obj) -> int:
+    return int((obj.get("spec") or {}).get("terminationGracePeriodSeconds", 0)) if kind.kind == "Pod" else 0
 
 
 def is_gone(cluster: Cluster, kind: Kind, obj: Obj) -> bool:

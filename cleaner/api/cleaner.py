@@ -17,6 +17,7 @@ from cleaner.api.resource_selector import NamespaceName, ResourcePolicySet
 from cleaner.api.schedule import Schedule, parse_schedule, parse_zone
 from cleaner.api.selectors import check_label_key
 from cleaner.api.status import CleanerStatus
+from cleaner.api.times import parse_duration
 from cleaner.api.windows import Windows
 
 Action = Literal["Delete", "Scan", "Transform"]
@@ -48,6 +49,11 @@ def _check_rule_digest(digest: str) -> None:
 def _check_backup_path(path: str) -> None:
     if "://" in path and not re.match(r"s3://[^/\s]+", path):
         raise ValueError(f"{path!r} is neither a folder nor s3://bucket/prefix")
+
+
+def _check_timeout(text: str) -> None:
+    if parse_duration(text).total_seconds() < 1:
+        raise ValueError(f"{text!r} is less than 1s; write a duration such as 30m, or leave it out for the default")
 
 
 Name = Annotated[str, readable_by(_check_name)]
@@ -173,6 +179,8 @@ class CleanerSpec(Written):
     """If a run would act on more objects than this, it acts on none."""
     max_deletes_per_second: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """The fastest that objects are deleted or transformed. Default: no limit."""
+    timeout: Annotated[str, readable_by(_check_timeout)] | None = None
+    """A run stops after this long. Default: 30m plus the time that maxDeletesPerSecond needs, and at most 24h."""
     transform: str | None = None
     """Lua with a function transform() that reads obj and returns {resource, message}."""
     patch: str | None = None

@@ -3,7 +3,7 @@
 import ast
 import inspect
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -56,6 +56,10 @@ def readable_by(parse: Callable[[str], object]) -> AfterValidator:
 def _zoned(time: datetime) -> datetime:
     if time.tzinfo is None:
         raise ValueError("the time has no zone")
+    try:
+        time.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("in UTC, the time is outside the years 1 to 9999; write a real one") from None
     return time
 
 

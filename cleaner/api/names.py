@@ -29,4 +29,5 @@ PART_SUFFIX = r"[.]part-[0-9a-f]{12}-[0-9]+$"
 # Set on the Secret that holds a replaced Secret's values. It holds the replaced Secret's annotations, as JSON.
 COPIED_ANNOTATIONS = f"{PREFIX}/copied-annotations"
 HISTORY_RETENTION, HISTORY_MAX_SIZE = "90d", "64Mi"  # The defaults of the operator's flags.
+MAX_CONCURRENT_RUNS = 16  # The default of --max-concurrent-runs.
 ROLLBACK_BUDGET = "256Mi"  # The default of --rollback-budget.

@@ -15,7 +15,7 @@ from pydantic.alias_generators import to_camel
 
 from cleaner import redaction
 from cleaner.api.names import LAST_APPLIED
-from cleaner.api.times import server_time
+from cleaner.api.times import creation_time
 
 Obj = dict[str, Any]
 GroupKind = tuple[str, str]
@@ -133,7 +133,7 @@ def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
     return Meta(
         ref,
         metadata.get("resourceVersion", ""),
-        server_time(metadata.get("creationTimestamp")),
+        creation_time(metadata.get("creationTimestamp")),
         bool(metadata.get("deletionTimestamp")),
         labels,
         annotations,

@@ -58,6 +58,7 @@ def parse_status(manifest: Obj) -> CleanerStatus:
     status = known_part(CleanerStatus.model_validate, manifest.get("status") or {}) or CleanerStatus()
     status.last_run_time = plausible(status.last_run_time)
     status.last_schedule_time = plausible(status.last_schedule_time)
+    status.next_schedule_time = plausible(status.next_schedule_time)
     return status
 
 

@@ -53,9 +53,15 @@ def server_time(text: object) -> datetime | None:
     """Parses a time that the API server wrote, or returns None. It is many times faster than `parse_time`."""
     try:
         time = datetime.fromisoformat(text)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
         return None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def creation_time(text: object) -> datetime | None:
+    """None also for a year in which nothing was created. Go writes year 1 for "not set", which would pass any age."""
+    time = server_time(text)
+    return time if time and 1970 <= time.year <= 8000 else None
 
 
 def format_time(time: datetime) -> str:

@@ -70,7 +70,7 @@ class Inquiry:
             standing.notes.append(f"in the last run it was {stored.state}: {stored.reason}")
         if standing.open and not standing.restraint and listed.status.operator_namespace is None:
             standing.notes.append("no operator has seen this Cleaner yet; the forecast assumes that one runs it")
-        if standing.open and listed.ready_reason == "RunFailed":
+        if standing.open and listed.ready_reason in ("RunFailed", "TimedOut"):
             standing.notes.append(f"the Cleaner is failing: {listed.status.failure_message}")
         return standing, fallout
 

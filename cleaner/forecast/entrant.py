@@ -50,11 +50,17 @@ class Entrant:
             return Hold("Scan", "its action is Scan, which only reports")
         if spec.suspend:
             return Hold("Suspended", "it is suspended")
-        if self.listed.ready_reason in ("RunFailed", "InvalidSpec"):
+        if self.listed.ready_reason in ("RunFailed", "InvalidSpec") or self._times_out_before_acting:
             return Hold(
                 "CleanerFailing", f"its runs are failing: {plain(self.listed.status.failure_message or '', 300)}"
             )
         return None
+
+    @property
+    def _times_out_before_acting(self) -> bool:
+        if self.listed.ready_reason != "TimedOut":
+            return False
+        return not (self.report and any(entry.code in ("Stopped", "AnswerLost") for entry in self.report.entries))
 
     @cached_property
     def runs(self) -> Runs:
@@ -81,7 +87,9 @@ class Entrant:
         report = self.report
         if report is None or report.spec.cleaner_generation not in (None, self.cleaner.metadata.generation):
             return {}
-        troubled = (entry for entry in report.entries if entry.state == "Failed" or entry.code == "NoBackup")
+        troubled = (
+            entry for entry in report.entries if entry.state == "Failed" or entry.code in ("NoBackup", "Postponed")
+        )
         return {entry.resource.key: failure(entry.reason) for entry in troubled}
 
     def _waiting(self) -> Trigger | None:

@@ -110,14 +110,16 @@ class Dates:
 
         def later(cleaner: Cleaner) -> LaterContext:
             given = cleaner, action_of(cleaner.spec), world.source, context.now
-            return LaterContext(*given, operator_namespace=context.operator_namespace, world=world)
+            return LaterContext(
+                *given, operator_namespace=context.operator_namespace, world=world, deadline=context.deadline
+            )
 
         cast = Cast(self._selection.timeline(), context, set(self._selection.considered_keys))
         cast.assumes = (cause := self._selection.unforeseeable) and f"{cause} goes on matching it"
         world.expect([match.meta for match in cast.timeline.all_matches()], context.keeping.markers.keys)
         if rivals or any(one.fallout.taken or one.fallout.spared for one in done):
             world.ties_of(())
-        troubled = (one for one in waiting if one.state == "Failed" or one.reason.code == "NoBackup")
+        troubled = (one for one in waiting if one.state == "Failed" or one.reason.code in ("NoBackup", "Postponed"))
         failed = {one.match.key: failure(one.reason.text) for one in troubled}
         player = Player(later(context.cleaner), cast, self._runs, forecast, failed=failed)
         player.continue_from(waiting, done)
@@ -146,7 +148,7 @@ class Dates:
             return next((one for one in self._recent.surveys(keys, names) if containers <= one.objects.keys()), None)
 
         if (survey := held()) is None:
-            with self._recent.turn():
+            with self._recent.turn(context.deadline):
                 if (survey := held()) is None:
                     wider = self._recent.worth_reading(names)
                     self._share(wider, survey := starting_over(lambda: context.surveyor.survey(wider)))

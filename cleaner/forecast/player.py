@@ -19,6 +19,7 @@ from cleaner.policy.limits import excess
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.removal import REQUEST
+from cleaner.policy.time_limit import outlasts_limit
 
 _RACE = Hold("Race", "its owners go in the same run, and one of them orphans it, so the order of the deletes decides")
 
@@ -229,6 +230,12 @@ class Player:
             return (
                 f"its turn comes before {format_time(closes)}; at maxDeletesPerSecond, that run cannot finish in time"
             )
+        if outlasts_limit(self._spec, count):
+            return "its turn comes before the timeout; at maxDeletesPerSecond, that run cannot finish in time"
+        if self._context.deadline.passed or any(
+            one.reason == "TimedOut" for one in self._context.cleaner.status.conditions
+        ):
+            return "its turn comes before the timeout, which stopped an earlier run"
         return None
 
     def _tell(self, decision: Decision, run: datetime, hold: Hold) -> None:

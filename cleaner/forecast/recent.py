@@ -4,14 +4,16 @@ It is used only for dates and for entries that are not due. Nothing is ever dele
 """
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
 
 from cleaner.api.names import GROUP
+from cleaner.kube.deadline import Deadline
+from cleaner.kube.head_start import HeadStart
 from cleaner.plan.cascade_guard import SURVEYED_APART
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.ties import Survey
@@ -19,6 +21,7 @@ from cleaner.policy.ties import Survey
 SURVEY_GOOD_FOR = 15 * 60
 CLEANERS_GOOD_FOR = 30
 WAITS_FOR_TURN = 30
+WAITS_FOR_LIST = 5
 MOST_OBJECTS = 200_000
 Names = Sequence[str] | None  # The namespaces that a survey covers. None is all.
 Dated = Mapping[str, datetime]
@@ -47,7 +50,7 @@ class Recent:
             MOST_OBJECTS, SURVEY_GOOD_FOR, getsizeof=lambda survey: len(survey.objects) + 1
         )
         self._too_large = False
-        self._listing, self._surveying = threading.Lock(), threading.Lock()
+        self._listing, self._surveying = HeadStart(WAITS_FOR_LIST), HeadStart(WAITS_FOR_TURN)
         self._cleaners: TTLCache[None, list[Other]] = TTLCache(1, CLEANERS_GOOD_FOR)
         self._dates: LRUCache[str, tuple[object, Dated]] = LRUCache(
             MOST_OBJECTS, lambda held: min(MOST_OBJECTS, len(held[1]) + 1)
@@ -60,15 +63,9 @@ class Recent:
             held = list(self._surveys.items())
         return [survey for (keys, has), survey in reversed(held) if keys >= marker_keys and covers(has, wanted)]
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
+    def turn(self, deadline: Deadline | None = None) -> AbstractContextManager[None]:
         """Runs that start together take turns to survey, so that the first one's serves the rest."""
-        acquired = self._surveying.acquire(timeout=WAITS_FOR_TURN)
-        try:
-            yield
-        finally:
-            if acquired:
-                self._surveying.release()
+        return self._surveying.taken(deadline)
 
     def worth_reading(self, wanted: Names) -> Names:
         """Once several Cleaners have needed surveys of their own, one of the whole cluster serves them all."""
@@ -84,9 +81,13 @@ class Recent:
                 self._surveys[marker_keys, None if names is None else tuple(names)] = _without_ours(survey)
 
     def cleaners(self, read: Callable[[], list[Other]]) -> list[Other]:
-        with self._listing:  # Many runs start at once, and one list serves them all.
-            if (found := self._cleaners.get(None)) is None:
-                found = self._cleaners[None] = read()
+        with self._listing.taken():  # Many runs start at once, and one list serves them all.
+            with self._lock:
+                found = self._cleaners.get(None)
+            if found is None:
+                found = read()
+                with self._lock:
+                    self._cleaners[None] = found
             return found
 
     def dates_of(self, other: Other, read: Callable[[], Dated]) -> Dated:

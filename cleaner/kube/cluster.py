@@ -17,6 +17,7 @@ from cleaner.api.selectors import format_fields
 from cleaner.helm import view
 from cleaner.kube.connection import JSON, Connection, RequestPolicy
 from cleaner.kube.credentials import Credentials, Target
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.decoding import decode
 from cleaner.kube.discovery import Discovery
 from cleaner.kube.errors import ApiError
@@ -58,8 +59,15 @@ class Cluster:
 
     def before_each_write(self, before_write: Callable[[], None] | None) -> Cluster:
         old = self.request_policy
-        request_policy = RequestPolicy(old.impersonate, before_write, old.attempts, old.timeout, old.affects_secret)
-        return Cluster(self.connection, self.discovery, request_policy)
+        rest = old.attempts, old.timeout, old.affects_secret, old.deadline, old.hung_attempts
+        return Cluster(self.connection, self.discovery, RequestPolicy(old.impersonate, before_write, *rest))
+
+    def until(self, deadline: Deadline) -> Cluster:
+        return replace(self, request_policy=replace(self.request_policy, deadline=deadline))
+
+    def hanging_at_most(self, attempts: int) -> Cluster:
+        """Returns a client that gives a request up once this many of its attempts have hung."""
+        return replace(self, request_policy=replace(self.request_policy, hung_attempts=attempts))
 
     def affecting(self, others: Iterable[Meta]) -> Cluster:
         """Returns a client for writes that affect these objects too. If one is a Secret, a refusal may quote it."""
@@ -85,13 +93,13 @@ class Cluster:
         return self.share.catalog(self._discover) if self.share else self._discover()
 
     def _discover(self) -> Catalog:
-        return self.discovery.catalog()
+        return self.discovery.catalog(self.request_policy.deadline)
 
     def kind(self, group: str, kind: str, version: str | None = None) -> Kind:
-        return self.discovery.kind(group, kind, version)
+        return self.discovery.kind(group, kind, version, self.request_policy.deadline)
 
     def schema(self, kind: Kind) -> Schema | None:
-        return Schema(view.SCHEMA, {}) if kind is RELEASE else self.discovery.schema(kind)
+        return Schema(view.SCHEMA, {}) if kind is RELEASE else self.discovery.schema(kind, self.request_policy.deadline)
 
     def pages(
         self,

@@ -13,6 +13,7 @@ import urllib3
 
 from cleaner.api.errors import CleanerError
 from cleaner.kube.credentials import Credentials
+from cleaner.kube.deadline import Deadline, Wait
 from cleaner.kube.errors import TRANSIENT_CODES, ApiError, TooLarge
 from cleaner.kube.page_sizes import PageSizes
 from cleaner.kube.retry import retry
@@ -22,6 +23,9 @@ JSON = "application/json"
 ATTEMPTS = 6
 BUSY_ATTEMPTS = 12
 LONGEST_PAUSE = 30.0
+# Seconds for one attempt with its whole answer. The API server itself gives up after 60.
+LONGEST_ATTEMPT = 180.0
+HANGS_AFTER = 5.0  # An attempt that fails only after this long has hung.
 _PIECE = 4 * 2**20
 _TIMEOUT = urllib3.Timeout(connect=10, read=70)
 
@@ -37,6 +41,8 @@ class RequestPolicy:
     timeout: urllib3.Timeout = _TIMEOUT
     # Its requests affect a Secret, although they name another object.
     affects_secret: bool = False
+    deadline: Deadline | None = None  # Ends every attempt and pause.
+    hung_attempts: int = ATTEMPTS  # How many of the attempts may hang.
 
 
 class Connection:
@@ -68,20 +74,25 @@ class Connection:
         if policy.impersonate:
             headers["Impersonate-User"] = policy.impersonate
         last: ApiError | None = None
-        asked_pause, reloaded = 0.0, False
+        asked_pause, reloaded, hung, from_webhook = 0.0, False, 0, False
 
         def attempt() -> bytes:
-            nonlocal last, asked_pause
+            nonlocal last, asked_pause, hung, from_webhook
             self.credentials.refresh()  # Before `before_write`, since a credential plugin can be slow.
             if method != "GET":
                 self._wait_out_rate_limit(policy)
                 _check_before_write(policy, last)
-            code, data, asked_pause = self._send(method, url, headers, body, policy.timeout, most_bytes)
+            if policy.deadline and policy.deadline.left <= 0:
+                raise ApiError(0, str(policy.deadline), maybe_done=bool(last and last.maybe_done))
+            sent = time.monotonic()
+            code, data, asked_pause = self._send_in_time(method, url, headers, body, policy, most_bytes)
             self.observe(method, code)
             if 200 <= code < 300:
                 if most_bytes is not None and len(data) > most_bytes:
                     raise TooLarge
                 return data
+            hung += time.monotonic() - sent >= HANGS_AFTER
+            from_webhook = b"admission webhook" in data
             lost = method != "GET" and (code == 0 or code >= 500)
             last = _error(code, data, lost or bool(last and last.maybe_done))
             if may_quote_secret(method, path, code, policy.affects_secret):
@@ -96,20 +107,37 @@ class Connection:
                 reloaded = True
                 self.credentials.reload()
                 return 0
-            return self._back_off(last, number, asked_pause) if _worth_repeating(last, number, policy) else None
+            if not _worth_repeating(last, number, policy) or (hung >= policy.hung_attempts and last.code != 429):
+                return None
+            seconds: float = min(LONGEST_PAUSE, asked_pause or 0.05 * 2**number * random.uniform(1, 1.5))
+            if last.code == 429 and not from_webhook:  # One namespace's webhook does not speak for the server.
+                self._calm_until = max(self._calm_until, time.monotonic() + seconds)
+            return _within(seconds, policy)
 
         return retry(attempt, pause)
-
-    def _back_off(self, error: ApiError, attempt: int, asked_for: float) -> float:
-        seconds: float = min(LONGEST_PAUSE, asked_for or 0.05 * 2**attempt * random.uniform(1, 1.5))
-        if error.code == 429:
-            self._calm_until = max(self._calm_until, time.monotonic() + seconds)
-        return seconds
 
     def _wait_out_rate_limit(self, policy: RequestPolicy) -> None:
         """After a 429, all writes wait. Single-attempt requests do not, since they renew leases."""
         if policy.attempts > 1 and (wait := self._calm_until - time.monotonic()) > 0:
-            time.sleep(wait * random.uniform(1, 1.2))
+            time.sleep(_within(wait * random.uniform(1, 1.2), policy))
+
+    def _send_in_time(
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        body: bytes | None,
+        policy: RequestPolicy,
+        most_bytes: int | None,
+    ) -> tuple[int, bytes, float]:
+        total = policy.timeout.total
+        seconds = 3 * total if isinstance(total, int | float) else LONGEST_ATTEMPT
+        with Wait(policy.deadline, seconds) as wait:
+            answer = self._send(method, url, headers, body, policy.timeout, most_bytes)
+        if not wait.expired:
+            return answer
+        late = policy.deadline if policy.deadline and policy.deadline.left <= 0 else f"{seconds:.0f}s passed"
+        return 0, f"{late} before the API server had answered".encode(), 0
 
     def _send(
         self,
@@ -144,6 +172,10 @@ class Connection:
         return code, data, float(retry_after) if retry_after.isdecimal() else 0
 
 
+def _within(seconds: float, policy: RequestPolicy) -> float:
+    return max(0, min(seconds, policy.deadline.left)) if policy.deadline else seconds
+
+
 def _read_up_to(answer: urllib3.BaseHTTPResponse, count: int) -> bytes:
     """Counts the bytes after decompression. If there are more, the connection is closed, and they are never read."""
     pieces, size = [], 0
@@ -174,6 +206,8 @@ def _error(code: int, data: bytes, maybe_done: bool) -> ApiError:
 
 def _worth_repeating(error: ApiError, attempt: int, policy: RequestPolicy) -> bool:
     if policy.attempts == 1 or any(cause.get("reason") == "DisruptionBudget" for cause in error.causes):
+        return False
+    if policy.deadline and policy.deadline.left <= 0:
         return False
     if error.code == 429:
         return attempt < BUSY_ATTEMPTS

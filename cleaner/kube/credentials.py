@@ -23,6 +23,7 @@ from cleaner.kube.transport import new_pool, proxy_address, tls_context
 
 READ_AGAIN_AFTER = 60.0
 SOONEST_AGAIN = 1.0
+WAITS_FOR_RENEWAL = 2.0
 POD_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,10 @@ class Credentials:
 
     def _again(self, *, refused: bool) -> None:
         asked = time.monotonic()
-        with self._lock:
+        # A slow plugin or issuer holds up only those whose credentials the server has refused.
+        if not self._lock.acquire(timeout=-1 if refused else WAITS_FOR_RENEWAL):
+            return
+        try:
             if self._read_at > asked:
                 return  # Another thread has just done it.
             if refused:
@@ -87,6 +91,8 @@ class Credentials:
                     log.warning("cannot renew the credentials, so the old ones stay in use: %s", error)
                 self._trouble = str(error)
             self._read_at = time.monotonic()
+        finally:
+            self._lock.release()
 
     def _load(self) -> None:
         try:

@@ -13,6 +13,9 @@ import httptools
 import urllib3
 from urllib3.connection import HTTPSConnection
 
+from cleaner.kube.deadline import on_expiry
+from cleaner.kube.transport import hang_up
+
 _POOLS_OWN = ("maxsize", "block", "retries", "timeout")
 _JUST_USED = 0.1  # Seconds. Asking whether a connection is still open costs a system call.
 
@@ -61,6 +64,7 @@ class Express:
         if not "".join(lines).isprintable():
             raise OSError("a header has a control character in it")
         connection, answer = self._connection(timeout), _Answer()
+        on_expiry(lambda: hang_up(connection.sock))
         try:
             assert connection.sock is not None
             connection.sock.sendall("\r\n".join(lines).encode() + b"\r\n\r\n" + body)
@@ -74,6 +78,7 @@ class Express:
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             raise ConnectionError("the answer is not HTTP") from None
         finally:
+            on_expiry(None)
             if answer.complete and answer.reusable:
                 self._idle.append((connection, time.monotonic()))
             else:

@@ -18,6 +18,7 @@ import urllib3
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.text import plain
+from cleaner.kube.deadline import Wait
 from cleaner.kube.exec_plugin import Grant
 from cleaner.kube.kubeconfig import Context
 from cleaner.kube.proxies import proxy_for
@@ -90,7 +91,10 @@ def _ask(settings: Obj, url: str, form: Obj | None = None, headers: dict[str, st
         headers["Content-Type"] = "application/x-www-form-urlencoded"
         request = {"method": "POST", "body": urlencode(form), "retries": False, "redirect": False}
     try:
-        with new_pool(tls_context(_authority(settings)), proxy_address(proxy_for(url))) as pool:
+        with (
+            new_pool(tls_context(_authority(settings)), proxy_address(proxy_for(url))) as pool,
+            Wait(None, 4 * PATIENCE),
+        ):
             answer = pool.urlopen(url=url, headers=headers, timeout=PATIENCE, **request)
     except urllib3.exceptions.HTTPError as error:
         raise CleanerError(f"no answer from the OIDC issuer at {plain(url)}: {error.__cause__ or error}") from None

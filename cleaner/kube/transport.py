@@ -1,12 +1,16 @@
 """TLS settings and connection pools. Requests, deletes and the operator's watch all use the one context made here."""
 
+import socket
 import ssl
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from cleaner.api.errors import BadInput
+from cleaner.kube.deadline import on_expiry
 
 POOL_SIZE = 64
 
@@ -52,8 +56,52 @@ def new_pool(tls: ssl.SSLContext, proxy: str | None, server_name: str | None = N
     if server_name:
         settings["server_hostname"] = server_name
     if not proxy:
-        return urllib3.PoolManager(**settings)
+        return breakable(urllib3.PoolManager(**settings))
     if (address := urlsplit(proxy)).username:
         login = f"{unquote(address.username)}:{unquote(address.password or '')}"
         settings["proxy_headers"] = urllib3.make_headers(proxy_basic_auth=login)
-    return urllib3.ProxyManager(proxy, proxy_ssl_context=tls, **settings)
+    return breakable(urllib3.ProxyManager(proxy, proxy_ssl_context=tls, **settings))
+
+
+def breakable(manager: urllib3.PoolManager) -> urllib3.PoolManager:
+    """Lets a `Wait` break off the requests that are made inside it."""
+    manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+    return manager
+
+
+def hang_up(line: Any) -> None:
+    """Wakes the thread that waits on this socket. Closing it would not, and TLS's own shutdown is not thread-safe."""
+    if line is not None:
+        socket.socket.shutdown(getattr(line, "socket", line), socket.SHUT_RDWR)  # TLS inside TLS wraps its socket.
+
+
+class _Connection(HTTPConnection):
+    def connect(self) -> None:
+        on_expiry(lambda: hang_up(self.sock))
+        super().connect()
+
+    def request(self, *arguments: Any, **more: Any) -> None:
+        on_expiry(lambda: hang_up(self.sock))
+        super().request(*arguments, **more)
+        on_expiry(partial(hang_up, self.sock))  # An answer that ends with the connection takes the socket from us.
+
+
+class _TlsConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class _Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls: Any = _Connection
+
+    def _put_conn(self, conn: Any) -> None:
+        on_expiry(None)  # From here on, the connection may carry another run's request.
+        super()._put_conn(conn)
+
+
+class _TlsPool(_Pool, urllib3.HTTPSConnectionPool):
+    ConnectionCls: Any = _TlsConnection
+
+
+# urllib3 puts these names into its errors, which users read.
+_Connection.__name__, _TlsConnection.__name__ = "HTTPConnection", "HTTPSConnection"
+_Pool.__name__, _TlsPool.__name__ = "HTTPConnectionPool", "HTTPSConnectionPool"

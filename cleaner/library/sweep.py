@@ -11,10 +11,13 @@ from cleaner.api.parsing import parse_cleaner
 from cleaner.api.report import Report, summarise
 from cleaner.api.text import counted
 from cleaner.api.times import utc_now
+from cleaner.kube.cluster import Cluster
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.errors import ApiError
 from cleaner.kube.snapshot import Snapshot
 from cleaner.kube.source import Source, objects
 from cleaner.library import shelf
+from cleaner.policy import time_limit
 from cleaner.progress import Progress, quietly
 from cleaner.scan import scan
 
@@ -42,6 +45,7 @@ def sweep(
     progress: Progress = quietly,
     namespace: str | None = None,
 ) -> Sweep:
+    source = source.until(Deadline(time_limit.DEFAULT)) if isinstance(source, Cluster) else source
     started, found, cleaners = utc_now(), Sweep(Snapshot(source), namespace), shelf.cleaners()
     # The one for every kind comes last, when most kinds have been listed already.
     cleaners.sort(key=_selects_every_kind)

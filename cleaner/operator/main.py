@@ -9,8 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cleaner.api.errors import CleanerError
+from cleaner.api.names import MAX_CONCURRENT_RUNS
 from cleaner.api.selectors import Requirement
 from cleaner.kube.cluster import Cluster
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.shared_reads import SharedReads
 from cleaner.operator.election import PATIENCE, Election
 from cleaner.operator.endpoints import Address, serve_endpoints
@@ -25,12 +27,14 @@ from cleaner.policy.key import CleanerKey
 from cleaner.policy.stopped import Stopped
 from cleaner.run.outcome import Outcome
 from cleaner.run.restrictions import Restrictions
-from cleaner.run.runner import Runner
+from cleaner.run.runner import Runner, bookkeeping_deadline
 from cleaner.store.history.upkeep import Upkeep
 from cleaner.validation import load_cleaner
 
 SHUTDOWN_PATIENCE = 20.0
 STUCK_AFTER = 30.0
+# Seconds after all of a run's waits should have ended. A replace that has lost the API server needs two minutes.
+RUN_STUCK_AFTER = 180.0
 log = logging.getLogger(__name__)
 
 
@@ -42,6 +46,7 @@ class Settings:
     metrics_address: Address | None = None
     restrictions: Restrictions = field(default_factory=Restrictions)
     history: Upkeep = field(default_factory=Upkeep)
+    max_concurrent_runs: int = MAX_CONCURRENT_RUNS
 
 
 class Operator:
@@ -49,6 +54,7 @@ class Operator:
         self._settings = settings
         self._stopping = threading.Event()
         self._signalled = False
+        self._deadlines: dict[CleanerKey, Deadline] = {}  # Of the work under way.
         load = load_with_report_notification if settings.require_report_notification else load_cleaner
         self._runner = Runner(
             cluster, settings.namespace, load, restrictions=settings.restrictions, shared=SharedReads()
@@ -58,7 +64,7 @@ class Operator:
         self.metrics.registry.register(PauseGauge(cluster, settings.namespace, lambda: self.election.leading))
         self.history = HistoryKeeper(cluster, settings.history, lambda: self.election.leading)
         self.metrics.registry.register(self.history)
-        self.scheduler = Scheduler(self._reconcile, lambda: self.election.leading)
+        self.scheduler = Scheduler(self._reconcile, lambda: self.election.leading, settings.max_concurrent_runs)
         self.roster = Roster(settings.selector, self.scheduler, self.metrics)
         self.watch = Watch(cluster, self.roster)
         cluster.connection.observe = self.metrics.requested
@@ -90,6 +96,9 @@ class Operator:
         log.info("the operator has stopped")
 
     def unhealthy(self) -> str | None:
+        for key, deadline in self._deadlines.copy().items():
+            if (late := -deadline.left) > RUN_STUCK_AFTER:
+                return f"the run of Cleaner {key} is stuck {late:.0f}s past its deadline"
         idle = time.monotonic() - self.scheduler.last_turn
         return f"the scheduler has been stuck for {idle:.0f}s" if idle > STUCK_AFTER else None
 
@@ -101,8 +110,13 @@ class Operator:
         self._signalled = True  # A handler must take no lock, and setting an Event does.
 
     def _reconcile(self, key: CleanerKey) -> float | None:
-        runner = replace(self._runner, ensure_active=partial(self._ensure_active, key))
-        return Reconciler(runner, self._settings.selector, self._ran)(key)
+        deadline = self._deadlines[key] = bookkeeping_deadline()
+        cluster = self._runner.cluster.until(deadline)
+        runner = replace(self._runner, cluster=cluster, ensure_active=partial(self._ensure_active, key))
+        try:
+            return Reconciler(runner, self._settings.selector, self._ran)(key)
+        finally:
+            del self._deadlines[key]
 
     def _ran(self, key: CleanerKey, outcome: Outcome, seconds: float) -> None:
         self.metrics.ran(key, outcome, seconds)

@@ -3,13 +3,15 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 
+from cleaner.api.names import MAX_CONCURRENT_RUNS
 from cleaner.policy.key import CleanerKey
 
 # At most AT_ONCE runs count as running. A run that takes longer than SLOW stops counting, so that it cannot hold up the
 # rest. While other runs keep finishing, it counts until VERY_SLOW: then all runs are slow, and starting more would only
-# overload the API server.
+# overload the API server. However slow they are, no more than `most` runs are under way.
 AT_ONCE = 6
 SLOW = 2.0
 VERY_SLOW = 15.0
@@ -23,14 +25,20 @@ class TryAgain(Exception):
 
 
 class Scheduler:
-    def __init__(self, work: Callable[[CleanerKey], float | None], active: Callable[[], bool] = lambda: True) -> None:
+    def __init__(
+        self,
+        work: Callable[[CleanerKey], float | None],
+        active: Callable[[], bool] = lambda: True,
+        most: int = MAX_CONCURRENT_RUNS,
+    ) -> None:
         """`work` gets a Cleaner's key, and gives the Unix time at which to call it again, if any.
 
         Nothing starts unless `active`.
         """
-        self._work, self._active = work, active
+        self._work, self._active, self._most = work, active, most
         self._changed = threading.Condition()
         self._wake_at: dict[CleanerKey, float] = {}
+        self._waiting: dict[CleanerKey, None] = {}  # Those that are due, in the order in which they became so.
         self._started: dict[CleanerKey, float] = {}
         self._failures: dict[CleanerKey, int] = {}
         self._counted: set[CleanerKey] = set()
@@ -46,6 +54,7 @@ class Scheduler:
     def forget(self, key: CleanerKey) -> None:
         with self._changed:
             self._wake_at.pop(key, None)
+            self._waiting.pop(key, None)
             self._failures.pop(key, None)
 
     def serve(self) -> None:
@@ -64,19 +73,27 @@ class Scheduler:
     def _start_due(self) -> float:
         """Starts the work that is due, and returns how long to sleep. That is short, since the wall clock may jump."""
         now = time.time()
-        idle = {key: at for key, at in self._wake_at.items() if key not in self._started}
+        self._queue_due(now)
         clock = time.monotonic()
         counts_for = VERY_SLOW if clock - self._last_end < SLOW else SLOW
         self._counted = {key for key in self._counted if clock - self._started[key] < counts_for}
-        room = AT_ONCE - len(self._counted)
-        for key in sorted((key for key, at in idle.items() if at <= now), key=lambda key: (idle[key], str(key)))[
-            : max(0, room)
-        ]:
-            del self._wake_at[key]
+        while len(self._counted) < AT_ONCE and len(self._started) < self._most and (key := self._next()):
+            del self._waiting[key]
             self._started[key] = clock
             self._counted.add(key)
             threading.Thread(target=self._call, args=(key,), name=str(key), daemon=True).start()
-        return min([LONGEST_SLEEP, *(at - now for at in idle.values() if at > now)])
+        return min([LONGEST_SLEEP, *(at - now for at in self._wake_at.values() if at > now)])
+
+    def _queue_due(self, now: float) -> None:
+        due = [key for key, at in self._wake_at.items() if at <= now and key not in self._started]
+        for key in sorted(due, key=lambda key: (self._wake_at[key], str(key))):
+            del self._wake_at[key]
+            self._waiting.setdefault(key)
+
+    def _next(self) -> CleanerKey | None:
+        """Whoever has waited longest, of the namespaces with the fewest runs. Cluster-scoped Cleaners count as one."""
+        running = Counter(key.namespace for key in self._started)
+        return min(self._waiting, key=lambda key: running[key.namespace], default=None)
 
     def _call(self, key: CleanerKey) -> None:
         try:
@@ -90,6 +107,7 @@ class Scheduler:
             self._failures[key] = failures = self._failures.get(key, 0) + 1
             again = time.time() + min(LONGEST_BACKOFF, 2 ** min(failures - 1, 10))
         with self._changed:
+            self._queue_due(time.time())  # If it is due again, it goes behind those that fell due during its run.
             del self._started[key]
             self._counted.discard(key)
             self._last_end = time.monotonic()

@@ -10,6 +10,7 @@ from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import OPERATOR_NAMESPACE
 from cleaner.api.times import utc_now
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
 from cleaner.plan.intent import Intent
 from cleaner.plan.namespaces import NamespaceReader
@@ -51,6 +52,7 @@ class RunContext(Generic[S]):
     clock: Callable[[], datetime] = field(default=utc_now, kw_only=True)
     # For a forecast: also find what will match until this time, at any cost. A run finds only what comes cheaply.
     horizon: datetime | None = field(default=None, kw_only=True)
+    deadline: Deadline = field(default_factory=Deadline, kw_only=True)  # `operator_client` must have the same one.
 
     def __enter__(self) -> Self:
         return self
@@ -61,6 +63,7 @@ class RunContext(Generic[S]):
     def checkpoint(self, text: str) -> None:
         """Reports progress, and ends the run if the process may no longer act. Call it only before any write."""
         self.ensure_active()
+        self.deadline.check()
         self.progress(text)
 
     @property
@@ -84,7 +87,13 @@ class RunContext(Generic[S]):
     @cached_property
     def reading(self) -> Reading:
         reading = Reading(
-            self.cleaner, self.acting_client, self.operator_client, self.now, hosts=self.hosts, horizon=self.horizon
+            self.cleaner,
+            self.acting_client,
+            self.operator_client,
+            self.now,
+            hosts=self.hosts,
+            horizon=self.horizon,
+            deadline=self.deadline,
         )
         return limited(reading, self.only_namespace)
 

@@ -20,7 +20,7 @@ NOT_PART_OF_THE_RULE = {
     "action",  # `transform` and `patch` say what acting means, for a Scan too.
     *("schedule", "time_zone", "windows", "suspend", "starting_deadline_seconds"),
     *("resource_delete_conditions", "occurrence_threshold"),
-    *("blast_radius_limit", "max_deletes_per_second"),
+    *("blast_radius_limit", "max_deletes_per_second", "timeout"),
     *("store_resource_path", "rollback", "backup_retention"),
     "notifications",
 }

@@ -1,4 +1,4 @@
-"""The error that stops a run from acting, after a pause, a closed window, an edit, a lost lock or a shutdown."""
+"""Stops a run from acting, after a pause, a closed window, an edit, a lost lock, a timeout or a shutdown."""
 
 from typing import Literal
 
@@ -6,7 +6,9 @@ from cleaner.api.errors import CleanerError
 from cleaner.policy.reasons import Code, Reason, not_acted_on
 
 # These are also reasons of the Cleaner's Ready condition.
-Cause = Literal["Paused", "OutsideWindow", "Suspended", "Edited", "Deleted", "Interrupted", "Superseded", "Unconfirmed"]
+Cause = Literal[
+    "Paused", "OutsideWindow", "Suspended", "Edited", "Deleted", "Interrupted", "Superseded", "Unconfirmed", "TimedOut"
+]
 _CODES: dict[Cause, Code] = {"Paused": "Paused", "OutsideWindow": "OutsideWindow", "Suspended": "Suspended"}
 
 

@@ -1,6 +1,5 @@
 """The checks before each attempt at a write. They cover what can change while the object itself stays the same."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -18,10 +17,11 @@ from cleaner.policy.keeping import governing_namespace
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.run.permit import FRESH_FOR, WritePermit
+from cleaner.run.shared_owners import alone_in, spared_in
 from cleaner.selection.select import Selection
 
-# Stops two Cleaners in this process from each deleting one of a kept object's two owners, assuming the other stays.
-_SHARED_OWNERS = threading.Lock()
+# A write that hangs, as behind a dead webhook, is tried once more. Each attempt holds one of the run's threads.
+HUNG_ATTEMPTS = 2
 
 
 class FalloutChanged(CleanerError):
@@ -40,12 +40,13 @@ class LastChecks:
     ) -> None:
         self._context, self._guard, self._selection, self._permit = context, plan.guard, selection, permit
         self._backed_up = backed_up
+        self._client = context.acting_client.hanging_at_most(HUNG_ATTEMPTS)
 
     @contextmanager
     def client(self, decision: Decision, *, deleting: bool) -> Iterator[Cluster]:
         """Each write of this client may raise NotDone, FalloutChanged or Stopped."""
-        with _SHARED_OWNERS if decision.fallout.spared else nullcontext():
-            client = self._context.acting_client.affecting(decision.fallout.taken)
+        with alone_in(spared_in(decision.fallout), self._permit.check) if decision.fallout.spared else nullcontext():
+            client = self._client.affecting(decision.fallout.taken)
             yield client.before_each_write(partial(self._check, decision, deleting))
 
     def _check(self, decision: Decision, deleting: bool) -> None:
@@ -84,7 +85,7 @@ class LastChecks:
         copied, to_copy = (_versions_to_copy(each) if self._backed_up else {} for each in (planned, fresh))
         # A busy dependent must not hold its owner for ever, so after one new plan only a missing copy counts.
         differs = not planned.read_again and (fresh.causes != planned.causes or to_copy != copied)
-        if differs or to_copy.keys() - copied.keys() or (fresh.spared and not planned.spared):
+        if differs or to_copy.keys() - copied.keys() or spared_in(fresh) - spared_in(planned):
             raise FalloutChanged(fresh)
 
 

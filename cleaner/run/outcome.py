@@ -12,6 +12,7 @@ from cleaner.api.parsing import applied_blanks, parse_status
 from cleaner.api.report import Report
 from cleaner.api.status import CleanerStatus, Delivery, StatusCondition, Summary
 from cleaner.api.text import counted, plain
+from cleaner.kube.deadline import TimedOut
 from cleaner.plan.plan import Plan
 from cleaner.policy.freed import Freed
 from cleaner.policy.stopped import Stopped
@@ -74,12 +75,16 @@ class Outcome:
     @property
     def failure(self) -> tuple[str, str] | None:
         """A machine reason and a human message, if the run failed or an object could not be handled."""
+        if isinstance(self.error, TimedOut):
+            return "TimedOut", str(self.error)
         if self.error:
             return "InvalidSpec" if isinstance(self.error, BadInput) else "RunFailed", str(self.error)
         if self.excess:
             return "BlastRadiusExceeded", f"blastRadiusLimit: nothing was done: {self.excess}"
         if self.stopped and self.stopped.reason in ("Interrupted", "Superseded"):
             return "Interrupted", f"the run stopped early: {self.stopped}"
+        if self.stopped and self.stopped.reason == "TimedOut":
+            return "TimedOut", f"the run stopped early: {self.stopped}"
         entries = self.report.entries if self.report else []
         if held := [entry for entry in entries if entry.code == "ListFailed"]:
             first, count = held[0], counted(len(held), "object")

@@ -34,18 +34,30 @@ class WritePermit:
     def check(self) -> None:
         """Raises Stopped if the run may not act, and from then on always does."""
         try:
-            if self.stopped is None:
+            if self.stopped is None and not self.out_of_time():
                 self.refresh("", self._check_cluster)
                 self._lock.check()
                 self._context.ensure_active()
                 self._check_brakes()
+                self.out_of_time()
         except Stopped as stopped:
             self.stop(stopped)
         except CleanerError as error:
+            self.out_of_time()
             message = f"cannot check whether it may go on: {error}"
             self.stop(Stopped("Interrupted", message, transient=error.transient))
         if self.stopped:
             raise Stopped(self.stopped.reason, str(self.stopped), transient=self.stopped.transient)
+
+    def out_of_time(self) -> bool:
+        """Whether the deadline has passed. If so, the run is stopped."""
+        if passed := self._context.deadline.passed:
+            self.stop(
+                Stopped(
+                    "TimedOut", f"{self._context.deadline}; the next run goes on. To do more in one, raise spec.timeout"
+                )
+            )
+        return passed
 
     def applied_to(self, plan: Plan) -> Plan:
         """The plan with nothing due, if the run may not act."""

@@ -26,6 +26,8 @@ from cleaner.validation import check_before_run
 
 # Seconds to keep retrying the last writes, so that an API server restart does not lose the record of the run.
 RECORDING_PATIENCE = 20.0
+# Seconds beyond its timeout that a run gets to store its history, and again for a Report and to close its backup.
+RECORDING_OVERTIME = 60.0
 
 
 def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions, recent: Recent) -> Outcome:
@@ -46,6 +48,7 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
         plan = decide(context, merge(context, previous, selection))
     plan = resume(context, plan, previous)
     del previous  # It can be as large as the new Report.
+    context.deadline.check()  # A read that the deadline broke off must not pass for a kind that cannot be listed.
 
     places, budget = restrictions.places, restrictions.rollback_budget
     backups = Backups(context.cleaner, plan.run_time, store_client, context.acting_client, places, budget)
@@ -53,6 +56,7 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
     if context.acts and plan.due:
         plan = permit.applied_to(plan)
         plan = plan.after(backups.store(plan.due, context.progress))
+        plan = permit.applied_to(plan) if permit.out_of_time() else plan
     dates = Dates(context, selection, recent)
     with sharing.dating():
         shown = dates.given_to(plan)
@@ -63,6 +67,7 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
             permit.stop(unrecorded)
         with sharing.acting():
             plan = plan.after(act(context, plan, selection, permit, backups))
+        context.deadline.overtime(RECORDING_OVERTIME)
         plan = plan.after(with_owners(context.cleaner.spec, plan.decisions))
         recorder.end(plan, RECORDING_PATIENCE)
         shown = dates.given_to(plan)
@@ -79,4 +84,5 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
 
 def _save(context: RunContext[Cluster], reports: ReportStore, plan: Plan) -> None:
     context.progress("Storing the Report")
+    context.deadline.overtime(RECORDING_OVERTIME)
     reports.save(plan.report)

@@ -2,30 +2,42 @@
 
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 
 from cleaner.actions import action_of
 from cleaner.api.cleaner import Cleaner
-from cleaner.api.errors import CleanerError
+from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_status
 from cleaner.api.times import format_time, utc_now
 from cleaner.forecast.recent import Recent
 from cleaner.kube.cluster import Cluster
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.shared_reads import SharedReads
 from cleaner.plan.context import RunContext
+from cleaner.policy import time_limit
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.trigger import Trigger
 from cleaner.policy.window_warnings import run_window_warnings
 from cleaner.progress import Progress, quietly
 from cleaner.run import pipeline
-from cleaner.run.lock import RunLock
+from cleaner.run.lock import TAKEN_AFTER, RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.restrictions import Restrictions
 from cleaner.run.sharing import share_for
+from cleaner.store.cleaners import get_cleaner
 from cleaner.validation import load_cleaner
+
+# Seconds for each of the steps around a run: taking the lock, reading the notifications' Secrets, and the status.
+BOOKKEEPING = 60.0
+
+
+def bookkeeping_deadline() -> Deadline:
+    """It holds until a run has read its Cleaner, and then becomes that run's deadline."""
+    return Deadline(BOOKKEEPING)
 
 
 @dataclass(frozen=True)
@@ -49,22 +61,28 @@ class Runner:
 
     def run(self, key: CleanerKey, trigger: Trigger | None = None) -> Outcome | None:
         """Returns None if another process has handled the trigger. Raises only if there is no Outcome to return."""
+        deadline = self.cluster.request_policy.deadline
+        if deadline is None:
+            return replace(self, cluster=self.cluster.until(bookkeeping_deadline())).run(key, trigger)
         trigger, lock = trigger or Trigger(), RunLock(self.cluster, key)
-        manifest, status, outcome = lock.acquire(self._waiting), {}, None
+        manifest, status, outcome = lock.acquire(self._while_waiting(key, deadline)), {}, None
         try:
             before = parse_status(manifest)
             if not trigger.counted_in(before.last_schedule_time, before.last_run_now):
-                outcome = self._attempt(manifest, trigger, lock, self._start_time(before.last_run_time))
+                outcome = self._attempt(manifest, trigger, lock, deadline, self._start_time(before.last_run_time))
                 status = outcome.status(manifest, self.clock()) | ({} if outcome.unfinished else _dealt_with(trigger))
         finally:
+            deadline.restart(BOOKKEEPING)
             outcome = _release(lock, status, outcome)
         return outcome
 
-    def _attempt(self, manifest: Obj, trigger: Trigger, lock: RunLock, now: datetime) -> Outcome:
+    def _attempt(self, manifest: Obj, trigger: Trigger, lock: RunLock, deadline: Deadline, now: datetime) -> Outcome:
         context = None
         try:
             cleaner = self.admit(manifest)
-            self.restrictions.check_in_cluster(cleaner, self.cluster)
+            deadline.restart(time_limit.time_limit(cleaner.spec), time_limit.NAME)
+            with deadline.blamed(time_limit.ADVICE):
+                self.restrictions.check_in_cluster(cleaner, self.cluster)
             action, home, hosts = action_of(cleaner.spec), self.operator_namespace, self.restrictions.hosts
             context = RunContext(
                 cleaner,
@@ -77,13 +95,15 @@ class Runner:
                 self.ensure_active,
                 hosts=hosts,
                 clock=self.clock,
+                deadline=deadline,
             )
             notes = run_window_warnings(cleaner, now, scan=not context.acts)
-            with context, self.shared.run() if self.shared else nullcontext():
+            with context, deadline.blamed(time_limit.ADVICE), self.shared.run() if self.shared else nullcontext():
                 outcome = pipeline.run(context, lock, self.restrictions, self.recent)
             outcome = replace(outcome, warnings=[*outcome.warnings, *notes])
         except Exception as error:
             outcome = Outcome(error=as_cleaner_error(error, f"the run of Cleaner {CleanerKey.of(manifest)}"))
+        deadline.restart(BOOKKEEPING)
         return _notified(context, outcome) if context else outcome
 
     def _start_time(self, last: datetime | None) -> datetime:
@@ -92,9 +112,24 @@ class Runner:
             time.sleep(1 - time.time() % 1)
         return self.clock()
 
-    def _waiting(self) -> None:
-        self.ensure_active()
-        self.progress("Waiting for another run of this Cleaner to end")
+    def _while_waiting(self, key: CleanerKey, deadline: Deadline) -> Callable[[], None]:
+        """Waits for another run for as long as the Cleaner's timeout, and at least until a dead run's lock is free."""
+
+        @cache
+        def patience() -> Deadline:
+            seconds = time_limit.DEFAULT
+            with suppress(BadInput):
+                seconds = time_limit.time_limit(self.load(get_cleaner(self.cluster, key)).spec)
+            return Deadline(max(seconds, 2 * TAKEN_AFTER), "the waiting time")
+
+        def waiting() -> None:
+            self.ensure_active()
+            deadline.keep_open(BOOKKEEPING)
+            if patience().passed:
+                raise CleanerError(f"another run of this Cleaner is still under way, and {patience()}")
+            self.progress("Waiting for another run of this Cleaner to end")
+
+        return waiting
 
 
 def _notified(context: RunContext[Cluster], outcome: Outcome) -> Outcome:

@@ -5,27 +5,34 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from itertools import count
 from math import ceil
 
 from cleaner.actions import action_of
 from cleaner.actions.protocol import NotDone
 from cleaner.kube.cluster import Cluster
-from cleaner.kube.errors import ApiError
+from cleaner.kube.errors import ApiError, in_doubt
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide_again, with_new_fallout
 from cleaner.plan.plan import Plan
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.match import Match
-from cleaner.policy.reasons import Reason
+from cleaner.policy.reasons import Reason, not_acted_on
 from cleaner.policy.stopped import Stopped
+from cleaner.policy.time_limit import time_limit
 from cleaner.run.last_checks import FalloutChanged, LastChecks
 from cleaner.run.outcome import as_cleaner_error
 from cleaner.run.permit import WritePermit
+from cleaner.run.turns import Turns
 from cleaner.selection.select import Selection
 from cleaner.store.backup import Backups
 
 AT_ONCE = 32
 RETRIES = 3
+# With maxDeletesPerSecond a run has few threads. These further ones go on while other namespaces hang.
+SPARE_THREADS = 3
+# Seconds beyond the timeout for the answers to writes that were sent before it.
+OVERTIME = 10.0
 log = logging.getLogger(__name__)
 
 
@@ -34,20 +41,48 @@ def act(
 ) -> list[Result]:
     """One Result for each object that is due."""
     due, worker = plan.due, _Worker(context, plan, selection, permit, backups)
-    queue = enumerate(due)
+    turns, numbers, spec = Turns(due, _lane), count(), context.cleaner.spec
 
     def work() -> list[Result]:
         results = []
-        for number, decision in queue:
-            if number % 50 == 0:
-                context.progress(f"Acting: {number:,} of {len(due):,}")
-            results.append(worker.handle(decision))
+        while turn := turns.take():
+            failed = True
+            try:
+                if (number := next(numbers)) % 50 == 0:
+                    context.progress(f"Acting: {number:,} of {len(due):,}")
+                results.append(worker.handle(turn.item))
+                failed = turn.item.match.key in worker.unanswered
+            finally:
+                turns.end(turn, failed=failed)
         return results
 
     permit.forget()
-    threads = max(1, min(AT_ONCE, len(due), ceil(context.cleaner.spec.max_deletes_per_second or AT_ONCE)))
+    if not permit.out_of_time():
+        context.deadline.set_length(time_limit(spec, len(due)))
+    context.deadline.overtime(OVERTIME)
+    wanted = ceil(spec.max_deletes_per_second or AT_ONCE) + min(SPARE_THREADS, turns.lanes - 1)
+    threads = max(1, min(AT_ONCE, len(due), wanted))
     with ThreadPoolExecutor(threads) as pool:
-        return [result for future in [pool.submit(work) for _ in range(threads)] for result in future.result()]
+        results = [result for future in [pool.submit(work) for _ in range(threads)] for result in future.result()]
+    return results + [Result(decision, _postponed(lane)) for lane, decision in turns.left_over()]
+
+
+def _lane(decision: Decision) -> str:
+    ref = decision.match.meta.ref
+    return f"in namespace {ref.namespace}" if ref.namespace else f"for the kind {ref.kind}"
+
+
+def _postponed(lane: str) -> Reason:
+    why = f"requests {lane} kept failing or hanging, as the Failed entries show, so it is left for the next run"
+    return not_acted_on("Postponed", why)
+
+
+def _unanswered(error: Exception) -> bool:
+    """Whether the server could not handle the request. A refusal is quick, and says nothing about other objects."""
+    if isinstance(error, NotDone):
+        return error.reason.code == "AnswerLost"
+    budgeted = isinstance(error, ApiError) and any(cause.get("reason") == "DisruptionBudget" for cause in error.causes)
+    return isinstance(error, ApiError) and error.transient and not budgeted
 
 
 class _Worker:
@@ -63,6 +98,7 @@ class _Worker:
         self._rate = context.cleaner.spec.max_deletes_per_second
         self._slots, self._preparing = threading.Lock(), threading.Lock()
         self._next_slot = 0.0
+        self.unanswered: set[str] = set()  # By key.
 
     def handle(self, decision: Decision) -> Result:
         if stopped := self._permit.stopped:
@@ -112,6 +148,11 @@ class _Worker:
     def _explain(self, error: Exception, match: Match) -> Reason:
         if isinstance(error, Stopped):
             return self._permit.stop(error).for_entries
+        if _unanswered(error):
+            self.unanswered.add(match.key)
+            if self._permit.out_of_time() and isinstance(error, ApiError) and not in_doubt(error):
+                assert self._permit.stopped is not None
+                return self._permit.stopped.for_entries
         if isinstance(error, NotDone):
             return error.reason
         if isinstance(error, ApiError):

@@ -10,7 +10,7 @@ from cleaner.api.names import PREFIX
 from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
-from cleaner.api.times import format_time, parse_duration, parse_time, server_time
+from cleaner.api.times import creation_time, format_time, parse_duration, parse_time
 from cleaner.policy.copies import may_be_copy
 from cleaner.selection.rule import NO, Reading, Verdict
 
@@ -117,7 +117,7 @@ class Expired:
         # Beside a TTL of the object's own, a copy can still postpone expiry.
         if all(may_be_copy(obj, "labels" if marker.label else "annotations", marker.key) for marker, _ in found):
             return Verdict(False, f"its {found[0][0]} is taken for a copy from its owner, and a copy is no TTL")
-        ends, created = [], server_time(metadata.get("creationTimestamp"))
+        ends, created = [], creation_time(metadata.get("creationTimestamp"))
         for marker, value in found:
             try:
                 end = _end(marker, value, annotations, created, self._ttl_from)

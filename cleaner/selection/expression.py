@@ -14,6 +14,7 @@ from cleaner.api.quantity import parse_quantity
 from cleaner.api.text import plain
 from cleaner.api.times import parse_duration, parse_time, server_time
 from cleaner.selection.clock import Clock
+from cleaner.selection.expression_budget import MOST_STEPS, Budget, OverBudget
 from cleaner.selection.ordering import ADVICE, ORDER_OPERATORS, gives_number, is_misordered
 
 MAX_LENGTH = 20_000
@@ -21,6 +22,10 @@ Node = dict[str, Any]
 
 
 class ExpressionError(Exception):
+    pass
+
+
+class TooCostly(ExpressionError):
     pass
 
 
@@ -47,10 +52,11 @@ def _check_order(values: list[Any], what: str) -> None:
 
 
 class Functions(functions.Functions):
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, clock: Clock, budget: Budget) -> None:
+        self._clock, self._budget = clock, budget
 
     def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        self._budget.pay_for_call(function_name, resolved_args)
         if self._clock.ages:
             self._clock.passed_to(function_name, resolved_args)
         result = super().call_function(function_name, resolved_args)  # This checks the arguments' types.
@@ -58,7 +64,8 @@ class Functions(functions.Functions):
             _check_order(resolved_args[0], f"{function_name}()")
         elif function_name in ("sort_by", "min_by", "max_by"):
             items, key = resolved_args
-            _check_order([key.visit(key.expression, item) for item in items], f"{function_name}()")
+            self._budget.pay_for_all_of(keys := [key.visit(key.expression, item) for item in items])
+            _check_order(keys, f"{function_name}()")
         return result
 
     @functions.signature({"types": ["string", "number"]})
@@ -83,13 +90,33 @@ class Functions(functions.Functions):
 
 
 class _Interpreter(TreeInterpreter):
-    def __init__(self, clock: Clock) -> None:
-        super().__init__(jmespath.Options(custom_functions=Functions(clock)))
-        self._clock = clock
+    def __init__(self, clock: Clock, budget: Budget) -> None:
+        super().__init__(jmespath.Options(custom_functions=Functions(clock, budget)))
+        self._clock, self._budget = clock, budget
+        self._visitors = {
+            name.removeprefix("visit_"): getattr(self, name) for name in dir(self) if name.startswith("visit_")
+        }
+
+    def visit(self, node: Any, value: Any) -> Any:
+        budget = self._budget
+        budget.left -= 1  # Without a call, since every step comes through here.
+        if budget.left < 0:
+            raise OverBudget
+        return self._visitors[node["type"]](node, value)
+
+    def visit_flatten(self, node: Any, value: Any) -> Any:
+        if not isinstance(base := self.visit(node["children"][0], value), list):
+            return None
+        self._budget.pay(len(base) + sum(len(item) for item in base if isinstance(item, list)))
+        return [one for item in base for one in (item if isinstance(item, list) else (item,))]
 
     def visit_comparator(self, node: Any, value: Any) -> Any:
         by_order = node["value"] in ORDER_OPERATORS
         left, right = operands = [self.visit(child, value) for child in node["children"]]
+        if isinstance(left, list | dict) and type(left) is type(right):
+            self._budget.pay_for_all_of(min(operands, key=len))  # Of different lengths, neither is walked.
+        elif isinstance(left, str) and isinstance(right, str) and len(left) + len(right) > 1000:
+            self._budget.pay_for_all_of(operands if by_order else min(operands, key=len))
         if self._clock.ages:
             self._clock.compared(left, node["value"], right)
         if not by_order:
@@ -121,16 +148,34 @@ def parse(text: str) -> Node:
         raise ExpressionError(f"is not JMESPath: {error}") from None
 
 
+def _builds_values(tree: Node) -> bool:
+    """Whether its result can be larger than the object."""
+    nodes = [tree]
+    for node in nodes:
+        nodes += (child for child in node["children"] if isinstance(child, dict))
+    return any(node["type"].startswith(("multi_select", "function")) for node in nodes)
+
+
 class Expression:
     def __init__(self, text: str, now: datetime) -> None:
         self.tree = parse(text)
         self.clock = Clock(now)
-        self._interpreter: Any = _Interpreter(self.clock)
+        self._budget = Budget()
+        self._interpreter: Any = _Interpreter(self.clock, self._budget)
+        self._builds = _builds_values(self.tree)
 
     def __call__(self, obj: Obj) -> Any:
         self.clock.start()
+        self._budget.start()
         try:
-            return self._interpreter.visit(self.tree, obj)
+            result = self._interpreter.visit(self.tree, obj)
+            if self._builds and isinstance(result, list | dict):
+                self._budget.pay_for_all_of(result)  # The caller may walk it.
+            return result
+        except OverBudget:
+            raise TooCostly(
+                f"stopped at the limit of {MOST_STEPS:,} steps for one object; look for what doubles or repeats a value"
+            ) from None
         except exceptions.JMESPathTypeError as error:
             example = (
                 "quantity(x) > quantity('1Gi')" if error.function_name == "quantity" else "age(x) > duration('1d')"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.objects import Kind, Obj
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
 
 
@@ -46,6 +47,7 @@ class Reading:
     namespace: str | None = None
     hosts: AllowedHosts = field(default_factory=AllowedHosts)  # What a rule may connect to.
     horizon: datetime | None = None  # See RunContext.
+    deadline: Deadline = field(default_factory=Deadline)
 
 
 class Rule(Protocol):

@@ -9,9 +9,10 @@ from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
 from cleaner.kube.manifests import in_default
 from cleaner.selection.claim_context import claim_context
-from cleaner.selection.expression import Expression, ExpressionError
+from cleaner.selection.expression import Expression, ExpressionError, TooCostly
 from cleaner.selection.expression_check import CONTEXT, METADATA_FIELDS, root_fields, walk
 from cleaner.selection.rule import NO, Reading, Verdict
+from cleaner.selection.runaways import Runaways, home_of
 
 
 class Where:
@@ -21,7 +22,7 @@ class Where:
         self._fields = root_fields(self._expression.tree) - {CONTEXT}
         self._reads_context = any(node.get("value") == CONTEXT for node in walk(self._expression.tree))
         self._reading, self._by_namespace = reading, selector.names_namespaces
-        self._live = reading.source.live
+        self._live, self._runaways = reading.source.live, Runaways("where")
         self._yes = Verdict(True, plain(" ".join(text.split()), 100))
 
     def needs_body(self, kind: Kind) -> bool:
@@ -33,6 +34,9 @@ class Where:
     def judge_at(self, kind: Kind, obj: Obj, at: datetime) -> Verdict:
         if not self._live:
             obj = in_default(kind, obj)
+        self._reading.deadline.check()
+        if self._runaways.given_up and (why := self._runaways.given_up.get(home_of(obj))):
+            return Verdict(False, error=why)
         if self._reads_context:
             obj = obj | {CONTEXT: self._context(kind, obj)}
         clock = self._expression.clock
@@ -41,6 +45,8 @@ class Where:
             verdict = self._yes if self._expression(obj) else NO
         except ExpressionError as error:
             verdict = Verdict(False, error=f"where: {error}")
+            if isinstance(error, TooCostly):
+                self._runaways.note(obj, f"where: {error}")
         return verdict._replace(changes=clock.changes) if clock.changes else verdict
 
     @property

@@ -13,6 +13,8 @@ replicas: 2
 cleanerSelector: ""
 # Refuse Cleaners that have no CleanerReport notification.
 requireReportNotification: false
+# The most runs at once. Others wait their turn. Each needs memory, so raise resources.limits with it.
+maxConcurrentRuns: 16
 # Log at debug level, with what scripts print.
 verbose: false
 

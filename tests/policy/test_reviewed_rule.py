@@ -18,6 +18,7 @@ OUTSIDE = {
     "timeZone": "Europe/Berlin",
     "windows": {"allow": ["Mon-Fri 09:00-16:00"]},
     "suspend": True,
+    "timeout": "1h",
     "startingDeadlineSeconds": 5,
     "resourceDeleteConditions": {"occurrences": 2},
     "occurrenceThreshold": 2,

@@ -10,6 +10,7 @@ import re
 import socket
 import ssl
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -31,6 +32,7 @@ class Answer:
     body: bytes
     headers: dict = field(default_factory=lambda: {"Content-Type": "application/json"})
     sent_bytes: int | None = None  # The connection is closed after this many bytes.
+    drips: bool = False  # A space is sent every few hundredths of a second, and the answer never ends.
 
 
 class Exchange:
@@ -162,7 +164,12 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if "watch=true" in self.path:
             self._stream(exchange.open(preload_content=False))
-        elif answer := self.server.proxy.answer(exchange):
+        elif (answer := self.server.proxy.answer(exchange)) and answer.drips:
+            self._begin(answer.code, answer.headers | {"Content-Length": 10**9})
+            while True:
+                self.wfile.write(b" ")
+                time.sleep(0.03)
+        elif answer:
             self._begin(answer.code, answer.headers | {"Content-Length": len(answer.body)})
             self.wfile.write(answer.body[: answer.sent_bytes])
             self.close_connection = answer.sent_bytes is not None
@@ -195,6 +202,11 @@ def refuse(code, **headers):
 
 def cut(exchange):
     """The request never reaches the server."""
+
+
+def drip(exchange):
+    """The server handles the request, and the answer never ends."""
+    return replace(exchange.pass_on(), drips=True)
 
 
 def lose_answer(exchange):

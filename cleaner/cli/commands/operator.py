@@ -5,7 +5,13 @@ from typing import Annotated
 import typer
 
 from cleaner.api.errors import BadInput
-from cleaner.api.names import HISTORY_MAX_SIZE, HISTORY_RETENTION, OPERATOR_NAMESPACE, ROLLBACK_BUDGET
+from cleaner.api.names import (
+    HISTORY_MAX_SIZE,
+    HISTORY_RETENTION,
+    MAX_CONCURRENT_RUNS,
+    OPERATOR_NAMESPACE,
+    ROLLBACK_BUDGET,
+)
 from cleaner.cli import options
 
 Namespace = Annotated[str | None, typer.Option(metavar="NS", help="Its own. Default: the Pod's, else cleaner-system.")]
@@ -30,6 +36,7 @@ AllowBackupPlace = Annotated[
 ]
 HistoryRetention = Annotated[str, typer.Option(metavar="AGE", help="How long the history keeps a record.")]
 HistoryMaxSize = Annotated[str, typer.Option(metavar="SIZE", help="The most that the history may take in etcd.")]
+MaxRuns = Annotated[int, typer.Option(metavar="N", min=1, help="The most runs at once. Others wait their turn.")]
 Verbose = Annotated[bool, typer.Option("-v", "--verbose", help="Log at debug level, with what scripts print.")]
 
 
@@ -45,6 +52,7 @@ def command(
     history_retention: HistoryRetention = HISTORY_RETENTION,
     history_max_size: HistoryMaxSize = HISTORY_MAX_SIZE,
     history_archive: options.HistoryArchive = None,
+    max_concurrent_runs: MaxRuns = MAX_CONCURRENT_RUNS,
     verbose: Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -86,7 +94,7 @@ def command(
     own = namespace or pod_namespace() or OPERATOR_NAMESPACE
     restrictions = Restrictions(require_service_account, hosts, places, budget)
     history = Upkeep(Limits(retention, max_bytes, archived=archive is not None), archive)
-    settings = Settings(own, selector, require_report_notification, address, restrictions, history=history)
+    settings = Settings(own, selector, require_report_notification, address, restrictions, history, max_concurrent_runs)
     Operator(options.connect(kubeconfig, context), settings).serve()
 
 

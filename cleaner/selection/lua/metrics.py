@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlencode
 
@@ -15,7 +16,9 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.resource_selector import MetricQuery, MetricSource
 from cleaner.api.text import plain
+from cleaner.kube.deadline import Deadline, Wait
 from cleaner.kube.source import secret_values
+from cleaner.kube.transport import breakable
 from cleaner.redaction import Redactor
 from cleaner.selection.rule import Reading
 
@@ -57,14 +60,16 @@ def read_metrics(source: MetricSource, queries: Sequence[MetricQuery], reading: 
     authorization, hidden = _credentials(source, url.auth, reading)
     address, metrics = url._replace(auth=None).url + ("&" if url.query else "?"), {}
     headers = {"User-Agent": "cleaner"} | ({"Authorization": authorization} if authorization else {})
-    with _CheckedPools(reading.hosts, headers) as pool:
+    with breakable(_CheckedPools(reading.hosts, headers)) as pool:
         for query in queries:
             try:
-                metrics[query.name] = _number(_answer(pool, address + urlencode({"query": query.query})))
+                ask = partial(_answer, pool, address + urlencode({"query": query.query}), reading.deadline)
+                metrics[query.name] = _number(reading.deadline.wait_for(ask))  # Connecting cannot be broken off.
             except CleanerError as error:
                 # A proxy's refusal may repeat what it was sent.
                 words = Redactor(hidden, shortest=1).hide(str(error))
-                raise type(error)(plain(f"metricQueries: {query.name}: {words}", 500)) from None
+                kind = _Unavailable if error.transient else type(error)
+                raise kind(plain(f"metricQueries: {query.name}: {words}", 500)) from None
     return metrics
 
 
@@ -88,12 +93,14 @@ def _credentials(source: MetricSource, in_url: str | None, reading: Reading) -> 
     return f"Basic {encoded}", [encoded, password, user]
 
 
-def _answer(pool: urllib3.PoolManager, url: str) -> Obj:
+def _answer(pool: urllib3.PoolManager, url: str, deadline: Deadline) -> Obj:
     try:
-        with pool.request("GET", url, preload_content=False) as response:
+        with Wait(deadline), pool.request("GET", url, preload_content=False) as response:
             status, body = response.status, response.read(MAX_ANSWER_BYTES + 1)
     except (urllib3.exceptions.HTTPError, OSError) as error:
+        deadline.check()
         raise _Unavailable(f"no answer from metricSource.url: {getattr(error, 'reason', error)}") from None
+    deadline.check()
     if len(body) > MAX_ANSWER_BYTES:
         raise CleanerError(f"the answer is larger than {MAX_ANSWER_BYTES >> 20} MiB; aggregate, as with sum()")
     answer: Obj = {}

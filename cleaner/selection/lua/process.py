@@ -15,6 +15,8 @@ import orjson
 
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
+from cleaner.kube.deadline import Deadline, Wait
+from cleaner.kube.errors import ApiError
 from cleaner.selection.rule import Reading
 
 _FOLDER = Path(__file__).parent
@@ -24,13 +26,14 @@ _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline = deadline
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None
 
     @staticmethod
     def of(reading: Reading) -> "Worker":
-        fresh = Worker()
+        fresh = Worker(reading.deadline)
         worker: Worker = reading.shared.setdefault("lua", fresh)
         if worker is fresh:
             reading.cleanup.callback(worker.stop)
@@ -38,8 +41,10 @@ class Worker:
 
     def ask(self, request: Obj, inputs: Iterable[bytes], calls: int) -> Generator[Obj]:
         """An answer for each call. If the worker dies, the last one has its exit status as `ended`."""
-        with self._lock:
+        self._deadline.check()
+        with self._lock, Wait(self._deadline) as wait:
             child = self._child = self._child or _start()
+            wait.on_expiry(child.kill)
             requests, answers = cast(IO[bytes], child.stdin), cast(IO[bytes], child.stdout)
             try:
                 with suppress(BrokenPipeError):
@@ -49,13 +54,15 @@ class Worker:
                 while calls:
                     line = answers.readline()
                     if not line.endswith(b"\n"):
+                        if wait.expired:
+                            raise ApiError(0, f"{self._deadline} while a script was running")
                         yield {"ended": child.wait()}
                         return
                     calls -= 1
                     yield orjson.loads(line.decode(errors="replace"))
             finally:
                 # Unread answers would be mistaken for answers to the next request.
-                if calls:
+                if calls or wait.expired:
                     self.stop()
 
     def stop(self) -> None:

@@ -3,6 +3,7 @@
 import logging
 import re
 import signal
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, Literal, NamedTuple
@@ -16,6 +17,7 @@ from cleaner.selection.lua.process import Worker
 from cleaner.selection.lua.script_output import OutputFilter
 from cleaner.selection.lua.syntax import dialect
 from cleaner.selection.rule import Reading
+from cleaner.selection.runaways import Runaways, home_of
 
 Field = Literal["evaluate", "aggregatedSelection", "transform"]
 log = logging.getLogger(__name__)
@@ -34,8 +36,9 @@ class Limits(NamedTuple):
 
 ONE_OBJECT = Limits(2, 128)
 ALL_OBJECTS = Limits(10, 256, 0.002)
-WHOLE_RUN = Limits(60, 0, 0.02)  # For a script that is called once for each object.
-MAX_RUNAWAYS = 5
+# For a script that is called once for each object. One namespace cannot use up the time of the whole run.
+ONE_NAMESPACE = Limits(60, 0, 0.02)
+WHOLE_RUN = Limits(300, 0, 0.02)
 BATCH_BYTES = 2 << 20
 
 _POSITION = re.compile(r"^(?:(?:script|sandbox):\d+: )+")
@@ -63,19 +66,27 @@ class Script:
             "metrics": metrics or {},
             "prints": log.isEnabledFor(logging.DEBUG),
         }
-        self._runaways = self._calls = 0
-        self._seconds = 0.0
+        self._runaways = Runaways(field)
+        self._calls, self._seconds = 0, 0.0
+        self._calls_in = Counter[str]()
+        self._seconds_in: dict[str, float] = defaultdict(float)
 
     def each(self, inputs: Sequence[Obj]) -> list[CallResult]:
         """One call for each set of globals. Each has `obj`, and its outcome's value ends with the message."""
-        outcomes: list[CallResult] = []
-        while len(outcomes) < len(inputs):
-            batch = list(_batch(inputs[index] for index in range(len(outcomes), len(inputs))))
+        outcomes: dict[int, CallResult] = {}
+        homes, given_up = [home_of(given["obj"]) for given in inputs], self._runaways.given_up
+        waiting = deque(index for index, home in enumerate(homes) if home not in given_up)
+        while waiting:
+            batch = list(_batch(inputs[index] for index in waiting))
             request = self._limited(ONE_OBJECT, len(batch))
             with closing(self._worker.ask(request, batch, len(batch))) as answers:
                 for answer in answers:
-                    outcomes.append(self._one(answer, request, inputs[len(outcomes)]))
-        return outcomes
+                    index = waiting.popleft()
+                    outcomes[index] = self._one(answer, request, inputs[index])
+                    if homes[index] in given_up:
+                        waiting = deque(other for other in waiting if homes[other] not in given_up)
+                        break
+        return [outcomes.get(index) or CallResult(error=given_up[home]) for index, home in enumerate(homes)]
 
     def once(self, objects: Sequence[Obj], output_filter: OutputFilter) -> Any:
         """One call with all objects as `resources`."""
@@ -102,13 +113,17 @@ class Script:
                 f"{self._field}: the script is too slow: {self._calls:,} objects took more than "
                 f"the time limit of {allowed:.0f} s; make it do less"
             )
+        self._calls_in[home := home_of(obj)] += 1
+        self._seconds_in[home] += answer.get("seconds", 0)
+        if self._seconds_in[home] > (allowed := ONE_NAMESPACE.seconds_for(self._calls_in[home])):
+            slow = f"{self._calls_in[home]:,} objects there took more than the time limit of {allowed:.0f} s"
+            self._runaways.give_up(obj, f"the script is too slow: {slow}")
         if "value" in answer:
             value, message = answer["value"]
             return CallResult((value, output_filter(message) if message else None))
         error = self._error(answer, request, output_filter)
-        self._runaways += answer.get("failure") not in ("script", "result")
-        if self._runaways > MAX_RUNAWAYS:
-            raise CleanerError(f"{error}; the run was given up after {self._runaways} such objects, at {ref_of(obj)}")
+        if answer.get("failure") not in ("script", "result"):
+            self._runaways.note(obj, error)
         return CallResult(error=error)
 
     def _error(self, answer: Obj, request: Obj, output_filter: OutputFilter) -> str:

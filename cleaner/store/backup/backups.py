@@ -38,6 +38,7 @@ from cleaner.store.backup.report_budget import Budget
 from cleaner.store.backup.report_copies import CopyStore
 from cleaner.store.backup.report_expiry import expire
 from cleaner.store.backup.report_parts import PartWriter, encoded, version_of
+from cleaner.store.backup.timed_place import timed
 from cleaner.store.reports import new_batch
 
 ROLLBACK_RETENTION = timedelta(days=30)
@@ -66,7 +67,8 @@ class Backups:
         self._spec = spec = cleaner.spec
         self._key, self._operator_client, self._acting_client = CleanerKey.of(cleaner), operator_client, acting_client
         self._run = RunId(run_time, new_batch())
-        self._files = Files(places.open(spec.store_resource_path), self._key) if spec.store_resource_path else None
+        path, deadline = spec.store_resource_path, operator_client.request_policy.deadline
+        self._files = Files(timed(places.open(path), deadline), self._key) if path else None
         self._cleaner_uid = cleaner.metadata.uid
         self._file_writer: FileWriter | None = None  # Made at the first copy, since it has to ask for the origin.
         self._copy_store: CopyStore | None = None

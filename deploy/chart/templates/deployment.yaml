@@ -62,6 +62,9 @@ spec:
             - {{ printf "--history-%s=%s" (kebabcase $key) . | quote }}
             {{- end }}
             {{- end }}
+            {{- with .Values.maxConcurrentRuns }}
+            - --max-concurrent-runs={{ int . }}
+            {{- end }}
             {{- if .Values.verbose }}
             - --verbose
             {{- end }}

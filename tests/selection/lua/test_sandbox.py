@@ -9,8 +9,9 @@ import pytest
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import RUN_NOW
 from cleaner.sandbox.processes import Process, wait_for
+from cleaner.selection import runaways
 from cleaner.selection.lua import script
-from tests.support.build import CLEANER_COMMAND, cleaner_manifest, scan_objects
+from tests.support.build import CLEANER_COMMAND, cleaner_manifest, manifest, scan_objects
 from tests.support.lua import config_maps, failure, function, judged, said
 
 LOOP = "while true do end"
@@ -83,9 +84,32 @@ def test_garbage_does_not_count_against_the_memory_limit():
     assert judged(function(body))["a"].state == "Eligible"
 
 
-def test_script_that_runs_away_on_every_object_fails_the_run_after_a_few(short_limits):
-    with pytest.raises(CleanerError, match=r"time limit.*given up after 6 such objects"):
-        judged(function(LOOP), config_maps(*(f"c{n}" for n in range(5000))))
+def test_script_that_runs_away_in_one_namespace_gives_up_only_there(short_limits):
+    others = [manifest("ConfigMap", name, namespace=name) for name in ("before", "till")]
+    objects = [others[0], *config_maps(*(f"c{n}" for n in range(500))), others[1]]
+    entries = judged(
+        function(f"if obj.metadata.namespace == 'shop' then {LOOP} end return {{matching = true}}"), objects
+    )
+    assert [entries.pop(name).state for name in ("before", "till")] == ["Eligible", "Eligible"]
+    assert {entry.state for entry in entries.values()} == {"Unknown"}
+    assert sum("gave up on namespace shop" in entry.reason for entry in entries.values()) == 494
+
+
+def test_script_that_is_slow_in_one_namespace_gives_up_only_there(monkeypatch):
+    monkeypatch.setattr(script, "ONE_NAMESPACE", script.Limits(0.1, 0, 0.001))
+    objects = [*config_maps(*"abcdefgh"), manifest("ConfigMap", "other", namespace="till")]
+    entries = judged(function("while os.clock() < 0.05 do end return {matching = true}"), objects)
+    assert (entries["other"].state, entries["h"].state, "too slow" in entries["h"].reason) == (
+        "Eligible",
+        "Unknown",
+        True,
+    )
+
+
+def test_script_that_runs_away_in_every_namespace_fails_the_run_after_a_few(short_limits, monkeypatch):
+    monkeypatch.setattr(runaways, "MOST_IN_A_RUN", 3)
+    with pytest.raises(CleanerError, match=r"time limit.*given up after 4 such objects"):
+        judged(function(LOOP), [manifest("ConfigMap", "a", namespace=f"n{n}") for n in range(5000)])
     assert not workers(os.getpid())
 
 

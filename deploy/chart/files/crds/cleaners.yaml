@@ -519,6 +519,10 @@ spec:
                 minimum: 0
                 exclusiveMinimum: true
                 nullable: true
+              timeout:
+                type: string
+                description: 'A run stops after this long. Default: 30m plus the time that maxDeletesPerSecond needs, and at most 24h.'
+                nullable: true
               transform:
                 type: string
                 description: Lua with a function transform() that reads obj and returns {resource, message}.
@@ -663,8 +667,8 @@ spec:
                 nullable: true
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''windows'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''notifications'']))'
-              message: unknown field; the fields here are schedule, timeZone, windows, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, notifications
+            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''windows'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''timeout'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''notifications'']))'
+              message: unknown field; the fields here are schedule, timeZone, windows, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, timeout, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, notifications
           status:
             type: object
             description: How the last run went.
