@@ -1,9 +1,8 @@
 """Stores backups under storeResourcePath: each object as plain YAML, and an index of what the run did with it."""
 
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
@@ -23,7 +22,7 @@ from cleaner.store.backup.origin import Origin
 from cleaner.store.backup.places import Place
 
 WRITES_AT_ONCE = 16
-LARGE_BYTES = 64 * 1024  # Making YAML takes many times an object's size, so larger ones take turns.
+LARGE_BYTES, LARGE_AT_ONCE = 64 * 1024, 3  # Making YAML takes many times an object's size.
 GIVE_UP_AFTER = 32  # Failed writes, each of which may have waited out its retries.
 
 
@@ -50,7 +49,6 @@ class Files:
         """Writes each object as the latest copy and into the run's folder. Returns the failures, by `Ref.key`."""
         failed: dict[str, CleanerError] = {}
         errors: list[CleanerError] = []
-        large = threading.Lock()
 
         def write_one(obj: Obj) -> None:
             ref = ref_of(obj)
@@ -58,9 +56,7 @@ class Files:
                 failed[ref.key] = errors[0]
                 return
             try:
-                obj = load(obj)
-                with large if json_size(obj) > LARGE_BYTES else nullcontext():
-                    data = object_file.written(obj)
+                data = object_file.written(load(obj))
                 if run:
                     self.place.put(layout.run_file(self.cleaner, run, ref), data)
                 self.place.put(layout.latest_file(self.cleaner, ref), data)
@@ -71,7 +67,9 @@ class Files:
                 failed[ref.key] = error
 
         self.place.check()
-        _for_each(write_one, objects)
+        large = {id(obj) for obj in objects if json_size(obj) > LARGE_BYTES}
+        _for_each(write_one, (obj for obj in objects if id(obj) not in large))
+        _for_each(write_one, (obj for obj in objects if id(obj) in large), LARGE_AT_ONCE)
         self.place.flush()
         return failed
 
@@ -170,6 +168,6 @@ class FileWriter:
             place.remove_all(layout.run_folder(cleaner, self.run))
 
 
-def _for_each(work: Callable[..., None], items: Iterable[object]) -> None:
-    with ThreadPoolExecutor(WRITES_AT_ONCE) as pool:
+def _for_each(work: Callable[..., None], items: Iterable[object], at_once: int = WRITES_AT_ONCE) -> None:
+    with ThreadPoolExecutor(at_once) as pool:
         list(pool.map(work, items))
