@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import urllib3
 
-from cleaner.api.catalog import POD, RELEASE, SECRET, Catalog
+from cleaner.api.catalog import NAMESPACE, POD, RELEASE, SECRET, Catalog
 from cleaner.api.names import FIELD_MANAGER
 from cleaner.api.objects import FLATTENED, TOO_DEEP, Kind, Meta, Obj, flattened
 from cleaner.api.selectors import format_fields
@@ -152,6 +152,12 @@ class Cluster:
     def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
         if kind is RELEASE:
             return view.get_release(self, namespace, name)
+        if self.share and kind.group_kind == NAMESPACE.group_kind:  # Every run reads the operator's, for its dates.
+            key = ListKey(self.request_policy.impersonate, _path(kind, None, name), None, None, metadata_only=False)
+            return self.share.one(key, partial(self._get, kind, None, name))
+        return self._get(kind, namespace, name)
+
+    def _get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
         try:
             return self._object("GET", _path(kind, namespace, name))
         except ApiError as error:

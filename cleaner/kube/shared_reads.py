@@ -164,6 +164,13 @@ class Share:
                 self.reads.keep(Catalog, own, catalog)
         return catalog
 
+    def one(self, key: ListKey, ask: Callable[[], Obj | None]) -> Obj | None:
+        def as_list() -> Pages:
+            yield [obj] if (obj := ask()) else []
+
+        (page,) = self.pages(key, as_list())
+        return page[0] if page else None
+
     def pages(self, key: ListKey, pages: Pages) -> Pages:
         """`pages` has asked for nothing yet. A list of whole objects also serves for their metadata."""
         found, own = self._borrow([key._replace(metadata_only=False), key] if key.metadata_only else [key])
