@@ -118,7 +118,7 @@ def ref_of(obj: Obj) -> Ref:
 
 def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
     """With `marks`, the labels and the annotations are dropped unless they have one of these keys.
-    Long values of other annotations are dropped too.
+    Long values of other annotations are cut short.
 
     kubectl's last-applied annotation keeps only its key. Its value is large, and repeats a Secret's values.
     """
@@ -126,7 +126,7 @@ def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
     labels, annotations = metadata.get("labels") or NOTHING, metadata.get("annotations") or NOTHING
     if marks is not None:
         labels = NOTHING if marks.isdisjoint(labels) else labels
-        annotations = NOTHING if marks.isdisjoint(annotations) else _short(annotations, marks)
+        annotations = NOTHING if marks.isdisjoint(annotations) else shortened(annotations, marks)
     if LAST_APPLIED in annotations:
         annotations = {**annotations, LAST_APPLIED: ""}
     owners = metadata.get("ownerReferences")
@@ -142,8 +142,10 @@ def meta_of(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
     )
 
 
-def _short(annotations: Mapping[str, str], marks: frozenset[str]) -> Mapping[str, str]:
-    return {key: value if key in marks or len(str(value)) <= LONG_VALUE else "" for key, value in annotations.items()}
+def shortened(annotations: Mapping[str, str], marks: frozenset[str]) -> Mapping[str, str]:
+    """Cuts the long values of all but these keys. What is left cannot pass for a word that policy knows."""
+    long = [key for key, value in annotations.items() if len(str(value)) > LONG_VALUE and key not in marks]
+    return {**annotations, **{key: f"{str(annotations[key])[:100]}..." for key in long}} if long else annotations
 
 
 def _owner(reference: Obj, namespace: str | None) -> Ref:

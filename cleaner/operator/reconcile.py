@@ -71,7 +71,7 @@ class Reconciler:
         if times.due and not times.late:
             if status.next_schedule_time is None or status.operator_namespace != self.runner.operator_namespace:
                 self._write(manifest, {"nextScheduleTime": format_time(times.due)})
-            self._run(manifest, Trigger(scheduled=times.due))
+            self._run(manifest, Trigger(scheduled=times.due, following=times.next))
             return AT_ONCE
         change = {"nextScheduleTime": times.next and format_time(times.next)} | self._first_look(manifest, cleaner, now)
         if times.due:

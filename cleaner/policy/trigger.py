@@ -1,6 +1,6 @@
 """Why a run happens: a scheduled time, a run-now request, or neither when someone calls `cleaner run`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 
@@ -10,6 +10,7 @@ class Trigger:
 
     scheduled: datetime | None = None
     run_now: str | None = None
+    following: datetime | None = field(default=None, compare=False)  # The next scheduled time, for the status.
 
     def counted_in(self, last_schedule_time: datetime | None, last_run_now: str | None) -> bool:
         if self.scheduled:

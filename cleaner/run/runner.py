@@ -157,5 +157,6 @@ def _release(lock: RunLock, status: Obj, outcome: Outcome | None) -> Outcome | N
 
 def _dealt_with(trigger: Trigger) -> Obj:
     if trigger.scheduled:
-        return {"lastScheduleTime": format_time(trigger.scheduled)}
+        times = {"lastScheduleTime": trigger.scheduled, "nextScheduleTime": trigger.following}
+        return {name: format_time(time) for name, time in times.items() if time}
     return {"lastRunNow": trigger.run_now} if trigger.run_now is not None else {}

@@ -1,12 +1,17 @@
-"""Bounds the memory that a run's whole objects take."""
+"""Bounds the memory that a run's matches take."""
 
 import os
 import re
+from dataclasses import replace
+from datetime import datetime
 
+from cleaner.api.catalog import SECRET
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.documents import MIB
 from cleaner.api.errors import CleanerError
+from cleaner.api.objects import shortened
 from cleaner.policy.backups import Allowance
+from cleaner.policy.markers import Markers
 from cleaner.policy.match import Match
 from cleaner.policy.placeholders import json_size
 
@@ -17,15 +22,21 @@ VARIABLE = "CLEANER_MAX_MATCHES_MIB"
 class Holding:
     """A backup can read an object again. A script over all matches and a Transform cannot, so they have a limit."""
 
-    def __init__(self, spec: CleanerSpec) -> None:
+    def __init__(self, spec: CleanerSpec, now: datetime) -> None:
         script = spec.resource_policy_set.aggregated_selection
         self._needs_all = "aggregatedSelection" if script else "a Transform" if spec.transforms else None
         self._most = _most_mib() if self._needs_all else 0
         self._allowance = Allowance(spec)
+        self._marker_keys = Markers(spec.keep_annotations, now).keys
         self._counted: set[str] = set()
         self._bytes = 0
 
     def hold(self, match: Match) -> None:
+        meta = match.meta
+        # A Secret's annotations can repeat its values, which `policy/secrecy.py` must know in order to hide them.
+        if meta.annotations and not self._needs_all and meta.ref.kind != SECRET.kind:
+            annotations = shortened(meta.annotations, self._marker_keys)
+            match.meta = meta if annotations is meta.annotations else replace(meta, annotations=annotations)
         if match.obj is None:
             return
         if not self._needs_all:

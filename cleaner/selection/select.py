@@ -56,7 +56,7 @@ class Selection:
         self.considered_keys: set[str] = set()
         self._found: dict[Matcher, list[Match]] = {matcher: [] for matcher in self.matchers}
         self._steps: list[Step] = []
-        self._holding = Holding(spec) if keep_objects and reading.source.live else None  # Manifests are held anyway.
+        self._holding = Holding(spec, reading.now) if reading.source.live else None  # Manifests are held anyway.
         self._candidates = union(self._read(progress))
         self.matches = sorted(self._aggregate().values(), key=lambda match: match.meta.ref.place)
         if not self._script:

@@ -80,6 +80,7 @@ def large_annotations(rig: Rig) -> Iterator[Row]:
     notes = enumerate(noise(1500, 187_500))
     metadata = ({"name": f"c-{n}", "annotations": {"note": note} | marks[n % 3]} for n, note in notes)
     rig.fill(CONFIG_MAP, "annotated", ({"metadata": one} for one in metadata))
+    rig.define("notes", {"namespace": "annotated"}, rollback={"storage": "Report"})
     for name, rule, work in (
         ("named", {}, "deleting a Namespace"),
         ("empty", {"unused": True}, "the same by `unused`"),
@@ -88,6 +89,7 @@ def large_annotations(rig: Rig) -> Iterator[Row]:
         rig.define(name, {"kind": "Namespace", "namespace": name} | rule, allowProtectedKinds=["Namespace"])
         beside = "" if rule else ", with 1,500 annotations of 250 KB elsewhere"
         yield _row(work + beside, rig.cleaner("run", name, expect="1 deleted"), 250)
+    yield _row("deleting those objects up to `rollback`'s 64 MiB", rig.cleaner("run", "notes", expect=" deleted"), 512)
 
 
 def _row(work: str, measured: Measure, most: int) -> Row:

@@ -90,3 +90,13 @@ def test_run_that_needs_all_matches_at_once_is_refused_beyond_the_limit(world, m
     assert [world.get(obj) for obj in made] == made
     monkeypatch.setenv(VARIABLE, "2")  # An object that two selectors match counts once.
     assert world.run().error is None
+
+
+def test_long_annotations_are_not_held_but_long_markers_still_keep(world):
+    padded = " " * 2000 + "Delete=false"
+    world.config_map("marked", annotations={"argocd.argoproj.io/sync-options": padded, "note": padded})
+    world.config_map("odd", annotations={"cleaner.projectsveltos.io/propagation-policy": " " * 2000 + "Other"})
+    world.cleaner()
+    assert {entry.code for entry in world.run().report.entries} == {"Marker"}
+    meta = meta_of(manifest("ConfigMap", "a", annotations={"mark": padded, "note": padded}), marks=frozenset({"mark"}))
+    assert meta.annotations["mark"] == padded and len(meta.annotations["note"]) < 200
