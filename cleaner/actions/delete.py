@@ -22,6 +22,7 @@ from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
 from cleaner.policy.reasons import Reason
 from cleaner.policy.releases import with_what_stays
+from cleaner.policy.waiting import waits_for
 from cleaner.selection.rule import Reading
 
 if TYPE_CHECKING:
@@ -95,11 +96,5 @@ def _terminating(answer: Obj, uid: str | None) -> Reason | None:
     metadata = answer.get("metadata") or {}
     if metadata.get("uid") != uid or not metadata.get("deletionTimestamp"):
         return None
-    finalizers = list(metadata.get("finalizers") or ())
-    if answer.get("kind") == "Namespace":
-        finalizers += (answer.get("spec") or {}).get("finalizers") or ()
-    if finalizers:
-        held = f"the finalizer{'s' * (len(finalizers) > 1)} {', '.join(finalizers)}"
-        return Reason("Deleted", f"terminating, and still held by {held}")
-    in_grace = metadata.get("deletionGracePeriodSeconds")
-    return Reason("Deleted", "terminating, within its grace period") if in_grace else None
+    why = waits_for(answer)
+    return Reason("Deleted", f"deleted, and terminating: {why}", lingers=True) if why else None

@@ -7,9 +7,9 @@ field that a chart drops. Only a second write, which changes nothing but `manage
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cleaner.actions.fresh import REPLACES, RESTORED_FROM, UNDONE
+from cleaner.actions.fresh import REPLACES, UNDONE
 from cleaner.api.errors import CleanerError
-from cleaner.api.names import FIELD_MANAGER, IGNORE_UNTIL, PREFIX
+from cleaner.api.names import FIELD_MANAGER, IGNORE_UNTIL, PREFIX, RESTORED_FROM
 from cleaner.api.objects import Kind, Obj, ref_of
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError

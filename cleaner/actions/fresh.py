@@ -6,11 +6,10 @@ The fields that the API server and controllers set are removed, since they belon
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 
-from cleaner.api.names import PREFIX
+from cleaner.api.names import PREFIX, RESTORED_FROM
 from cleaner.api.objects import GroupKind, Obj, ref_of
 
 # These annotations go on an object that we created in place of another, and hold the UID of that other object.
-RESTORED_FROM = f"{PREFIX}/restored-from"
 REPLACES = f"{PREFIX}/replaces"
 # Lists the Transforms that a restore has undone on the object. See restore/undone.py.
 UNDONE = f"{PREFIX}/undone"

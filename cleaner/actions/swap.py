@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from cleaner.actions.field_managers import give_back
-from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
+from cleaner.actions.fresh import REPLACES, annotated, annotation, revived, variants
 from cleaner.api.errors import CleanerError
+from cleaner.api.names import RESTORED_FROM
 from cleaner.api.objects import Kind, Obj, ref_of
 from cleaner.api.selectors import name_is
 from cleaner.kube.cluster import Cluster

@@ -173,6 +173,10 @@ class CleanerSpec(Written):
     """How objects are deleted."""
     keep_annotations: list[Annotated[str, readable_by(_check_marker)]] = Field(default=[], max_length=100)
     """More annotations that keep an object, each as key or key=value."""
+    keep_managed: list[Literal["ArgoCD", "Flux", "Helm"]] = Field(default=[], max_length=10)
+    """Leave alone what these tools manage, and whatever would take such an object with it."""
+    max_recreations: int | None = Field(default=None, ge=1, le=10**6)
+    """Keep an object once one of its name has come back this often after this Cleaner deleted it."""
     allow_protected_kinds: list[ProtectedKind] = Field(default=[], max_length=20)
     """Which of the kinds that hold data or other objects this Cleaner may delete."""
     blast_radius_limit: BlastRadiusLimit | None = None

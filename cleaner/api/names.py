@@ -18,6 +18,7 @@ FREEZE = f"{PREFIX}/freeze"
 APPROVAL = f"{PREFIX}/approval"
 UNUSED = f"{PREFIX}/unused"
 LAST_DEPLOYED = f"{PREFIX}/last-deployed"  # Every Helm release is shown with it, for `ttlFrom`.
+RESTORED_FROM = f"{PREFIX}/restored-from"
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 FIELD_MANAGER = "cleaner"

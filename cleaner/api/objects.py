@@ -58,7 +58,7 @@ class Kind:
 class Ref:
     """Names one object."""
 
-    __pydantic_config__ = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+    __pydantic_config__ = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
 
     api_version: Annotated[str, Field(description="The object's API group and version.")]
     kind: Annotated[str, Field(description="The object's kind.")]
@@ -84,6 +84,16 @@ class Ref:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ManagedBy:
+    """What applies an object from git or from a chart."""
+
+    tool: Annotated[str, Field(description="ArgoCD, Flux or Helm.")]
+    kind: Annotated[str | None, Field(description="With Flux: Kustomization, HelmRelease or ResourceSet.")] = None
+    namespace: Annotated[str | None, Field(description="The namespace of what it names, if the object says.")] = None
+    name: Annotated[str, Field(description="The Application, Flux resource or Helm release.")]
+
+
 @dataclass(frozen=True, slots=True)
 class Meta:
     """The part of an object that policy judges, small enough to hold for a whole cluster."""
@@ -102,6 +112,7 @@ class Meta:
         None  # A controller deletes it with the object of this name, though no ownerReference says so.
     )
     release: tuple[str, str] | None = None  # The namespace and name of the Helm release whose marks it has.
+    managers: tuple[ManagedBy, ...] = ()
 
 
 def ref_of(obj: Obj) -> Ref:

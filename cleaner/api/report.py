@@ -1,7 +1,7 @@
 """The Report resource. Entries are slotted dataclasses, since one Report can have 50,000 of them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from cleaner.api.cleaner import Action
 from cleaner.api.model import Recorded, Time
 from cleaner.api.names import API_VERSION, CLEANER_LABEL
-from cleaner.api.objects import Ref
+from cleaner.api.objects import ManagedBy, Ref
 from cleaner.api.status import Summary
 
 State = Literal["Pending", "Kept", "Eligible", "Deleted", "Transformed", "Failed", "Unknown"]
@@ -50,12 +50,28 @@ class Entry:
         str | None, Field(description="With deleteAfter: what the date rests on, beyond nobody changing the cluster.")
     ] = None
     kept_until: Annotated[Time | None, Field(description="When the marker that keeps it ends, if it does.")] = None
+    managed_by: Annotated[ManagedBy | None, Field(description="The tool that applies it, and will put it back.")] = None
+    recreated: Annotated[
+        int | None, Field(description="How often an object of this name came back after this Cleaner deleted it.")
+    ] = None
+    terminating: Annotated[
+        bool | None, Field(description="It is Deleted, and may still be there. The next run looks for it.")
+    ] = None
     full_resource: Annotated[
         str | None, Field(description="With rollback: the object before the run acted on it, as JSON in base64.")
     ] = None
     transformed: Annotated[
         dict[str, Any] | None, Field(description="Only in what `cleaner scan` prints: the object after Transform.")
     ] = None
+
+
+class Terminating(Recorded):
+    resource: Ref
+    """The object."""
+    since: Time
+    """When it was deleted."""
+    reason: str = ""
+    """The finalizer, or the object inside it, that it is waiting for."""
 
 
 class RecordedConditions(Recorded):
@@ -96,6 +112,10 @@ class ReportSpec(Recorded):
     """With maxPercentage: how many objects the selectors looked at."""
     summary: Summary | None = None
     """All entries by state, those in further parts too."""
+    terminating: list[Terminating] | None = None
+    """Objects that earlier runs deleted and that are still there, the oldest 500 at most."""
+    deleted_names: str | None = None
+    """Digests of names that earlier runs deleted, by which an object that comes back is counted."""
     parts: list[str] | None = None
     """The further Report objects that hold the rest of the entries. `cleaner report` joins them."""
     resource_info: list[Entry] = Field(default=[])
@@ -136,6 +156,6 @@ def label_value(cleaner_name: str) -> str:
     return f"{cleaner_name[:50]}_{sha256(cleaner_name.encode()).hexdigest()[:12]}"
 
 
-def summarise(entries: Iterable[Entry]) -> Summary:
+def summarise(entries: Iterable[Entry], terminating: Sized | None = None) -> Summary:
     states = Counter(entry.state.lower() for entry in entries)
-    return Summary(matched=states.total(), **states)
+    return Summary(matched=states.total(), terminating=len(terminating or ()), **states)

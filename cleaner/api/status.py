@@ -26,6 +26,11 @@ class Summary(Recorded):
     """Objects that could not be deleted or changed."""
     unknown: int = 0
     """Objects on which the rule failed."""
+    terminating: int = 0
+    """Objects that earlier runs deleted and that are still there. They are not entries."""
+
+    def by_state(self) -> dict[str, int]:
+        return self.model_dump(exclude={"matched", "terminating"})
 
 
 class StatusCondition(Recorded):
@@ -80,6 +85,8 @@ class CleanerStatus(Recorded):
     """The Ready condition."""
     summary: Summary | None = None
     """The last Report's entries, by state."""
+    terminating_since: Time | None = None
+    """When the oldest object in the last Report's terminating list was deleted."""
     warnings: list[str] = Field(default=[])
     """Problems that did not stop the run."""
     unchecked_kinds: list[str] = Field(default=[])

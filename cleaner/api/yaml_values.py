@@ -3,7 +3,7 @@
 PyYAML's own loader first builds a node for every value, which takes sixty times the file's size in memory.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from sys import intern
 from typing import Any
 
@@ -46,7 +46,8 @@ def values_in(text: str) -> Iterator[Any]:
 
 class _Builder:
     def __init__(self, loader: _Loader) -> None:
-        self._loader, self._next = loader, loader.get_event
+        self._loader = loader
+        self._next: Callable[[], Any] = loader.get_event
         self._scalars: dict[str, Any] = {}  # Most plain values of a dump occur many times.
         self._anchors: dict[str, tuple[Any, int]] = {}  # Each with the number of values in it.
         self._built = self._aliased = 0

@@ -56,6 +56,10 @@ def _print_report(report: Report) -> None:
         columns = zip(_HEADER, *map(_row, report.entries), strict=True)
         header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
         print_table(header, [[cell or "-" for cell in row] for row in rows])
+    if spec.terminating:
+        print()
+        waiting = [(str(one.resource), format_time(one.since), one.reason) for one in spec.terminating]
+        print_table(("STILL TERMINATING", "SINCE", "REASON"), waiting)
     if others := spec.also_selected_by:
         terminal.complain(
             "note", f"{report.name}: these Cleaners select the same kinds, and may delete sooner: {', '.join(others)}"

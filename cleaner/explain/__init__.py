@@ -21,6 +21,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.explain.answer import Explanation, Standing
+from cleaner.explain.appliers import Appliers
 from cleaner.explain.conclusion import conclude
 from cleaner.explain.gone import explain_gone
 from cleaner.explain.recorded import once_served, past_of
@@ -143,7 +144,8 @@ def _through_ancestors(
     """
     deleting = [listed for listed in cleaners if listed.action and listed.action.removes]
     uninstalling = [listed for listed in deleting if listed.selects(RELEASE.group_kind)]
-    key, queue, seen = ref_of(obj).key, list(_parents(kind, obj)), {ref_of(obj).place}
+    appliers = Appliers(cluster, wanted=bool(deleting)).of
+    key, queue, seen = ref_of(obj).key, [*_parents(kind, obj), *appliers(obj, notes)], {ref_of(obj).place}
     for ref in queue:
         selecting = [listed for listed in deleting if listed.selects(ref.group_kind)]
         container = ref.group_kind in CONTAINER_KINDS
@@ -163,7 +165,7 @@ def _through_ancestors(
             continue
         if parent is None or ref.uid not in (None, ref_of(parent).uid):
             continue
-        queue += _parents(parent_kind, parent)
+        queue += [*_parents(parent_kind, parent), *appliers(parent, notes)]
         about += [ref_of(parent)] if all(known.place != ref_of(parent).place for known in about) else []
         for listed in selecting:
             standing, fallout = inquiry.standing(listed, parent_kind, parent)

@@ -12,11 +12,12 @@ from cleaner.forecast.entrant import Reports
 from cleaner.forecast.sight import CallersContext
 from cleaner.installed import Listed
 from cleaner.kube.source import Source
-from cleaner.plan.candidates import Candidates
+from cleaner.plan.candidates import Candidates, with_origin
 from cleaner.plan.decide import decide
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.history import merge
 from cleaner.policy.match import Match
+from cleaner.policy.recreations import Recreations
 from cleaner.policy.reviewed_rule import lapsed_approval
 from cleaner.selection.one_object import in_doubt_inside, match_or_why_not
 from cleaner.validation import check_against
@@ -60,7 +61,8 @@ class Inquiry:
             standing.notes.append(f"the match is the last run's, since it cannot be checked now: {standing.reason}")
             found = Match(kind, meta, stored.message, stored.reason if stored.state == "Unknown" else None, True, obj)
             found.doubt = stored.reason if stored.code == "MayBeInUse" else None
-        fallout = _judge(context, found, stored, standing, doubted)
+        report = self._reports(listed) if history is not None else None
+        fallout = _judge(context, found, stored, standing, doubted, Recreations.after(report.spec if report else None))
         if history is None and standing.open:
             standing.state, standing.reason = "Unchecked", "it matches, but its history cannot be read"
             standing.conditions, standing.delete_after, standing.occurrences, standing.code = [], None, None, None
@@ -97,7 +99,12 @@ class Inquiry:
 
 
 def _judge(
-    context: CallersContext, match: Match, stored: Entry | None, standing: Standing, doubted: list[Match]
+    context: CallersContext,
+    match: Match,
+    stored: Entry | None,
+    standing: Standing,
+    doubted: list[Match],
+    recreations: Recreations,
 ) -> Fallout:
     """Fills in the standing from the run's own judgement, with the history as the last run left it."""
     next_run = context.cleaner.next_run(context.now) or context.now
@@ -107,6 +114,7 @@ def _judge(
     is_new = stored is None or candidate.first_occurrence != stored.first_occurrence
     if is_new:
         candidate = replace(candidate, first_occurrence=candidate.first_occurrence and next_run, occurrences=0)
+    candidate = with_origin(context, recreations, candidate)
     candidates = Candidates(ReportSpec(run_time=next_run), [candidate, *merge([], doubted, next_run)])
     decision = decide(context, candidates, look_ahead=True).decisions[0]
     _fill(standing, decision.entry())

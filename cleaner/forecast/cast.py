@@ -9,6 +9,7 @@ from typing import Self
 from cleaner.api.objects import Ref
 from cleaner.forecast.world import Event, World
 from cleaner.kube.source import Source
+from cleaner.plan.applications import ApplicationReader
 from cleaner.plan.context import RunContext
 from cleaner.plan.namespaces import NamespaceReader
 from cleaner.plan.sources import SourceReader
@@ -33,6 +34,10 @@ class LaterContext(RunContext[Source]):
     @cached_property
     def sources(self) -> SourceReader:
         return self.world.sources
+
+    @cached_property
+    def applications(self) -> ApplicationReader:
+        return self.world.applications
 
     @cached_property
     def surveyor(self) -> Surveyor:

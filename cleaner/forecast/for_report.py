@@ -97,15 +97,17 @@ class Dates:
                 done.append(one)
             elif one.reason.code not in _NOT_PLAYED:
                 waiting.append(one)
-        alone = self._play(world := self._world(plan), waiting, done, [])
+        alone = self._play(plan, world := self._world(plan), waiting, done, [])
         if not (context.acts and isinstance(cluster, Cluster)):
             return alone
         metas = [decision.match.meta for decision in waiting]
         finder = Rivals(cluster, context.cleaner.name, self._lister, self._recent)
         rivals, self._also_selected_by = finder.of(metas, world, alone), finder.selecting or None
-        return self._play(self._world(plan), waiting, done, rivals) if rivals else alone
+        return self._play(plan, self._world(plan), waiting, done, rivals) if rivals else alone
 
-    def _play(self, world: World, waiting: list[Decision], done: list[Decision], rivals: list[Entrant]) -> Forecast:
+    def _play(
+        self, plan: Plan, world: World, waiting: list[Decision], done: list[Decision], rivals: list[Entrant]
+    ) -> Forecast:
         context, forecast = self._context, Forecast(self._context.now)
 
         def later(cleaner: Cleaner) -> LaterContext:
@@ -122,7 +124,7 @@ class Dates:
         troubled = (one for one in waiting if one.state == "Failed" or one.reason.code in ("NoBackup", "Postponed"))
         failed = {one.match.key: failure(one.reason.text) for one in troubled}
         player = Player(later(context.cleaner), cast, self._runs, forecast, failed=failed)
-        player.continue_from(waiting, done)
+        player.continue_from(waiting, done, plan.header.deleted_names)
         others = [from_report(one, one.report, later(one.cleaner), forecast) for one in rivals if one.report]
         play(others if context.cleaner.spec.suspend else [player, *others], world, None)
         settled = world.gone.union(forecast.by_cleaner[player.name], forecast.kept[player.name])

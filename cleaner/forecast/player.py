@@ -18,6 +18,7 @@ from cleaner.policy.decision import Decision
 from cleaner.policy.limits import excess
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
+from cleaner.policy.recreations import Recreations
 from cleaner.policy.removal import REQUEST
 from cleaner.policy.time_limit import outlasts_limit
 
@@ -41,6 +42,7 @@ class Player:
         self._forecast, self._hold, self._failed = forecast, hold, failed or {}
         self._tracks, self._ripe = Tracks(runs), Ripe(self._world)
         self._doubts: dict[str, Reason] = {}
+        self._recreations = Recreations()
         self._history: tuple[Report | None] | None = None  # Until the first run has merged it.
         self._done: set[str] = set()  # What it has acted on, or would have.
         self._untold: set[str] = set()  # What is due, and not yet known to be held by the blast radius.
@@ -51,9 +53,12 @@ class Player:
     def start(self, previous: Report | None) -> None:
         """Begins before the next run, with the history of the stored Report."""
         self._history, self._call = (previous,), self._runs.now
+        if previous and self._spec.max_recreations:
+            self._recreations = Recreations.after(previous.spec)
 
-    def continue_from(self, decisions: Sequence[Decision], done: Sequence[Decision]) -> None:
+    def continue_from(self, decisions: Sequence[Decision], done: Sequence[Decision], deleted_names: str | None) -> None:
         """Begins with the run that is under way, which has made these decisions and acts on `done`."""
+        self._recreations = Recreations(deleted_names if self._spec.max_recreations else None)
         now = self._played = self._runs.now
         for decision in decisions:
             self._tracks.begin(decision.candidate, now)
@@ -61,6 +66,8 @@ class Player:
                 "Marker",
                 "Protected",
                 "MayBeInUse",
+                "Managed",
+                "Recreated",
             ):
                 self._settle(decision, now)
             else:
@@ -84,7 +91,7 @@ class Player:
         context, self._played, self._call = self._context.at(run, self._runs.trigger(run)), run, None
         self._hear()
         for key in self._select(run) | self._tracks.woken(run):
-            self._settle(by_itself(context, self._tracks.at(key, run)), run)
+            self._settle(by_itself(context, self._recreations.counted(self._tracks.at(key, run))), run)
         if not self._ripe.unsettled:
             return
         if (opening := self._runs.first_open(run)) and opening > run:

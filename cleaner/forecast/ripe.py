@@ -14,11 +14,14 @@ from cleaner.plan.context import RunContext
 from cleaner.plan.decide import with_fallout
 from cleaner.policy.cascade import NO_FALLOUT
 from cleaner.policy.decision import Decision
+from cleaner.policy.inventories import INVENTORY_KINDS
 from cleaner.policy.reasons import Reason
 
 
 def _area(ref: Ref) -> str | None:
     """The namespace to which deleting the object is confined. None if it is not."""
+    if ref.group_kind in INVENTORY_KINDS or ref.kind == "ApplicationSet":
+        return None
     return ref.name if ref.group_kind in NAMESPACE_KINDS else ref.namespace
 
 

@@ -64,7 +64,7 @@ class Tracks:
         old, more = track.candidate, self._runs.between(track.as_of, run)
         if not more or old.match.error:
             return old
-        return Candidate(old.match, old.first_occurrence, old.occurrences + more, old.unknown_seconds)
+        return Candidate(old.match, old.first_occurrence, old.occurrences + more, old.unknown_seconds, old.recreated)
 
     def wake(self, key: str, time: datetime) -> None:
         if time not in self._alarms:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from cleaner.api.catalog import NAMESPACE
 from cleaner.api.objects import Meta, Obj, Ref
 from cleaner.forecast.future import Future
+from cleaner.plan.applications import ApplicationReader
 from cleaner.plan.cascade_guard import SURVEYED_APART, CascadeGuard
 from cleaner.plan.namespaces import NamespaceReader
 from cleaner.plan.sources import SourceReader
@@ -35,7 +36,7 @@ class World:
     ) -> None:
         """`survey` gives one of those namespaces, or with None of all, which this may change."""
         self.source, self.namespaces, self.surveyor, self._survey = source, namespaces, surveyor, survey
-        self.sources = SourceReader(source)
+        self.sources, self.applications = SourceReader(source), ApplicationReader(source)
         self.events: list[Event] = []
         self.ties: Ties | None = None
         self.surveyed: dict[str, Meta] = {}  # By key, the objects that have owners, as they were before the play.

@@ -31,6 +31,7 @@ def headline(news: News) -> str:
     if news.report is None:
         return f"Cleaner {news.cleaner.name}: the run failed"
     counts = (news.report.spec.summary or summarise(news.entries)).dump()
+    counts["still terminating"] = counts.pop("terminating")
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count and state != "matched")
     remarks = " (scan only)" * news.scan + ("; the run had a problem" if news.failure else "")
     return f"Cleaner {news.cleaner.name}: {states or 'nothing matched'}{remarks}"

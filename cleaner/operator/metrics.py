@@ -23,7 +23,7 @@ from cleaner.run.outcome import Outcome
 
 PREFIX = "k8s_cleaner_"
 DURATIONS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600)
-_STATES = [name for name in Summary.model_fields if name != "matched"]
+_STATES = list(Summary().by_state())
 _COUNTED_AS = {
     "Deleted": "deleted_resources",
     "Transformed": "updated_resources",
@@ -45,6 +45,8 @@ FAMILIES = {
     "current_updated_resources_count": ("unknown", "Objects that the last run transformed."),
     "current_error_resources_count": ("unknown", "Objects that ended the last run as Failed or Unknown."),
     "entries": ("gauge", "Entries of the last Report, by state."),
+    "terminating_resources": ("gauge", "Objects that earlier runs deleted, and that the last run found still there."),
+    "longest_terminating_seconds": ("gauge", "How long the oldest of those had been terminating at the last run."),
     "ready": ("gauge", "1 if the Cleaner's Ready condition is true, else 0."),
     "last_run_duration_seconds": ("gauge", "How long the last run took."),
     "last_success_timestamp_seconds": ("gauge", "When the last run that succeeded started."),
@@ -80,6 +82,9 @@ class _Series:
             yield ("current_updated_resources_count", ()), counts["transformed"]
             yield ("current_error_resources_count", ()), counts["failed"] + counts["unknown"]
             yield from ((("entries", (("state", state.title()),)), counts[state]) for state in _STATES)
+            since, ran = (server_time(self.status.get(key)) for key in ("terminatingSince", "lastRunTime"))
+            yield ("terminating_resources", ()), counts["terminating"]
+            yield ("longest_terminating_seconds", ()), max(0, (ran - since).total_seconds()) if ran and since else 0
         due = server_time(self.status.get("nextScheduleTime"))
         optional = {
             "ready": self.ready,
@@ -116,7 +121,9 @@ class Metrics(Collector):
         ready: Obj = next((item for item in status.get("conditions") or () if item.get("type") == "Ready"), {})
         with self._lock:
             series = self._series.setdefault(CleanerKey.of(manifest), _Series())
-            series.status = {key: status.get(key) for key in ("summary", "nextScheduleTime")}
+            series.status = {
+                key: status.get(key) for key in ("summary", "nextScheduleTime", "lastRunTime", "terminatingSince")
+            }
             series.ready = ready.get("status") == "True" if ready else None
             if ready.get("reason") in ("Succeeded", "OutsideWindow"):
                 series.last_success = server_time(status.get("lastRunTime"))

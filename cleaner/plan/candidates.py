@@ -1,13 +1,16 @@
 """The first two stages: find what matches, and give each match its history from the last Report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cleaner.api.report import RecordedConditions, Report, ReportSpec
 from cleaner.kube.source import Source
 from cleaner.plan.context import RunContext
+from cleaner.plan.terminating import still_terminating
 from cleaner.policy import history
 from cleaner.policy.history import Candidate
+from cleaner.policy.managed import outlook
+from cleaner.policy.recreations import Recreations
 from cleaner.policy.reviewed_rule import rule_digest
 from cleaner.selection.select import Selection, read_selection
 
@@ -32,6 +35,7 @@ def merge(context: RunContext[Source], previous: Report | None, selection: Selec
     counted = trigger.counted_in(before.last_schedule_time, before.last_run_now)
     time = history.run_time(context.now, before.run_time, cleaner.status.last_run_time)
     conditions = cleaner.spec.resource_delete_conditions
+    recreations = Recreations.after(before)
     header = ReportSpec(
         action=cleaner.spec.action,
         run_time=time,
@@ -41,7 +45,17 @@ def merge(context: RunContext[Source], previous: Report | None, selection: Selec
         resource_delete_conditions=RecordedConditions.model_validate(conditions.dump()) if conditions else None,
         rule=rule_digest(cleaner.spec),
         considered=selection.considered or None,
+        terminating=still_terminating(context.operator_client, before) or None,
+        deleted_names=recreations.names(time),
     )
     matches = context.intent.prepare(selection.matches, context.reading)
     items = history.merge(before.resource_info, matches, time, before.run_time, counted=counted)
-    return Candidates(header, items, selection.considered)
+    return Candidates(header, [with_origin(context, recreations, item) for item in items], selection.considered)
+
+
+def with_origin(context: RunContext[Source], recreations: Recreations, candidate: Candidate) -> Candidate:
+    """Adds what manages the object, and how often it has come back."""
+    candidate, meta = recreations.counted(candidate), candidate.match.meta
+    if meta.managers and (by := context.keeping.managed_by(meta)):
+        return replace(candidate, managed_by=by, outlook=outlook(by, deleting=context.intent.removes))
+    return candidate

@@ -14,6 +14,7 @@ from cleaner.plan.namespaces import NamespaceReader
 from cleaner.plan.releases import ReleaseReader
 from cleaner.plan.survey import Surveyor
 from cleaner.policy.cascade import Cascade, Fallout
+from cleaner.policy.inventories import INVENTORY_KINDS
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.members import Members
@@ -26,7 +27,7 @@ from cleaner.policy.ties import Scope, Survey, Ties
 SURVEYED_APART = 3
 # With more, each Namespace's reading would take longer, and its first lists would be old when the delete is sent.
 NAMESPACES_AT_ONCE = 2
-_TIED_BY_SPEC = (CLAIM.group_kind, STATEFUL_SET.group_kind)
+_TIED_BY_SPEC = (CLAIM.group_kind, STATEFUL_SET.group_kind, *INVENTORY_KINDS)
 
 
 class CascadeGuard:
@@ -119,8 +120,11 @@ class CascadeGuard:
 
     def _judge(self, match: Match, removal: Removal, part: Ref | None = None) -> Fallout:
         fallout = self._fallout(match, removal, part)
-        if not self._everywhere and any(not meta.ref.namespace for meta in fallout.taken):
-            self._everywhere = True  # A PVC takes its volume, which may own objects in any namespace.
+        inventories = self._cascade.survey.inventories if self._cascade else {}
+        # A PVC takes its volume, which may own objects in any namespace. An Application may list them.
+        reaching = (not meta.ref.namespace or meta.ref.key in inventories for meta in (match.meta, *fallout.taken))
+        if not self._everywhere and any(reaching):
+            self._everywhere = True
             self._survey()
             fallout = self._fallout(match, removal, part)
         for meta in fallout.taken:

@@ -12,6 +12,7 @@ from cleaner.api.names import OPERATOR_NAMESPACE
 from cleaner.api.times import utc_now
 from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
+from cleaner.plan.applications import ApplicationReader
 from cleaner.plan.intent import Intent
 from cleaner.plan.namespaces import NamespaceReader
 from cleaner.plan.sources import SourceReader
@@ -110,12 +111,15 @@ class RunContext(Generic[S]):
         return SourceReader(self.operator_client)
 
     @cached_property
+    def applications(self) -> ApplicationReader:
+        return ApplicationReader(self.operator_client)
+
+    @cached_property
     def keeping(self) -> Keeping:
         kinds = () if self.operator_client.live else self.operator_client.catalog().preferred()
         namespaced = frozenset(kind.group_kind for kind in kinds if kind.namespaced)
-        return Keeping(
-            self.cleaner.spec, self.now, self.operator_namespaces, self.namespaces.known, namespaced, self.sources.known
-        )
+        known = self.namespaces.known, namespaced, self.sources.known, self.applications.confirm
+        return Keeping(self.cleaner.spec, self.now, self.operator_namespaces, *known)
 
     @cached_property
     def surveyor(self) -> Surveyor:

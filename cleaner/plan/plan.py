@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Self
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.report import Entry, Report, ReportSpec, new_report, summarise
 from cleaner.plan.cascade_guard import CascadeGuard
+from cleaner.policy import recreations
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.limits import excess
 from cleaner.policy.reasons import Reason, not_acted_on
+
+STUCK_AFTER = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ class Plan:
         entries = [decision.entry() for decision in self.decisions]
         if self.carried:
             entries = sorted([*entries, *self.carried], key=lambda entry: entry.resource.place)
-        spec = self.header.model_copy(update={"resource_info": entries, "summary": summarise(entries)})
+        summary = summarise(entries, self.header.terminating)
+        spec = self.header.model_copy(update={"resource_info": entries, "summary": summary})
         return new_report(self.cleaner.name, spec)
 
     @property
@@ -51,6 +55,11 @@ class Plan:
         if unmarked := [one.match.meta.ref for one in self.decisions if self._loses_marker(one)]:
             which = f"{unmarked[0]}{f' and {len(unmarked) - 1:,} more' * (len(unmarked) > 1)}"
             notes.append(f"the Transform removes or shortens a keep marker on {which}, so a Delete may follow")
+        if looping := [one.candidate for one in self.decisions if one.candidate.recreated and one.state != "Kept"]:
+            notes.append(recreations.warning(looping))
+        if stuck := [one for one in self.header.terminating or () if self.run_time - one.since > STUCK_AFTER]:
+            which = f"{stuck[0].resource}{f' and {len(stuck) - 1:,} more' * (len(stuck) > 1)}"
+            notes.append(f"still terminating over an hour after being deleted: {which}; {stuck[0].reason}")
         return notes
 
     def _loses_marker(self, decision: Decision) -> bool:

@@ -12,12 +12,14 @@ from cleaner.api.status import CleanerStatus
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source
 from cleaner.policy.copies import meta_with_copies
+from cleaner.policy.inventories import INVENTORY_KINDS, Inventory, inventory_of
 from cleaner.policy.removal import claim_names, deletes_claims
 from cleaner.policy.ties import Fault, Scope, Survey
 
 LISTS_AT_ONCE = 4
-_READ_WHOLE = frozenset({STATEFUL_SET.group_kind, VOLUME.group_kind})
-_Listed = tuple[list[Meta], list[Obj]]
+_READ_WHOLE = frozenset({STATEFUL_SET.group_kind, VOLUME.group_kind, *INVENTORY_KINDS})
+_Whole = Obj | tuple[str, Inventory]  # An Application is large, so only its key and its inventory are held.
+_Listed = tuple[list[Meta], list[_Whole]]
 
 
 class Surveyor:
@@ -104,7 +106,7 @@ class Surveyor:
                 found.unserved.add(meta.ref.name)
 
     def _read(self, namespaces: Sequence[str] | None, kind: Kind) -> _Listed | CleanerError:
-        metas, whole = list[Meta](), list[Obj]()
+        metas, whole = list[Meta](), list[_Whole]()
         everywhere = not kind.namespaced or namespaces is None or (kind.group_kind, None) in self._witnessed
         for namespace in (None,) if everywhere else namespaces or ():
             if (kind.group_kind, namespace) in self._witnessed:
@@ -118,13 +120,13 @@ class Surveyor:
 
     def _list(self, kind: Kind, namespace: str | None, name: str | None = None) -> _Listed | CleanerError:
         """Returns the error if this one kind cannot be listed. Raises if the whole server is in trouble."""
-        metas, whole, lean = list[Meta](), list[Obj](), kind.group_kind not in _READ_WHOLE
+        metas, whole, lean = list[Meta](), list[_Whole](), kind.group_kind not in _READ_WHOLE
         try:
             for page in self._source.pages(
                 kind, namespace, fields=(name_is(name),) if name else (), metadata_only=lean
             ):
                 metas += map(self._slim, page)
-                whole += () if lean else page
+                whole += () if lean else _inventories(page) if kind.group_kind in INVENTORY_KINDS else page
         except CleanerError as error:
             code = error.code if isinstance(error, ApiError) else None
             if code in (0, 401, 410, 429):
@@ -146,7 +148,8 @@ class Surveyor:
 
 def _add(found: Survey, listed: _Listed) -> None:
     found.objects |= {meta.ref.key: meta for meta in listed[0]}
-    for obj in listed[1]:
+    found.inventories |= dict(one for one in listed[1] if isinstance(one, tuple))
+    for obj in (one for one in listed[1] if isinstance(one, dict)):
         spec, key = obj.get("spec") or {}, ref_of(obj).key
         if obj["kind"] != VOLUME.kind:
             if deletes_claims(obj, "whenDeleted"):
@@ -155,6 +158,10 @@ def _add(found: Survey, listed: _Listed) -> None:
             found.bound |= {key: bound["uid"]} if bound.get("uid") else {}
             if spec.get("persistentVolumeReclaimPolicy") in ("Delete", "Recycle"):
                 found.volumes[key] = bound.get("namespace"), bound.get("name")
+
+
+def _inventories(page: list[Obj]) -> list[tuple[str, Inventory]]:
+    return [(ref_of(obj).key, inventory) for obj in page if (inventory := inventory_of(obj))]
 
 
 def _is_forbidden(error: CleanerError) -> bool:

@@ -18,7 +18,9 @@ def with_owners(spec: CleanerSpec, decisions: Sequence[Decision]) -> Iterator[Re
     taken_by = surely_taken(spec, decisions)
     for decision in decisions if taken_by else ():
         if decision.reason.code not in _REMOVED and (owner := taken_by.get(decision.match.key)):
-            yield Result(decision, Reason("WithOwner", f"deleted with {owner}"))
+            meta = decision.match.meta
+            lingers = bool(meta.finalizers) or meta.ref.kind in ("Pod", "Namespace")
+            yield Result(decision, Reason("WithOwner", f"deleted with {owner}", lingers=lingers))
 
 
 def surely_taken(spec: CleanerSpec, decisions: Sequence[Decision]) -> dict[str, Ref]:

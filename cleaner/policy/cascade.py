@@ -9,6 +9,7 @@ from cleaner.api.objects import GroupKind, Meta, Ref
 from cleaner.policy.anchors import owned_in_doubt
 from cleaner.policy.copies import without_copied_labels
 from cleaner.policy.followers import FOLLOWER_KINDS
+from cleaner.policy.inventories import INVENTORY_KINDS
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
@@ -87,6 +88,9 @@ class Cascade:
                 children = list(self._scaled_away(root, removal.scale_down))
             else:
                 children = [(child, () if parent is root else (parent.key,)) for child in ties.contents(parent)]
+                # Taking the finalizer off an Application stops what it was doing.
+                for child, surely in () if parent is root and removal.already_deleted else ties.members(parent):
+                    children.append((child, (UNKNOWN_CAUSE,) * (not surely) + (parent.key,) * (parent is not root)))
                 for child in ties.dependents(parent) if collects else ():
                     if counted and parent is root and root.key not in self._admitted:
                         if self._steps[home] > STEPS + STEPS_FOR_EACH_OBJECT * len(self.survey.objects):
@@ -102,7 +106,7 @@ class Cascade:
                 if child.ref.key not in taken and child.ref.key != root.key:
                     taken[child.ref.key], causes[child.ref.key] = child, needed
                     queue.append((child.ref, depth + 1))
-        if removal is REQUEST and not (taken or spared or root.group_kind in CONTAINER_KINDS):
+        if removal is REQUEST and not (taken or spared or self._holds_others(root)):
             return NO_FALLOUT
         if reason := self._hold(match, removal, taken):
             return Fallout(reason)
@@ -130,6 +134,11 @@ class Cascade:
         names: dict[tuple[GroupKind, str | None], set[str]] = defaultdict(set)
         for ref in (*taken, *volumes, *(ref for child, owners in fallout.spared for ref in (child, *owners))):
             names[ref.group_kind, ref.namespace].add(ref.name)
+        for ref in (root, *taken):
+            if inventory := self.survey.inventories.get(ref.key):
+                # The list may have grown, and a member that the tool spared may have lost the reason.
+                for group, name_of_kind, home, name in (ref.place, *inventory.listed):
+                    names[(group, name_of_kind), home or None].add(name)
         for (kind, namespace), known in names.items():
             if scopes.isdisjoint({Scope(None, namespace), Scope(kind, None), Scope(kind, namespace)}):
                 by_name = self._ties.count(kind, namespace) > LISTED_FOR_EACH * len(known)
@@ -185,7 +194,7 @@ class Cascade:
         """Holds `root` if something that goes with `parent` may be missing from the survey."""
         if fault := self._hiding_fault(parent, collects):
             return _held("ListFailed", f"kept for this run, since it may have a kept dependent: {fault.cause}")
-        if parent.group_kind in CONTAINER_KINDS and self.survey.unchecked:
+        if self.survey.unchecked and self._holds_others(parent):
             subject = "it" if parent is root else f"{parent}, which would go with it,"
             kinds = ", ".join(self.survey.unchecked)
             return _held("Unchecked", f"{subject} may hold kept objects of kinds that cannot be listed: {kinds}")
@@ -194,10 +203,15 @@ class Cascade:
             return _held("Unchecked", f"{parent} serves no version, so it may hold kept objects; {advice}")
         return None
 
+    def _holds_others(self, ref: Ref) -> bool:
+        """Whether objects of any kind can go with it, though they name no owner."""
+        unread = ref.group_kind in INVENTORY_KINDS and ref.key not in self.survey.objects
+        return unread or ref.group_kind in CONTAINER_KINDS or ref.key in self.survey.inventories
+
     def _hiding_fault(self, parent: Ref, collects: bool) -> Fault | None:
         """Returns a failed list that could hide something deleted with `parent`. Any kind of object can be an owner."""
         for fault in self.survey.faults:
-            if parent.group_kind in CONTAINER_KINDS or (collects and (fault.namespaced or not parent.namespace)):
+            if self._holds_others(parent) or (collects and (fault.namespaced or not parent.namespace)):
                 return fault
             if parent.group_kind == CLAIM.group_kind and fault.what == VOLUME.kind:
                 return fault
@@ -211,6 +225,7 @@ class Cascade:
             if ref.key not in self._going:
                 self._going.add(ref.key)
                 queue += (child.ref for child in self._ties.contents(ref))
+                queue += (child.ref for child, _ in self._ties.members(ref))
                 queue += (child.ref for child in self._ties.dependents(ref) if not self._living_owners(child, ref))
 
     def _stays(self, owner: Ref, dependent: Ref) -> bool:

@@ -8,10 +8,11 @@ is no TTL, and only a proven copy stops being a keep marker.
 from dataclasses import replace
 from typing import Literal
 
-from cleaner.api.objects import GroupKind, Meta, Obj, meta_of, ref_of
+from cleaner.api.objects import NOTHING, GroupKind, Meta, Obj, meta_of, ref_of
 from cleaner.helm.ownership import FLUX_LABEL, owning_release
 from cleaner.policy import propagation
 from cleaner.policy.followers import leader_of
+from cleaner.policy.managed import MARKS, managers_of
 
 # The kinds that get copies, and the kinds of owner that they get them from. Endpoints do not name their Service.
 COPIED_FROM: dict[GroupKind, frozenset[GroupKind]] = {
@@ -28,13 +29,18 @@ Place = Literal["annotations", "labels"]
 
 
 def meta_with_copies(obj: Obj, *, marks: frozenset[str] | None = None) -> Meta:
-    """Like `meta_of`, and notes its Helm release, what it follows, and what managedFields prove to be copies."""
+    """Like `meta_of`, and notes what manages it, what it follows, and what managedFields prove to be copies."""
     release = owning_release(obj)
     meta = meta_of(obj, marks=marks | _READ_ON_MEMBERS if release and marks is not None else marks)
     if release:
         meta = replace(meta, release=release)
     if leader := leader_of(obj):
         meta = replace(meta, follows=leader)
+    metadata = obj["metadata"]
+    labels, annotations = metadata.get("labels") or NOTHING, metadata.get("annotations") or NOTHING
+    if not (MARKS.isdisjoint(labels) and MARKS.isdisjoint(annotations)) and not _gets_copies(obj, meta):
+        managers = tuple(managers_of(meta.ref, labels, annotations, owned=bool(meta.owners)))
+        meta = replace(meta, managers=managers) if managers else meta
     if meta.ref.kind not in _KINDS:
         return meta
     if meta.labels and meta.ref.group_kind in _GET_LABELS:
@@ -56,6 +62,10 @@ def may_be_copy(obj: Obj, place: Place, key: str) -> bool:
     makers = _managers(obj, "f:ownerReferences") | _CONTROLLERS
     by_maker = _managers(obj, f"f:{place}", f"f:{key}") <= makers
     return _by_controller(obj, place, key) or (by_maker and _has_source(meta_of(obj)))
+
+
+def _gets_copies(obj: Obj, meta: Meta) -> bool:
+    return meta.ref.kind in _KINDS and (_has_source(meta) or _managers(obj, "f:labels") == _CONTROLLERS)
 
 
 def _has_source(meta: Meta) -> bool:

@@ -12,6 +12,7 @@ from cleaner.policy.history import Candidate
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 
+_ACTING = ("Pending", "Eligible", "Deleted", "Transformed")
 # Only these entries show their copy. Any other would store it in etcd once more in every run.
 _MAY_HAVE_ACTED = frozenset(
     {"Deleted", "WithOwner", "AlreadyGone", "Transformed", "Replaced", "ReplaceLost", "AnswerLost", "MaybeTransformed"}
@@ -61,6 +62,7 @@ class Decision:
 
     def entry(self) -> Entry:
         candidate, reason = self.candidate, self.reason
+        to_be_undone = reason.state in _ACTING and reason.code not in ("WithOwner", "NoChange", "Changed")
         return Entry(
             resource=candidate.match.meta.ref,
             creation_timestamp=candidate.match.meta.created,
@@ -70,12 +72,15 @@ class Decision:
             message=candidate.match.message,
             state=reason.state,
             code=reason.code,
-            reason=plain(reason.text),
+            reason=plain(f"{reason.text}; {candidate.outlook}" if candidate.outlook and to_be_undone else reason.text),
             delete_after=self.expected,
             goes_with=self.goes_with,
             deleted_by=self.deleted_by,
             assumes=self.assumes,
             kept_until=reason.until,
+            managed_by=candidate.managed_by,
+            recreated=candidate.recreated or None,
+            terminating=reason.lingers or None,
             full_resource=self.full_resource if reason.code in _MAY_HAVE_ACTED else None,
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from cleaner.api.objects import ManagedBy
 from cleaner.api.report import Entry
 from cleaner.policy.markers import lifts_doubt
 from cleaner.policy.match import Match
@@ -17,6 +18,9 @@ class Candidate:
     first_occurrence: datetime | None = None
     occurrences: int = 0
     unknown_seconds: int | None = None
+    recreated: int = 0
+    managed_by: ManagedBy | None = None
+    outlook: str | None = None  # What that tool will make of the Cleaner's work.
 
 
 def run_time(now: datetime, *earlier: datetime | None) -> datetime:

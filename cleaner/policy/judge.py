@@ -1,10 +1,14 @@
 """Judges one object by itself. Judging its dependents needs the cluster, so `plan/decide.py` does that."""
 
+from math import inf
+
 from cleaner.api.catalog import RELEASE
+from cleaner.api.text import counted
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.decision import Decision
 from cleaner.policy.history import Candidate
 from cleaner.policy.keeping import Keeping
+from cleaner.policy.managed import in_words
 from cleaner.policy.reasons import Reason
 from cleaner.policy.releases import in_operation, record_hold
 
@@ -22,6 +26,10 @@ def judge(candidate: Candidate, conditions: ConditionChecker, keeping: Keeping, 
         return Decision(candidate, reason)
     if match.kind is RELEASE and (reason := in_operation(match.meta)):
         return Decision(candidate, reason)
+    if deleting and candidate.recreated >= (keeping.spec.max_recreations or inf):
+        came_back = f"it has come back {counted(candidate.recreated, 'time')} after this Cleaner deleted it"
+        maker = f"remove it from {in_words(by)}" if (by := candidate.managed_by) else "find what creates it"
+        return Decision(candidate, Reason("Recreated", f"kept, since {came_back}; {maker}, or raise maxRecreations"))
     if match.doubt:
         return Decision(candidate, Reason("MayBeInUse", match.doubt))
     if failing := [check for check in conditions.checks(candidate, match.meta.created) if not check.passes]:

@@ -1,13 +1,14 @@
 """Decides whether an object is kept whatever the conditions say: by a marker, or by a built-in protection."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
 from cleaner.api.catalog import CLAIM, CLEANER, CRD, HISTORY_CHUNK, NAMESPACE, NAMESPACE_KINDS, PROJECT, REPORT, VOLUME
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.names import GROUP, SYSTEM_NAMESPACES
-from cleaner.api.objects import GroupKind, Meta, Ref
+from cleaner.api.objects import GroupKind, ManagedBy, Meta, Ref
+from cleaner.policy.managed import ARGO, PERHAPS_ARGO, in_words
 from cleaner.policy.markers import Markers
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
@@ -36,17 +37,19 @@ class Keeping:
         namespaces: Mapping[str, Meta | str | None],
         namespaced_kinds: frozenset[GroupKind] = frozenset(),
         sources: Mapping[Ref, Meta | None] | None = None,
+        confirm: Callable[[Ref, ManagedBy], ManagedBy | str | None] = lambda ref, label: None,
     ) -> None:
         """`namespaces` has each Namespace as last read: None if it does not exist, text if it could not be read.
 
         Manifests of the `namespaced_kinds` may lack a namespace, and are then under the markers of `default`.
         `sources` has, by key, the owners from which matches have copies of markers.
+        `confirm` says whether a label that may be Argo CD's is so, or in text why that cannot be known.
         """
         self.spec = spec
         self.markers = Markers(spec.keep_annotations, now)
         self._system_namespaces = SYSTEM_NAMESPACES | set(operator_namespaces)
         self._namespaces, self._namespaced_kinds = namespaces, namespaced_kinds
-        self._sources = {} if sources is None else sources
+        self._sources, self._confirm = {} if sources is None else sources, confirm
 
     def reason(self, match: Match, *, deleting: bool) -> Reason | None:
         reason = self.holds(match.meta, deleting=deleting, namespace_named=match.namespace_named)
@@ -86,6 +89,19 @@ class Keeping:
         if deleting and name and name not in self.spec.allow_protected_kinds and not kind_allowed:
             advice = f"add {name} to allowProtectedKinds to delete it"
             return Reason("Protected", f"{ref.kind} is a protected kind; {advice}")
+        return self._managed(meta) if self.spec.keep_managed else None
+
+    def managed_by(self, meta: Meta) -> ManagedBy | None:
+        found = (self._confirm(meta.ref, by) if by.tool == PERHAPS_ARGO else by for by in meta.managers)
+        return next((by for by in found if isinstance(by, ManagedBy)), None)
+
+    def _managed(self, meta: Meta) -> Reason | None:
+        for by in (by for by in meta.managers if (by.tool or ARGO) in self.spec.keep_managed):
+            found = self._confirm(meta.ref, by) if by.tool == PERHAPS_ARGO else by
+            if isinstance(found, str):
+                return Reason("Unchecked", f"kept by keepManaged, since Argo CD may manage it: {found}")
+            if found:
+                return Reason("Managed", f"kept by keepManaged, since {in_words(found)} manages it")
         return None
 
     def _without_stale_copies(self, meta: Meta, source: Meta | None) -> Meta:

@@ -16,6 +16,7 @@ Code = Literal[
     "Dependent",
     "NoBackup",
     "MayBeInUse",
+    "Recreated",
     "Unchecked",
     "ListFailed",
     "Entangled",
@@ -57,13 +58,14 @@ CODES: dict[Code, tuple[State, str]] = {
     "Dependent": ("Kept", "Deleting it would take a kept or protected object with it."),
     "NoBackup": ("Kept", "The backup that the Cleaner asks for cannot hold it, or something that would go with it."),
     "MayBeInUse": ("Kept", "Nothing names it, but something may well use it."),
+    "Recreated": ("Kept", "It has come back as often as maxRecreations allows."),
     "Unchecked": ("Kept", "Its Namespace, or objects that it may contain, cannot be read."),
     "ListFailed": ("Kept", "A list that could show a kept dependent failed in this run. The next run tries again."),
     "Entangled": ("Kept", "Its dependents go too deep, or are shared with too many others, to be checked in this run."),
     "OutOfScope": ("Kept", "Its Namespace was relabelled during the run, and namespaceSelector no longer matches."),
     "NewestGone": ("Kept", "An object that keepNewest spared went during the run. The next run chooses again."),
     "NotReplaceable": ("Kept", "A Transform needs a replace, and the object might not be created again."),
-    "Managed": ("Kept", "Another tool manages it, and it must be removed through that tool."),
+    "Managed": ("Kept", "Argo CD, Flux or Helm manages it, and it must be removed through that tool."),
     "HelmHooks": ("Kept", "The Helm release has delete hooks, and skipHelmHooks is not set."),
     "HelmBusy": ("Kept", "The Helm release is in the middle of an operation, or was changed during the run."),
     "Due": ("Eligible", "Every condition passes and nothing keeps it. Only entries with this code are acted on."),
@@ -95,6 +97,7 @@ class Reason(NamedTuple):
     code: Code
     text: str
     until: datetime | None = None  # When it ends by itself, as a keep-until marker does.
+    lingers: bool = False  # It is deleted, and may still be there.
 
     @property
     def state(self) -> State:

@@ -24,7 +24,7 @@ NOT_PART_OF_THE_RULE = {
     *("store_resource_path", "rollback", "backup_retention"),
     "notifications",
 }
-_SETS = ("allowProtectedKinds", "keepAnnotations", "excludeNamespaces", "ttlFrom")
+_SETS = ("allowProtectedKinds", "keepAnnotations", "keepManaged", "excludeNamespaces", "ttlFrom")
 _PROGRAMS = ("where", "evaluate", "aggregatedSelection", "transform")
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, NAMESPACE_KINDS, PROJECT
-from cleaner.api.objects import GroupKind, Meta, Ref
+from cleaner.api.objects import GroupKind, ManagedBy, Meta, Ref
 from cleaner.policy.followers import FOLLOWER_KINDS
+from cleaner.policy.inventories import Inventory
 
 Named = tuple[str | None, str]  # A namespace and a name.
 
@@ -31,6 +32,7 @@ class Survey:
     volumes: dict[str, Named] = field(default_factory=dict)  # Volume: the PVC with which it is reclaimed.
     bound: dict[str, str] = field(default_factory=dict)  # Volume: its PVC, whatever the reclaim policy.
     ephemeral: dict[str, str] = field(default_factory=dict)  # Ephemeral PVC: its Pod.
+    inventories: dict[str, Inventory] = field(default_factory=dict)  # Application or the like: what it deletes.
     defines: dict[str, GroupKind] = field(default_factory=dict)  # A CRD's name: its kind.
     unserved: set[str] = field(default_factory=set)  # CRDs whose objects no version serves.
     unchecked: list[str] = field(default_factory=list)  # All that could not be listed.
@@ -45,6 +47,7 @@ class Survey:
             claims=dict(self.claims),
             volumes=dict(self.volumes),
             bound=dict(self.bound),
+            inventories=dict(self.inventories),
         )
 
 
@@ -65,6 +68,7 @@ class Ties:
         self._followers: dict[tuple[str, ...], dict[str, Meta]] = defaultdict(dict)  # By their leader's `Ref.place`.
         self._bound: dict[str, dict[str, Meta]] = defaultdict(dict)
         self._numbered: dict[Named, dict[str, Meta]] = defaultdict(dict)  # PVCs, by each StatefulSet they may be of.
+        self._managed: dict[ManagedBy, dict[str, Meta]] = defaultdict(dict)
         # Keys by name, only for the kinds and namespaces in which a name has been looked up.
         self._names: dict[tuple[GroupKind, str | None], dict[str, set[str]]] = {}
         for meta in survey.objects.values():
@@ -111,6 +115,7 @@ class Ties:
         survey.claims |= fresh.claims
         survey.volumes |= fresh.volumes
         survey.bound |= fresh.bound
+        survey.inventories |= fresh.inventories
         for meta in fresh.objects.values():
             self._index(meta)
 
@@ -162,6 +167,18 @@ class Ties:
             return self._followers.get(parent.place, {}).values()
         return ()
 
+    def members(self, parent: Ref) -> Iterator[tuple[Meta, bool]]:
+        """Yields what Argo CD or Flux may delete when `parent` is deleted, and whether it surely does."""
+        if not (inventory := self.survey.inventories.get(parent.key)):
+            return
+        found = {key: meta for mark in inventory.marks for key, meta in self._managed.get(mark, {}).items()}
+        for group, kind, namespace, name in inventory.listed:
+            named = self._named((group, kind), namespace or None, name) or self._named((group, kind), None, name)
+            found |= {meta.ref.key: meta for meta in named}
+        for meta in sorted(found.values(), key=lambda meta: meta.ref.place):
+            if (takes := inventory.takes(meta)) is not False:
+                yield meta, bool(takes)
+
     def claims_named_after(self, stateful_set: Ref) -> Iterable[Meta]:
         return self._numbered.get((stateful_set.namespace, stateful_set.name), {}).values()
 
@@ -195,18 +212,23 @@ class Ties:
             self._reclaimed[claim][key] = meta
         if meta.follows:
             self._followers[meta.follows.place][key] = meta
+        for mark in meta.managers:
+            self._managed[mark][key] = meta
 
     def _untie(self, meta: Meta) -> None:
         for owner in self._owner_keys(meta):
             self._owned[owner].pop(meta.ref.key, None)
         if meta.follows:
             self._followers[meta.follows.place].pop(meta.ref.key, None)
+        for mark in meta.managers:
+            self._managed[mark].pop(meta.ref.key, None)
 
     def _remove(self, meta: Meta) -> None:
         ref, key = meta.ref, meta.ref.key
         del self._placed[ref.namespace][ref.group_kind][key], self.survey.objects[key]
         self._untie(meta)
         self.survey.claims.pop(key, None)
+        self.survey.inventories.pop(key, None)
         if claim := self.survey.volumes.pop(key, None):
             del self._reclaimed[claim][key]
         if key in self.survey.bound:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotation
+from cleaner.actions.fresh import REPLACES, annotation
 from cleaner.api.catalog import CLAIM, VOLUME, UnknownKind
+from cleaner.api.names import RESTORED_FROM
 from cleaner.api.objects import Obj, Ref, meta_of, ref_of
 from cleaner.kube.cluster import Cluster
 from cleaner.restore.order import outruns

@@ -8,11 +8,11 @@ from datetime import datetime
 
 from cleaner.actions import swap
 from cleaner.actions.field_managers import give_back
-from cleaner.actions.fresh import REPLACES, RESTORED_FROM, annotated, annotation, revived, variants
+from cleaner.actions.fresh import REPLACES, annotated, annotation, revived, variants
 from cleaner.actions.immutable import finalizer_hold, refused_fields
 from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, ENDPOINTS, NAMESPACE, SECRET, SERVICE, STATEFUL_SET, VOLUME
 from cleaner.api.errors import CleanerError
-from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL
+from cleaner.api.names import COPIED_ANNOTATIONS, IGNORE_UNTIL, RESTORED_FROM
 from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.api.times import format_time, parse_time
 from cleaner.kube.cluster import Cluster

@@ -12,6 +12,7 @@ from cleaner.api.parsing import applied_blanks, parse_status
 from cleaner.api.report import Report
 from cleaner.api.status import CleanerStatus, Delivery, StatusCondition, Summary
 from cleaner.api.text import counted, plain
+from cleaner.api.times import format_time
 from cleaner.kube.deadline import TimedOut
 from cleaner.plan.plan import Plan
 from cleaner.policy.freed import Freed
@@ -110,6 +111,7 @@ class Outcome:
             status |= {
                 "lastRunTime": self.report.spec.model_dump(mode="json", include={"run_time"})["runTime"],
                 "summary": summary.dump(),
+                "terminatingSince": format_time(stuck[0].since) if (stuck := self.report.spec.terminating) else None,
                 "warnings": [plain(warning) for warning in self.warnings[:MAX_WARNINGS]] or None,
             } | self._unlisted(parse_status(manifest))
         if self.deliveries or self.report:
@@ -125,8 +127,9 @@ class Outcome:
 
 
 def describe(summary: Summary) -> str:
-    counts = [f"{count:,} {state}" for state, count in summary.dump().items() if count and state != "matched"]
-    return f"{summary.matched:,} matched" + (f": {', '.join(counts)}" if counts else "")
+    counts = [f"{count:,} {state}" for state, count in summary.by_state().items() if count]
+    earlier = f"; {summary.terminating:,} deleted earlier and still terminating" if summary.terminating else ""
+    return f"{summary.matched:,} matched" + (f": {', '.join(counts)}" if counts else "") + earlier
 
 
 def readiness(manifest: Obj, ready: bool, reason: str, message: str, now: datetime) -> Obj:

@@ -96,8 +96,12 @@ def _found_gone(tried: list[Entry], source: Source, *, deleting: bool) -> Iterat
                 raise
             continue  # The Cleaner was edited, and may no longer read that kind or namespace.
         living = {meta.ref.uid for meta in listed if not (deleting and meta.terminating)}
+        terminating = {meta.ref.uid for meta in listed if meta.terminating}
         replaced = set() if deleting else {meta.ref.name for meta in listed}
         for entry in entries:
             if entry.resource.uid and entry.resource.uid not in living and entry.resource.name not in replaced:
                 reason = "gone since the interrupted attempt at this run"
-                yield replace(entry, state="Deleted", code="Deleted", reason=reason, delete_after=None)
+                lingers = entry.resource.uid in terminating or None
+                yield replace(
+                    entry, state="Deleted", code="Deleted", reason=reason, delete_after=None, terminating=lingers
+                )

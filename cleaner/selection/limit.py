@@ -30,7 +30,10 @@ def drop_other_namespaces(report: Report, namespace: str | None) -> None:
     """The entry of the Namespace itself stays."""
     if namespace is not None:
         report.spec.resource_info = [entry for entry in report.entries if _is_in(entry.resource, namespace)]
-        report.spec.summary = summarise(report.entries)
+        report.spec.terminating = [
+            one for one in report.spec.terminating or () if _is_in(one.resource, namespace)
+        ] or None
+        report.spec.summary = summarise(report.entries, report.spec.terminating)
 
 
 def limit_warnings(cleaners: list[Cleaner], source: Source, namespace: str) -> Iterator[str]:

@@ -14,3 +14,4 @@ spec:
   resourceDeleteConditions:
     duration: 14d
   allowProtectedKinds: [Namespace]
+  maxRecreations: 2  # What keeps coming back is wanted by something.

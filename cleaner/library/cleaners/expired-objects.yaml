@@ -17,3 +17,4 @@ spec:
   deleteOptions:
     propagationPolicy: Background  # Without it, an expired Job's Pods stay behind.
   allowProtectedKinds: [Namespace, PersistentVolumeClaim]
+  keepManaged: [ArgoCD, Flux]  # They would create it again.

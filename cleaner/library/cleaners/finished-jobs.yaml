@@ -16,3 +16,4 @@ spec:
     duration: 3d
   deleteOptions:
     propagationPolicy: Background  # Without it, the Job's Pods stay behind.
+  keepManaged: [ArgoCD, Flux]  # They would create it again.

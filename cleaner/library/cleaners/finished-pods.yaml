@@ -13,3 +13,4 @@ spec:
       unused: true
   resourceDeleteConditions:
     duration: 3d
+  keepManaged: [ArgoCD, Flux]  # They would create it again.

@@ -17,3 +17,4 @@ spec:
   resourceDeleteConditions:
     duration: 2d
   allowProtectedKinds: [Namespace]
+  keepManaged: [ArgoCD, Flux]  # They would create it again.

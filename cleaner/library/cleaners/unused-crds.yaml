@@ -15,3 +15,4 @@ spec:
   resourceDeleteConditions:
     duration: 30d
   allowProtectedKinds: [CustomResourceDefinition]
+  maxRecreations: 2  # What keeps coming back is wanted by something.

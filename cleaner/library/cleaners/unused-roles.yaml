@@ -14,3 +14,4 @@ spec:
       unused: true
   resourceDeleteConditions:
     duration: 14d
+  maxRecreations: 2  # What keeps coming back is wanted by something.

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from cleaner.api.catalog import CLEANER, Catalog, built_in
 from cleaner.api.objects import Kind, Obj, ref_of
+from cleaner.policy.inventories import INVENTORY_KINDS
 from cleaner.selection.unused import config_words, custom, members, ubiquity
 from cleaner.selection.unused.conventions import is_conventional
 from cleaner.selection.unused.fields import FIELDS, Field
@@ -89,7 +90,7 @@ def _tasks(index: Index, kind: Kind) -> Iterator[_Task]:
     elif index.wanted & custom.TARGETS:
         reader = custom.CustomReader(index, kind)
         yield _Task(reader.note, reader.targets, False)
-    if kind.group_kind in members.INVENTORY_KINDS:
+    if kind.group_kind in INVENTORY_KINDS:
         yield _Task(partial(members.note_inventory, index, kind), index.wanted, False)
     if NAMESPACE in index.wanted and kind.namespaced and "delete" in kind.verbs:
 

@@ -6,33 +6,18 @@ Somebody put such an object into a chart or a repository on purpose, and the too
 from functools import cached_property
 
 from cleaner.api.objects import Kind, Obj
+from cleaner.policy.inventories import APPLICATION, KUSTOMIZATION, listed_by
 from cleaner.selection.unused.index import Index
 from cleaner.selection.unused.kinds import GROUPS, Place, place_of
 from cleaner.selection.unused.lookup import Lookup
-from cleaner.selection.unused.paths import each, one
+from cleaner.selection.unused.paths import one
 from cleaner.selection.unused.releases import Releases
-
-_APPLICATION, _KUSTOMIZATION = ("argoproj.io", "Application"), ("kustomize.toolkit.fluxcd.io", "Kustomization")
-# The kinds whose status lists what they have applied.
-INVENTORY_KINDS = frozenset(
-    {_APPLICATION, _KUSTOMIZATION, ("helm.toolkit.fluxcd.io", "HelmRelease")}
-    | {("fluxcd.controlplane.io", kind) for kind in ("ResourceSet", "FluxInstance")}
-)
 
 
 def note_inventory(index: Index, kind: Kind, obj: Obj) -> None:
     owner = place_of(kind, obj)
-    tool = "Argo CD" if kind.group_kind == _APPLICATION else "Flux"
-    listed = [
-        tuple(item.get(key) or "" for key in ("namespace", "name", "group", "kind"))
-        for item in each(obj, "status.resources")
-    ]
-    for entry in each(obj, "status.inventory.entries.id"):
-        # NAMESPACE_NAME_GROUP_KIND, with each colon in the name of a role written as two underscores.
-        namespace, _, rest = entry.partition("_")
-        name, *group_kind = rest.rsplit("_", 2)
-        listed += [(namespace, name.replace("__", ":"), *group_kind)] if len(group_kind) == 2 else []
-    for namespace, name, group, listed_kind in listed:
+    tool = "Argo CD" if kind.group_kind == APPLICATION else "Flux"
+    for group, listed_kind, namespace, name in listed_by(obj):
         if listed_kind in index.wanted and GROUPS.get(listed_kind, "") == group:
             index.inventories[Place(listed_kind, namespace, name)] = f"{tool} lists it as part of {owner}"
 
@@ -59,7 +44,7 @@ class Members:
         if application := (application if own else labels.get("argocd.argoproj.io/instance")):
             return f"Argo CD tracks it as part of Application {application}"
         name = labels.get("kustomize.toolkit.fluxcd.io/name")
-        if name and not self._lookup.serves(*_KUSTOMIZATION):
+        if name and not self._lookup.serves(*KUSTOMIZATION):
             return f"Flux may apply it from another cluster, as part of Kustomization {name}"
         return None
 

@@ -22,6 +22,13 @@ groups:
         annotations:
           summary: A run of Cleaner {{ $labels.cleaner_instance }} was due over an hour ago and has not ended.
           description: It is very slow, or is being tried again and again. The operator's log says which.
+      - alert: CleanerObjectsStuck
+        expr: max by (job, cleaner_instance) (k8s_cleaner_longest_terminating_seconds{job="cleaner"}) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An object that Cleaner {{ $labels.cleaner_instance }} deleted has been terminating for over an hour.
+          description: cleaner report {{ $labels.cleaner_instance }} says what it is waiting for.
       - alert: CleanerPaused
         expr: max by (job) (k8s_cleaner_paused{job="cleaner",cause="Paused"}) == 1
         for: 24h

@@ -480,6 +480,24 @@ spec:
                   type: string
                   nullable: true
                 nullable: true
+              keepManaged:
+                type: array
+                description: Leave alone what these tools manage, and whatever would take such an object with it.
+                maxItems: 10
+                items:
+                  type: string
+                  enum:
+                  - ArgoCD
+                  - Flux
+                  - Helm
+                  nullable: true
+                nullable: true
+              maxRecreations:
+                type: integer
+                description: Keep an object once one of its name has come back this often after this Cleaner deleted it.
+                minimum: 1
+                maximum: 1000000
+                nullable: true
               allowProtectedKinds:
                 type: array
                 description: Which of the kinds that hold data or other objects this Cleaner may delete.
@@ -667,8 +685,8 @@ spec:
                 nullable: true
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''windows'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''timeout'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''notifications'']))'
-              message: unknown field; the fields here are schedule, timeZone, windows, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, timeout, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, notifications
+            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''windows'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''keepManaged'', ''maxRecreations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''timeout'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''notifications'']))'
+              message: unknown field; the fields here are schedule, timeZone, windows, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, keepManaged, maxRecreations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, timeout, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, notifications
           status:
             type: object
             description: How the last run went.
@@ -760,6 +778,13 @@ spec:
                   unknown:
                     type: integer
                     description: Objects on which the rule failed.
+                  terminating:
+                    type: integer
+                    description: Objects that earlier runs deleted and that are still there. They are not entries.
+              terminatingSince:
+                type: string
+                description: When the oldest object in the last Report's terminating list was deleted.
+                format: date-time
               warnings:
                 type: array
                 description: Problems that did not stop the run.

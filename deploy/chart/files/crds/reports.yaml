@@ -148,6 +148,51 @@ spec:
                   unknown:
                     type: integer
                     description: Objects on which the rule failed.
+                  terminating:
+                    type: integer
+                    description: Objects that earlier runs deleted and that are still there. They are not entries.
+              terminating:
+                type: array
+                description: Objects that earlier runs deleted and that are still there, the oldest 500 at most.
+                items:
+                  type: object
+                  required:
+                  - resource
+                  - since
+                  properties:
+                    resource:
+                      type: object
+                      description: The object.
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      properties:
+                        apiVersion:
+                          type: string
+                          description: The object's API group and version.
+                        kind:
+                          type: string
+                          description: The object's kind.
+                        namespace:
+                          type: string
+                          description: Its namespace; absent if it is cluster-scoped.
+                        name:
+                          type: string
+                          description: Its name.
+                        uid:
+                          type: string
+                          description: Its UID, which its history follows.
+                    since:
+                      type: string
+                      description: When it was deleted.
+                      format: date-time
+                    reason:
+                      type: string
+                      description: The finalizer, or the object inside it, that it is waiting for.
+              deletedNames:
+                type: string
+                description: Digests of names that earlier runs deleted, by which an object that comes back is counted.
               parts:
                 type: array
                 description: The further Report objects that hold the rest of the entries. `cleaner report` joins them.
@@ -256,6 +301,31 @@ spec:
                       type: string
                       description: When the marker that keeps it ends, if it does.
                       format: date-time
+                    managedBy:
+                      type: object
+                      description: The tool that applies it, and will put it back.
+                      required:
+                      - tool
+                      - name
+                      properties:
+                        tool:
+                          type: string
+                          description: ArgoCD, Flux or Helm.
+                        kind:
+                          type: string
+                          description: 'With Flux: Kustomization, HelmRelease or ResourceSet.'
+                        namespace:
+                          type: string
+                          description: The namespace of what it names, if the object says.
+                        name:
+                          type: string
+                          description: The Application, Flux resource or Helm release.
+                    recreated:
+                      type: integer
+                      description: How often an object of this name came back after this Cleaner deleted it.
+                    terminating:
+                      type: boolean
+                      description: It is Deleted, and may still be there. The next run looks for it.
                     fullResource:
                       type: string
                       description: 'With rollback: the object before the run acted on it, as JSON in base64.'
