@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from cleaner.actions.fresh import RESTORED_FROM, UNDONE
+from cleaner.actions.fresh import UNDONE
 from cleaner.api.catalog import is_release
 from cleaner.api.errors import CleanerError
+from cleaner.api.names import RESTORED_FROM
 from cleaner.api.objects import Obj
 from cleaner.api.times import format_time
 from cleaner.helm.records import revision_named
