@@ -19,7 +19,7 @@ _HEADER = ("TIME", "CLEANER", "ACTION", "KIND", "NAMESPACE", "NAME", "WITH IT", 
 _HEADER_END = ("MESSAGE", "RESTORE")
 _COLUMNS = (
     *("time", "cleaner", "generation", "action", "uncertain", "apiVersion", "kind", "namespace", "name", "uid"),
-    *("goesWith", "goesWithCount", "message", "reason", "actor", "serviceAccount", "approvedBy"),
+    *("goesWith", "goesWithCount", "message", "code", "reason", "actor", "serviceAccount", "approvedBy"),
     *("freedCpu", "freedMemory", "freedStorage", "backup"),
 )
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one, whatever the quotes.
@@ -67,8 +67,9 @@ def _row(record: Record, link: Link | None) -> list[str]:
     ref, batch, fields = record.resource, record.batch, record.fields
     named, count = fields.get("goesWith"), fields.get("goesWithCount", 0)
     first = f"{named[0]['kind']} {named[0]['name']}" + f" and {count - 1:,} more" * (count > 1) if named else ""
+    action = record.action + " (unfinished)" * (fields.get("code") == "Unfinished") + " (uncertain)" * record.uncertain
     return [
-        *(batch["time"], str(record.cleaner), record.action + " (uncertain)" * record.uncertain),
+        *(batch["time"], str(record.cleaner), action),
         *(ref.kind, ref.namespace or "", ref.name, first or (counted(count, "object") if count else "")),
         *(str(record.freed) if "freedIn" in fields else "", batch.get("actor", ""), batch.get("approvedBy", "")),
         *(fields.get("message", ""), (link.restore or "the backup has expired") if link else ""),

@@ -39,8 +39,10 @@ def past_of(cluster: Cluster, ref: Ref, now: datetime) -> Past:
     for action, records in by_action.items():
         past.traces += [(_trace(one, it, action), links.of(one, it)) for one, it in records[-MOST_OF_EACH_ACTION:]]
     if deletions := by_action.get("Delete"):
-        restores = (one for one, it in by_action.get("Restore", ()) if it.uid == deletions[-1][1].uid)
-        past.restored = max((time_of(one.batch) for one in restores), default=None)
+        # A restored Helm release has its old UID, so the time must tell which deletion was undone.
+        (last, deleted), restores = deletions[-1], by_action.get("Restore", ())
+        times = (time_of(one.batch) for one, it in restores if it.uid == deleted.uid)
+        past.restored = max((time for time in times if time >= time_of(last.batch)), default=None)
     return past
 
 

@@ -74,6 +74,14 @@ def test_admission_policies_say_which_kubernetes_they_need(version, refused):
     )
 
 
+def test_history_values_become_flags_and_may_be_missing():
+    values = {"history": {"retention": "180d", "maxSize": "128Mi", "archive": "s3://audit/prod"}}
+    (deployment,) = (obj for obj in rendered(values) if obj["kind"] == "Deployment")
+    flags = ["--history-archive=s3://audit/prod", "--history-max-size=128Mi", "--history-retention=180d"]
+    assert set(deployment["spec"]["template"]["spec"]["containers"][0]["args"]) >= set(flags)
+    assert rendered({"history": None})
+
+
 def test_restrictions_can_be_set_one_by_one_on_a_release_from_before_them():
     """With --reuse-values, the other new values are missing, as a null makes them here."""
     restrictions = {"requireServiceAccount": None, "allowHosts": ["[::1]:9090"], "allowBackupPlaces": None}

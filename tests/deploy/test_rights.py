@@ -2,6 +2,7 @@
 
 from cleaner.api.names import KEEP
 from tests.support.build import by_name, manifest, pod_spec
+from tests.support.history import acts
 from tests.support.installing import install, start_pod
 from tests.support.operating import events, run_now
 
@@ -43,6 +44,7 @@ def test_named_kinds_are_deleted_and_no_others(world):
 
     status = run_now(world, cleaner)
 
+    assert acts(world) == [("Delete", "doomed")]
     assert not world.exists(doomed)
     assert by_name(world.report())["owner"].state == "Kept"
     assert "Secret" in status["uncheckedKinds"]

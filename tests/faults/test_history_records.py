@@ -5,18 +5,22 @@ from datetime import timedelta
 
 import pytest
 
-from cleaner.api.catalog import CLEANER
+from cleaner.api.catalog import CLEANER, RELEASE
+from cleaner.api.names import IGNORE_UNTIL
 from cleaner.api.times import utc_now
+from cleaner.explain import explain
 from cleaner.policy.trigger import Trigger
 from cleaner.restore import Restoration, restore
 from cleaner.restore.recording import RestoreRecorder
+from cleaner.run.runner import Runner
 from cleaner.sandbox.processes import wait_for
 from cleaner.store.history import chunks
 from cleaner.store.history.recovery import Recovery
 from tests.faults.scene import ALWAYS, COUNT_UP, DELETE, UPDATE, UPDATE_REPORT
 from tests.support.build import NOW, by_name, manifest
 from tests.support.history import acts, is_settled, items
-from tests.support.proxy import after, before, cut, lose_answer, refuse
+from tests.support.proxy import Proxy, after, before, cut, lose_answer, refuse
+from tests.support.releases import RELEASES, record
 
 OPEN, CLOSE = r"POST .*/historychunks\?", r"PUT .*/historychunks/"
 STEPS = {
@@ -118,6 +122,21 @@ def test_restore_that_dies_and_is_repeated_has_one_record_for_each_object(scene,
         restore(world.cluster, world.key, world.now)
     Recovery(world.cluster).settle(chunks.heads(world.cluster, world.key), world.now + timedelta(hours=2))
     assert acts(world) == [("Delete", "a"), ("Restore", "a"), ("Restore", "b")] and is_settled(world)
+
+
+def test_release_that_is_deleted_again_after_a_restore_gets_a_second_record(world, victims):
+    world.create(record("web", world.name))
+    world.cleaner(RELEASES | {"namespace": world.name}, storeResourcePath=str(world.folder))
+    world.now -= timedelta(minutes=1)
+    Runner(world.cluster, clock=lambda: world.now).run(world.key)
+    restore(world.cluster, world.key, world.now + timedelta(seconds=1))
+    world.annotate(record("web", world.name), {IGNORE_UNTIL: None})
+    proxy = world.enter_context(Proxy(world.plane, world.folder))
+    proxy.on(CLOSE, before(victims.kill, cut), skip=1)  # The intents share the first run's chunk.
+    victims.start(world.name, proxy.kubeconfig)
+    assert victims.wait() == -signal.SIGKILL
+    assert acts(world).count(("Delete", "web")) == 2
+    assert "restored" not in explain(world.cluster, RELEASE, world.name, "web", utc_now()).answer
 
 
 def test_lost_answers_make_no_second_record(scene, world, hurried):

@@ -20,7 +20,7 @@ from tests.support.world import World
 def endpoints(plane, tmp_path_factory):
     with World(plane, tmp_path_factory.mktemp("metrics")) as world:
         endpoints = Endpoints()
-        endpoints.wait("/readyz", process=world.operator(endpoints.flag))
+        endpoints.wait("/readyz", process=world.operator(endpoints.flag, "--history-max-size=1Gi"))
         yield endpoints
 
 
@@ -55,6 +55,8 @@ def test_series_follow_a_cleaner_through_every_action_and_go_with_it(world, endp
     assert endpoints.value("run_duration_seconds_count") >= 3
     assert endpoints.value("api_requests_total", method="DELETE", code="200") == 2
     assert endpoints.value("paused", cause="Freeze") == 0
+    wait_for(lambda: (endpoints.value("history_records") or 0) >= 6, "the history's upkeep", 90)
+    assert endpoints.value("history_max_bytes") == 1 << 30
     promtool("check", "metrics", stdin=endpoints.get("/metrics")[1])
 
     world.remove(cleaner)

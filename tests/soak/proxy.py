@@ -102,7 +102,7 @@ class Proxy:
 
     async def _answer(self, script, request, body, sent):
         random, writing, key = script.random, request.method != "GET", (request.method, request.raw_path)
-        own = "/apps.projectsveltos.io/" in request.path
+        own = "/apps.projectsveltos.io/" in request.path or request.path.endswith("/selfsubjectreviews")
         script.on_request()
         script.writes += writing
         kill = writing and script.writes == script.kill_at

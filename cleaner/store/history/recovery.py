@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
-from cleaner.api.catalog import CLEANER
+from cleaner.api.catalog import CLEANER, RELEASE
 from cleaner.api.objects import Obj
 from cleaner.kube.cluster import Cluster
 from cleaner.policy.key import CleanerKey
 from cleaner.store.history import chunks
 from cleaner.store.history.chunks import Head, batches_of, time_of
 from cleaner.store.history.evidence import as_uncertain, carried_out
-from cleaner.store.history.records import Damaged, closed, key_of, records_of
+from cleaner.store.history.records import Damaged, closed, group_kind, key_of, records_of
 
 # After this long a process counts as dead even if it still holds the lock, and objects that cannot be read as done.
 GIVE_UP_AFTER = timedelta(days=1)
@@ -45,9 +45,11 @@ class Recovery:
             self._read_since(began - GIVE_UP_AFTER)
 
         def unrecorded(intent: Obj) -> bool:
-            # An object is deleted once, and each version is changed once. But a copy can be restored many times.
+            # An object is deleted once, and each version is changed once. But a copy can be restored many times, and
+            # a Helm release comes back with its old UID.
             recorded = self._recorded.get(_act(intent))
-            return recorded is None or (intent["action"] == "Restore" and recorded < began)
+            repeats = intent["action"] == "Restore" or group_kind(intent["resource"]) == RELEASE.group_kind
+            return recorded is None or (repeats and recorded < began)
 
         done, unknown = list(filter(unrecorded, done)), list(filter(unrecorded, unknown))
         self._note([*done, *unknown], began)
