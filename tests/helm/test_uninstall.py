@@ -17,6 +17,7 @@ from cleaner.web.app import create_app
 from cleaner.web.settings import Settings
 from tests.support.build import by_name, crd_manifest, manifest, pod_spec
 from tests.support.history import items as history
+from tests.support.pages import confirm, link, text
 from tests.support.proxy import Proxy, reply
 from tests.support.releases import RELEASES, owned, record
 from tests.support.workloads import pod_template, replicated
@@ -243,6 +244,20 @@ def test_change_during_the_run_is_seen_before_the_next_delete(world, change, sen
     assert (world.exists(first), world.exists(second)) == (not (goes or sent), True)
     assert entry(world, "web").state == ("Deleted" if goes else "Failed" if sent else "Kept")
     assert (world.cluster.get(RELEASE, world.name, "web") is None) == goes
+
+
+def test_dashboard_keeps_a_release_for_a_while_and_undoes_that(world):
+    (member,) = forged(world, "web", "web")
+    world.cleaner(releases(world), resourceDeleteConditions={"occurrences": 1})
+    world.run()
+    dashboard = create_app(world.cluster, Settings(allow_changes=True)).test_client()
+    address = link(dashboard.get(f"/cleaners/{world.name}"), "Keep")
+    assert "kept by its label" in text(confirm(dashboard, address, **{"for": "7d"}))
+    world.run()
+    assert entry(world, "web").kept_until > world.now + timedelta(days=6)
+    confirm(dashboard, address.replace("/keep", "/unkeep"))
+    world.run()
+    assert not world.exists(member)
 
 
 def test_release_with_a_crd_and_its_own_namespace_goes_only_if_both_are_allowed(world):

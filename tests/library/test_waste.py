@@ -3,6 +3,7 @@
 from collections import Counter
 
 from cleaner.api.documents import to_yaml
+from cleaner.helm.records import record_labels
 from cleaner.kube.manifests import Manifests
 from cleaner.library.sweep import sweep
 from cleaner.library.waste import tally
@@ -57,7 +58,8 @@ def test_kept_unknown_and_transformed_objects_are_not_waste():
 
 class Counting(Manifests):
     def pages(self, kind, namespace=None, **more):
-        self.lists[str(kind), more.get("metadata_only"), more.get("fields", ())] += 1
+        what = "Helm's records" if more.get("labels") == record_labels(None) else str(kind)
+        self.lists[what, more.get("metadata_only"), more.get("fields", ())] += 1
         return super().pages(kind, namespace, **more)
 
 
