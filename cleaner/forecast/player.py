@@ -202,7 +202,10 @@ class Player:
     def _act(self, decisions: Sequence[Decision], run: datetime) -> None:
         if not decisions:
             return
-        removed, assumes = dict[str, Ref](), self._cast.assumes or self._cut_short(len(decisions), run)
+        removed, assumes = (
+            dict[str, Ref](),
+            self._cast.assumes or self._cut_short(sum(one.writes for one in decisions), run),
+        )
         for decision in decisions:
             ref, removal, reason = decision.match.meta.ref, decision.fallout.removal, decision.reason
             deletes = self._context.intent.removes or (removal is not REQUEST and not removal.scale_down)

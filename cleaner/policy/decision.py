@@ -53,6 +53,11 @@ class Decision:
     def due(self) -> bool:
         return self.reason.code == "Due"
 
+    @property
+    def writes(self) -> int:
+        """How much of maxDeletesPerSecond acting on it takes."""
+        return len(self.fallout.parts) or 1
+
     def because(self, reason: Reason) -> "Decision":
         return (
             self

@@ -58,7 +58,7 @@ def act(
 
     permit.forget()
     if not permit.out_of_time():
-        context.deadline.set_length(time_limit(spec, len(due)))
+        context.deadline.set_length(time_limit(spec, sum(decision.writes for decision in due)))
     context.deadline.overtime(OVERTIME)
     wanted = ceil(spec.max_deletes_per_second or AT_ONCE) + min(SPARE_THREADS, turns.lanes - 1)
     threads = max(1, min(AT_ONCE, len(due), wanted))

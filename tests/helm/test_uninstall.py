@@ -12,6 +12,7 @@ from cleaner.api.names import KEEP, PREFIX
 from cleaner.cli.app import build_app
 from cleaner.explain import explain
 from cleaner.restore import restore
+from cleaner.run import workers
 from cleaner.sandbox.processes import wait_for
 from cleaner.web.app import create_app
 from cleaner.web.settings import Settings
@@ -244,6 +245,16 @@ def test_change_during_the_run_is_seen_before_the_next_delete(world, change, sen
     assert (world.exists(first), world.exists(second)) == (not (goes or sent), True)
     assert entry(world, "web").state == ("Deleted" if goes else "Failed" if sent else "Kept")
     assert (world.cluster.get(RELEASE, world.name, "web") is None) == goes
+
+
+def test_each_delete_of_an_uninstall_counts_toward_the_rate_and_the_time_limit(world, monkeypatch):
+    forged(world, "web", "web-a", "web-b")
+    counts, slots, limit = [], [], workers.time_limit
+    monkeypatch.setattr(workers, "time_limit", lambda spec, count: counts.append(count) or limit(spec, count))
+    monkeypatch.setattr(workers._Worker, "wait_for_slot", lambda self: slots.append(self))
+    world.cleaner(releases(world), maxDeletesPerSecond=1)
+    world.run()
+    assert (counts, len(slots)) == ([3], 3)
 
 
 def test_dashboard_keeps_a_release_for_a_while_and_undoes_that(world):
