@@ -56,7 +56,6 @@ spec:
         args:
         - operator
         - --metrics-address=0.0.0.0:8080
-        - --max-concurrent-runs=16
         resources:
           limits:
             memory: 1Gi

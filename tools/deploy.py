@@ -38,7 +38,7 @@ _SCHEMAS: dict[str, Obj] = {
     "image.digest": _TEXT | {"pattern": "^(sha256:[0-9a-f]{64})?$"},
     "image.pullPolicy": {"enum": ["Always", "IfNotPresent", "Never"]},
     "replicas": {"type": "integer", "minimum": 0},
-    "maxConcurrentRuns": {"type": "integer", "minimum": 1, "maximum": 1000},
+    "maxConcurrentRuns": {"type": "integer", "minimum": 0, "maximum": 1000},
     "crds.manage": {"enum": ["auto", "always", "never"]},
     "rbac.tier": {"enum": ["read-only", "kinds", "everything"]},
     "rbac.kinds": _records(

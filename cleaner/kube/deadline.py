@@ -4,6 +4,7 @@ A socket's own timeout starts again with each byte, so it never ends an answer t
 waits a few times a second, and breaks off those whose time is up.
 """
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -115,7 +116,8 @@ class Wait:
     def __exit__(self, *_: object) -> None:
         _watchdog.waits.discard(self)
         _current.wait = self._outer
-        self.on_expiry(None)
+        if self._break_off:
+            self.on_expiry(None)
 
     def on_expiry(self, break_off: Callable[[], None] | None) -> None:
         with self._lock:
@@ -141,20 +143,19 @@ class _Current(threading.local):
 
 class _Watchdog:
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self.waits: set[Wait] = set()
-        self._thread: threading.Thread | None = None
-        self._starting = threading.Lock()
+        self._running, self._starting = False, threading.Lock()
 
     def add(self, one: Wait) -> None:
         self.waits.add(one)
-        if not self._running():
+        if not self._running:
             with self._starting:
-                if not self._running():
-                    self._thread = threading.Thread(target=self._serve, name="deadlines", daemon=True)
-                    self._thread.start()
-
-    def _running(self) -> bool:
-        return self._thread is not None and self._thread.is_alive()
+                if not self._running:
+                    threading.Thread(target=self._serve, name="deadlines", daemon=True).start()
+                    self._running = True
 
     def _serve(self) -> None:
         while True:
@@ -164,3 +165,4 @@ class _Watchdog:
 
 
 _current, _watchdog = _Current(), _Watchdog()
+os.register_at_fork(after_in_child=_watchdog.reset)  # A child has none of our threads.

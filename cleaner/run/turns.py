@@ -43,7 +43,9 @@ class Turns(Generic[T]):
         self._ready: dict[int, OrderedDict[_Lane[T], None]] = defaultdict(OrderedDict)
         self._ready[0].update(dict.fromkeys(self._lanes.values()))
         self._open = set(self._lanes.values())  # Those with objects that may still get a turn.
-        self._changed = threading.Condition(threading.Lock())
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
+        self._alone = len(self._lanes) == 1  # Then there is no order to keep, until something fails.
 
     @property
     def lanes(self) -> int:
@@ -51,7 +53,13 @@ class Turns(Generic[T]):
 
     def take(self) -> Turn[T] | None:
         """Waits while only failing lanes are left, and each is busy. None means that no turn is left."""
-        with self._changed:
+        with self._lock:
+            if self._alone:
+                (lane,) = self._open
+                if not lane.waiting:
+                    return None
+                lane.under_way += 1
+                return Turn(lane.waiting.popleft(), lane, 0)
             while not self._ready:
                 if not self._open:
                     return None
@@ -65,7 +73,13 @@ class Turns(Generic[T]):
 
     def end(self, turn: Turn[T], *, failed: bool) -> None:
         lane = turn.lane
-        with self._changed:
+        with self._lock:
+            if self._alone and not failed:
+                lane.under_way -= 1
+                return
+            if self._alone:
+                self._alone = False
+                self._ready.clear()
             troubled = failed or lane.strikes
             if not failed:
                 lane.strikes = 0

@@ -13,8 +13,8 @@ replicas: 2
 cleanerSelector: ""
 # Refuse Cleaners that have no CleanerReport notification.
 requireReportNotification: false
-# The most runs at once. Others wait their turn. Each needs memory, so raise resources.limits with it.
-maxConcurrentRuns: 16
+# The most runs at once. Each needs memory, so raise resources.limits with it. 0 means the default, 16.
+maxConcurrentRuns: 0
 # Log at debug level, with what scripts print.
 verbose: false
 

@@ -57,6 +57,16 @@ def test_lanes_take_turns_and_one_that_works_again_goes_on():
     assert turns.left_over() == []
 
 
+def test_a_single_lane_is_given_up_too_and_failures_side_by_side_count_once():
+    turns = Turns(range(20), lambda item: "a")
+    turns.end(turns.take(), failed=False)
+    for turn in [turns.take() for _ in range(5)]:
+        turns.end(turn, failed=True)
+    while turn := turns.take():
+        turns.end(turn, failed=True)
+    assert len(turns.left_over()) == 20 - 1 - 5 - (STRIKES - 1)
+
+
 def test_deletes_that_spare_dependents_wait_only_for_the_same_namespace():
     waited, entered = threading.Event(), threading.Event()
 
