@@ -28,9 +28,11 @@ class Format(StrEnum):
 
 
 def connect(kubeconfig: str | None, context: str | None) -> Cluster:
+    from cleaner.cli.allocator import limit_arenas
     from cleaner.kube import cluster
     from cleaner.kube.credentials import Target
 
+    limit_arenas()
     return cluster.connect(
         Target(kubeconfig or BEFORE_COMMAND.get("kubeconfig"), context or BEFORE_COMMAND.get("context"))
     )
