@@ -92,7 +92,7 @@ class ControlPlane:
     def start_api_server(self) -> None:
         self._spawn(
             "kube-apiserver",
-            f"--etcd-servers={self._etcd}",
+            f"--etcd-servers={self.etcd}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={self.port}",
@@ -113,7 +113,7 @@ class ControlPlane:
 
     def _start(self) -> None:
         self.port, client_port, peer_port = free_ports(3)
-        self.server, self._etcd = f"https://127.0.0.1:{self.port}", f"http://127.0.0.1:{client_port}"
+        self.server, self.etcd = f"https://127.0.0.1:{self.port}", f"http://127.0.0.1:{client_port}"
         self.certificate = self.folder / "server.pem"
         self.authority.cert_pem.write_to_path(self.folder / "ca.pem")
         self.authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(self.certificate)
@@ -125,8 +125,8 @@ class ControlPlane:
         self._spawn(
             "etcd",
             f"--data-dir={self.folder}/etcd",
-            f"--listen-client-urls={self._etcd}",
-            f"--advertise-client-urls={self._etcd}",
+            f"--listen-client-urls={self.etcd}",
+            f"--advertise-client-urls={self.etcd}",
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",

@@ -6,9 +6,10 @@ from tools.bench.commands import delete, forecast, scan, start, unused
 from tools.bench.history import history
 from tools.bench.memory import memory
 from tools.bench.soak import soak
+from tools.bench.stored import backups, dump
 
 BENCHMARKS = {
-    benchmark.__name__: benchmark for benchmark in (delete, scan, forecast, unused, history, memory, start, soak)
+    benchmark.__name__: benchmark for benchmark in (delete, scan, forecast, unused, history, memory, dump, backups, start, soak)
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
