@@ -1,6 +1,7 @@
 """Reads manifests or a `kubectl get -o yaml` dump as a Source, so that a scan needs no cluster."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cached_property
@@ -112,15 +113,17 @@ class Manifests:
     ) -> Iterator[list[Obj]]:
         if kind is RELEASE:
             yield from view.release_pages(self, namespace, labels, fields)
-        listed = list(self._objects.get(kind.group_kind, {}).values())
+        if namespace and kind.namespaced:
+            listed = list(self._by_namespace.get((kind.group_kind, namespace), ()))
+        else:
+            listed = list(self._objects.get(kind.group_kind, {}).values())
         # A Namespace that the manifests leave out can still be selected by the one label that it is sure to have.
         if kind.group_kind == NAMESPACE.group_kind and {term.key for term in labels} == {NAME_LABEL}:
             listed += self._implied_namespaces()
         found = [
             obj
             for obj in listed
-            if (not namespace or not kind.namespaced or _namespace(obj) == namespace)
-            and labels_match(labels, obj["metadata"].get("labels") or {})
+            if labels_match(labels, obj["metadata"].get("labels") or {})
             and (not fields or fields_match(fields, in_default(kind, obj)))
         ]
         for start in range(0, len(found), PAGE_SIZE):
@@ -148,6 +151,14 @@ class Manifests:
         kinds = [kind for kind in self._catalog.preferred() if kind.namespaced]
         holding = {namespace for kind in kinds for namespace, _ in self._objects.get(kind.group_kind, ())}
         return holding | {name for _, name in self._objects.get(NAMESPACE.group_kind, ())}
+
+    @cached_property
+    def _by_namespace(self) -> dict[tuple[GroupKind, str], list[Obj]]:
+        found = defaultdict(list)
+        for kind, objects in self._objects.items():
+            for (namespace, _), obj in objects.items():
+                found[kind, namespace].append(obj)
+        return found
 
     def _implied_namespaces(self) -> Iterator[Obj]:
         for name in sorted(self.namespaces):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, POD, STATEFUL_SET, VOLUME, built_in
+from cleaner.api.catalog import CLAIM, CRD, NAMESPACE, POD, REPORT, STATEFUL_SET, VOLUME, built_in
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Kind, Meta, Obj, ref_of
 from cleaner.api.selectors import name_is
@@ -47,6 +47,8 @@ class Surveyor:
             found.faults += self._fault(name.partition("/")[0], name, f"the API {name} is not answering")
         found.defines = {f"{kind.plural}.{kind.group}": kind.group_kind for kind in kinds}
         self._kinds |= {kind.group_kind: kind for kind in kinds}
+        # Reports are costly to list, and nothing in a namespace can take one with it.
+        kinds = [kind for kind in kinds if namespaces is None or kind.group_kind != REPORT.group_kind]
         with ThreadPoolExecutor(LISTS_AT_ONCE) as pool:
             for kind, listed in zip(kinds, pool.map(partial(self._read, namespaces), kinds), strict=True):
                 if isinstance(listed, CleanerError):
