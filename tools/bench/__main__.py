@@ -9,7 +9,8 @@ from tools.bench.soak import soak
 from tools.bench.stored import backups, dump
 
 BENCHMARKS = {
-    benchmark.__name__: benchmark for benchmark in (delete, scan, forecast, unused, history, memory, dump, backups, start, soak)
+    benchmark.__name__: benchmark
+    for benchmark in (delete, scan, forecast, unused, history, memory, dump, backups, start, soak)
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -33,7 +33,9 @@ def dump() -> Iterator[Row]:
 
 def backups() -> Iterator[Row]:
     with Rig() as rig:
-        rig.fill(CONFIG_MAP, "large", ({"metadata": {"name": f"c-{n}"}, "data": {"a": "x" * 100_000}} for n in range(100)))
+        rig.fill(
+            CONFIG_MAP, "large", ({"metadata": {"name": f"c-{n}"}, "data": {"a": "x" * 100_000}} for n in range(100))
+        )
         rig.define("large", {"namespace": "large"}, **_ROLLBACK)
         before = _written(rig)
         rig.cleaner("run", "large", expect="100 deleted")
@@ -106,7 +108,7 @@ def _repeat_backup(rig: Rig, name: str) -> None:
 
 
 def _written(rig: Rig) -> float:
-    with urlopen(f"{rig.etcd}/metrics") as answer:  # noqa: S310, it is the rig's own
+    with urlopen(f"{rig.etcd}/metrics") as answer:
         return _total(answer.read().decode(), r"etcd_debugging_mvcc_total_put_size_in_bytes")
 
 
