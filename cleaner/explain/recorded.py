@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from cleaner.api.catalog import NAMESPACE
+from cleaner.api.catalog import NAMESPACE, is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Ref
 from cleaner.api.times import format_time, server_time
@@ -39,10 +39,12 @@ def past_of(cluster: Cluster, ref: Ref, now: datetime) -> Past:
     for action, records in by_action.items():
         past.traces += [(_trace(one, it, action), links.of(one, it)) for one, it in records[-MOST_OF_EACH_ACTION:]]
     if deletions := by_action.get("Delete"):
-        # A restored Helm release has its old UID, so the time must tell which deletion was undone.
+        # Clocks differ, so the UID tells which deletion was undone. Only a Helm release comes back with its old one.
         (last, deleted), restores = deletions[-1], by_action.get("Restore", ())
         times = (time_of(one.batch) for one, it in restores if it.uid == deleted.uid)
-        past.restored = max((time for time in times if time >= time_of(last.batch)), default=None)
+        past.restored = max(
+            (time for time in times if not is_release(ref) or time >= time_of(last.batch)), default=None
+        )
     return past
 
 
