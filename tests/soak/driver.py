@@ -9,11 +9,13 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from random import Random
 
+from tests.soak.checker.records import mismatches
 from tests.soak.cluster import Api, AuditedPlane
 from tests.soak.others import BRAKES, Others
 from tests.soak.proxy import Lag, Proxy, Script
 from tests.soak.scenes import scenes
 from tests.soak.worker import Worker
+from tests.support.build import cli
 
 AT_ONCE = 10
 KILL_EVERY = 50
@@ -27,6 +29,7 @@ def soak(seed, runs, say=print):
         plane.install_crds()
         driver = Driver(plane, seed, runs, say)
         asyncio.run(driver.drive())
+        driver.check_history()
     return driver.breaches, driver.counts
 
 
@@ -73,11 +76,24 @@ class Driver:
         async for line in checker.stdout:
             if "counts" in (found := json.loads(line)):
                 self.counts.update({topic: Counter(counts) for topic, counts in found["counts"].items()})
+                self._acts = found["acts"]
                 return
-            self.breaches.append(found)
-            heading = f"BREACH {found['code']}: SEED={self._seed}, run {found['run']} of Cleaner {found['cleaner']}"
-            self._say("\n    ".join([heading, f"{found['object']}: {found['text']}", *found["lines"]]))
+            self._report(found)
         raise RuntimeError("the checker ended early")
+
+    def check_history(self):
+        shown = cli("history", "-o", "json", "--kubeconfig", self._plane.kubeconfig)
+        items = json.loads(shown.stdout)["items"]
+        self.counts["records"].update("uncertain" if item.get("uncertain") else "certain" for item in items)
+        for found in mismatches(self._acts, items):
+            self._report(found)
+            uid = found["object"][-37:-1]
+            self._say("\n".join(f"    {json.dumps(item)[:900]}" for item in items if uid in str(item)))
+
+    def _report(self, found):
+        self.breaches.append(found)
+        heading = f"BREACH {found['code']}: SEED={self._seed}, run {found['run']} of Cleaner {found['cleaner']}"
+        self._say("\n    ".join([heading, f"{found['object']}: {found['text']}", *found["lines"]]))
 
     async def _play(self, scene):
         """All runs of one Cleaner."""

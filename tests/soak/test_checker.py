@@ -11,6 +11,7 @@ import pytest
 
 from tests.soak.checker.__main__ import follow
 from tests.soak.checker.markers import OURS
+from tests.soak.checker.records import mismatches
 from tests.soak.made_up import CONTROLLER, MadeUp, stamp
 
 DUE, DELETED, PENDING = "Eligible/Due", "Deleted/Deleted", "Pending/Waiting"
@@ -406,3 +407,21 @@ def test_no_line_is_lost_when_the_log_rotates(tmp_path):
     live.write_text("4\n")
     assert list(lines) == [b"22", b"3", b"4"]
     assert list(tmp_path.iterdir()) == [live]
+
+
+@pytest.mark.parametrize(
+    ("items", "codes"),
+    [
+        ([("a", [])], []),
+        ([("owner", ["a"])], []),
+        ([], ["NotRecorded"]),
+        ([("a", []), ("a", [])], ["RecordedTwice"]),
+        ([("a", []), ("owner", ["a"])], ["RecordedTwice"]),
+    ],
+)
+def test_a_delete_is_in_the_history_exactly_once(items, codes):
+    acts = [{"run": 1, "cleaner": "c", "uid": "a", "action": "Delete", "object": "a"}]
+    shown = [
+        {"resource": {"uid": uid}, "action": "Delete", "goesWith": [{"uid": u} for u in along]} for uid, along in items
+    ]
+    assert [breach["code"] for breach in mismatches(acts, shown)] == codes

@@ -1,6 +1,6 @@
 """The checker's process. It follows the audit log in a folder until its input closes.
 
-It prints each breach as a line of JSON, and its counts as the last line. Nothing in this package imports the product.
+It prints each breach as a line of JSON, and its counts and acts as the last line. Nothing in this package imports the product.
 """
 
 import os
@@ -41,4 +41,4 @@ if __name__ == "__main__":
     for line in follow(Path(sys.argv[1]), lambda: bool(select.select([sys.stdin], [], [], 0.5)[0])):
         judge.add(orjson.loads(line))
     judge.finish()
-    say({"counts": judge.counts})
+    say({"counts": judge.counts, "acts": judge.acts})

@@ -8,6 +8,7 @@ from tests.soak.checker.history import History, reports_found
 from tests.soak.checker.markers import OURS, stale_copies
 from tests.soak.checker.promise import Objection, objections
 from tests.soak.checker.record import Record, Request
+from tests.soak.checker.records import outline
 from tests.soak.checker.run import Run, entries, is_due
 from tests.soak.checker.selection import selectors
 from tests.soak.checker.truth import untruths
@@ -24,7 +25,7 @@ class Judge:
     def __init__(self, on_breach):
         self.record, self.counts, self._on_breach = Record(), defaultdict(Counter), on_breach
         self._open, self._ended, self._histories = {}, deque(), defaultdict(History)
-        self._forgotten_at = 0
+        self._forgotten_at, self.acts = 0, []
 
     def add(self, event):
         request = Request(event)
@@ -54,6 +55,7 @@ class Judge:
         self.counts["judged"]["runs"] += 1
         earned = self._histories[run.cleaner].count(run) if run.reports else {}
         acts = [act for request in run.acts if (act := self._act(run, request))]
+        self.acts += map(outline, acts)
         for act in acts:
             self.counts["acts"][run.cleaner] += 1
             self.counts["went with"].update(life.resource for life in act.took)
