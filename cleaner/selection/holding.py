@@ -4,6 +4,8 @@ import os
 import re
 from dataclasses import replace
 from datetime import datetime
+from math import inf
+from pathlib import Path
 
 from cleaner.api.catalog import SECRET
 from cleaner.api.cleaner import CleanerSpec
@@ -15,7 +17,9 @@ from cleaner.policy.markers import Markers
 from cleaner.policy.match import Match
 from cleaner.policy.placeholders import json_size
 
-MOST_MIB = 64  # As JSON. In memory, an object with many small fields takes about six times that.
+MOST_MIB = 64  # As JSON.
+MEMORY_FOR_EACH = 16  # Objects with many small fields take up to this many times their JSON, with a script's copies.
+CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 VARIABLE = "CLEANER_MAX_MATCHES_MIB"
 
 
@@ -25,7 +29,7 @@ class Holding:
     def __init__(self, spec: CleanerSpec, now: datetime) -> None:
         script = spec.resource_policy_set.aggregated_selection
         self._needs_all = "aggregatedSelection" if script else "a Transform" if spec.transforms else None
-        self._most = _most_mib() if self._needs_all else 0
+        self._most = most_mib(CGROUP_LIMIT, aggregated=bool(script)) if self._needs_all else 0
         self._allowance = Allowance(spec)
         self._marker_keys = Markers(spec.keep_annotations, now).keys
         self._counted: set[str] = set()
@@ -48,12 +52,17 @@ class Holding:
                 raise CleanerError(
                     f"{self._needs_all} holds all matches in memory, and they have more than {self._most} MiB as JSON "
                     f"(reached at {match.meta.ref}, match {len(self._counted):,}); narrow resourceSelectors, split the "
-                    f"Cleaner, or give the process more memory and raise {VARIABLE}"
+                    f"Cleaner, or raise the memory limit or {VARIABLE}"
                 )
 
 
-def _most_mib() -> int:
-    text = os.environ.get(VARIABLE, "").strip() or str(MOST_MIB)
+def most_mib(cgroup_limit: Path, *, aggregated: bool) -> float:
+    """A Transform is refused only where a memory limit would soon end the process anyway."""
+    if not (text := os.environ.get(VARIABLE, "").strip()):
+        try:
+            return max(MOST_MIB, int(cgroup_limit.read_text()) // MIB // MEMORY_FOR_EACH)
+        except (OSError, ValueError):  # There is no container, or its limit is "max".
+            return MOST_MIB if aggregated else inf
     if not re.fullmatch("[1-9][0-9]{0,6}", text):
         raise CleanerError(f"{VARIABLE} must be a number of MiB, such as 128, and is {text[:40]!r}")
     return int(text)

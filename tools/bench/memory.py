@@ -65,10 +65,8 @@ def large_secrets(rig: Rig) -> Iterator[Row]:
         )
     script = {"resourceSelectors": [_LARGE], "aggregatedSelection": _ALL}
     rig.define("script", _LARGE, resourcePolicySet=script)
-    rig.define("patch", _LARGE, action="Transform", patch='{"metadata": {"labels": {"seen": "yes"}}}')
-    for name, work in (("script", "`aggregatedSelection`"), ("patch", "a Transform")):
-        refused = measure(COMMAND, "run", name, "--kubeconfig", rig.kubeconfig, expect=_REFUSAL, fails=True)
-        yield _row(f"the same refused by {work}", refused, 300)
+    refused = measure(COMMAND, "run", "script", "--kubeconfig", rig.kubeconfig, expect=_REFUSAL, fails=True)
+    yield _row("the same refused by `aggregatedSelection`", refused, 300)
     (folder := rig.folder / "backups").mkdir(exist_ok=True)
     rig.define("backup", _LARGE | {"unused": True}, storeResourcePath=str(folder))
     yield _row("the same deleted with a folder backup", rig.cleaner("run", "backup", expect="500 deleted"), 300)
