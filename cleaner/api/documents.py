@@ -10,6 +10,8 @@ from typing import Any
 
 import orjson
 import yaml
+from yaml.parser import ParserError
+from yaml.scanner import ScannerError
 
 from cleaner.api import yaml_values
 from cleaner.api.errors import BadInput, FieldPath, Problem
@@ -20,6 +22,7 @@ MAX_BYTES = 8 * MIB
 MAX_DEPTH = yaml_values.MAX_DEPTH
 MAX_ALIASED_VALUES = yaml_values.MAX_ALIASED_VALUES
 SUFFIXES = (".yaml", ".yml", ".json")
+_NOT_BLANK = re.compile(r"\S")
 # Hints for common pasting and editing mistakes, looked for on the line of a syntax error and the one before.
 _HINTS = {
     r"^ *\t": "; indent with spaces, not tabs",
@@ -93,10 +96,11 @@ def read_documents(path: Path, *, max_bytes: int = MAX_BYTES, lines: bool = True
         raise BadInput(f"{name}: larger than {max_bytes // MIB} MiB; split it into several files")
     text = _decode(data, name)
     del data  # A dump can be large.
-    return [item for document in parse_documents(text, name, lines=lines) for item in _items(document)]
+    documents = parse_documents(text, name, lines=lines, for_kubectl=True)
+    return [item for document in documents for item in _items(document)]
 
 
-def parse_documents(text: str, name: str, *, lines: bool = True) -> list[Document]:
+def parse_documents(text: str, name: str, *, lines: bool = True, for_kubectl: bool = False) -> list[Document]:
     """Without `lines`, JSON takes a much faster path and no document can say where a field is."""
     if not lines:
         try:
@@ -107,9 +111,11 @@ def parse_documents(text: str, name: str, *, lines: bool = True) -> list[Documen
             _check_depth(value, name)
             return [Document(value, name)]
     try:
-        values = list(yaml_values.values_in(text))
+        values = list(yaml_values.values_in(text, for_kubectl=for_kubectl))
         nodes = list(yaml.compose_all(text, yaml.CSafeLoader)) if lines else [None] * len(values)
     except yaml.MarkedYAMLError as error:
+        if for_kubectl and isinstance(error, ScannerError | ParserError) and (stream := _json_stream(text, name)):
+            return stream
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         near = "\n".join(text.split("\n")[max(0, line - 2) : line])
         hint = next((hint for sign, hint in _HINTS.items() if re.search(sign, near, re.MULTILINE)), "")
@@ -132,6 +138,19 @@ def _decode(data: bytes, name: str) -> str:
         line = error.object.count(b"\n", 0, error.start) + 1
         encoding = error.encoding.upper()
         raise BadInput(f"{name}:{line} is not {encoding} text; save the file as UTF-8") from None
+
+
+def _json_stream(text: str, name: str) -> list[Document] | None:
+    """JSON objects one after another, as jq prints them, are not YAML. Nor is JSON's escape for an emoji."""
+    found, position, decoder = [], 0, json.JSONDecoder()
+    try:
+        while start := _NOT_BLANK.search(text, position):
+            value, position = decoder.raw_decode(text, start.start())
+            found.append(Document(orjson.loads(text[start.start() : position]), name))
+            _check_depth(value, name)
+    except (ValueError, RecursionError):
+        return None
+    return found
 
 
 def _check_depth(value: Any, name: str) -> None:

@@ -39,14 +39,17 @@ for _name in ("int", "float"):
 _Loader.add_constructor(TAG + "bool", _Loader.construct_boolean)
 
 
-def values_in(text: str) -> Iterator[Any]:
-    """One for each document. Every key is text. Raises PyYAML's errors."""
-    return _Builder(_Loader(text)).documents()
+def values_in(text: str, *, for_kubectl: bool = False) -> Iterator[Any]:
+    """One for each document. Every key is text. Raises PyYAML's errors.
+
+    `for_kubectl` is for a file that kubectl reads too, which must not mean one thing here and another in the cluster.
+    """
+    return _Builder(_Loader(text), for_kubectl).documents()
 
 
 class _Builder:
-    def __init__(self, loader: _Loader) -> None:
-        self._loader = loader
+    def __init__(self, loader: _Loader, for_kubectl: bool) -> None:
+        self._loader, self._for_kubectl = loader, for_kubectl
         self._next: Callable[[], Any] = loader.get_event
         self._scalars: dict[str, Any] = {}  # Most plain values of a dump occur many times.
         self._anchors: dict[str, tuple[Any, int]] = {}  # Each with the number of values in it.
@@ -98,7 +101,17 @@ class _Builder:
     def _construct(self, tag: str, event: Any) -> Any:
         if tag == f"{TAG}str":
             return event.value
-        return self._loader.construct_document(yaml.ScalarNode(tag, event.value, event.start_mark))
+        node = yaml.ScalarNode(tag, event.value, event.start_mark)
+        if not self._for_kubectl:
+            return self._loader.construct_document(node)
+        if tag == f"{TAG}binary":
+            return self._loader.construct_yaml_binary(node).decode(errors="replace")
+        value = self._loader.construct_document(node)
+        if isinstance(value, int) and not -(1 << 63) <= value < 1 << 63:
+            if value.bit_length() > 1000:
+                raise _refusal("this number is too large; put it in quotes", event.start_mark)
+            return float(value)
+        return value
 
     def _collection(self, start: Any, depth: int) -> Any:
         if depth > MAX_DEPTH:
@@ -119,7 +132,12 @@ class _Builder:
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, depth)
             if key == "<<" and type(event) is yaml.ScalarEvent and event.implicit[0]:
-                merged |= self._merged(self._next(), depth)
+                more = self._merged(self._next(), depth)
+                # kubectl lets the merge win, and the YAML standard lets the key win.
+                if self._for_kubectl and (twice := [name for name in more if own.get(name, more[name]) != more[name]]):
+                    problem = f"kubectl lets this << override {twice[0]}, which comes before it; put the << first"
+                    raise _refusal(problem, event.start_mark)
+                merged |= more
             elif key in own:
                 raise _refusal(f"{key} is given twice; keep one, or part documents with ---", event.start_mark)
             else:

@@ -81,7 +81,8 @@ def explain(
             return explain_gone(cluster, ref, cleaners, reports, now)
         standings = [inquiry.standing(listed, kind, obj)[0] for listed in selecting]
         about = [ref_of(obj), *_namespace_of(kind, ref)]
-        standings += _through_ancestors(cluster, inquiry, cleaners, kind, obj, notes, about)
+        appliers = Appliers(cluster)
+        standings += _through_ancestors(cluster, inquiry, cleaners, kind, obj, notes, about, appliers)
         concerned = _concerned(cleaners, about)
         narrow = not any(map(_depends_on_the_rest, concerned)) and all(one.code != "Dependent" for one in standings)
         question = replace(question, asked_for={listed.name for listed in concerned}, about=about, narrow=narrow)
@@ -94,6 +95,12 @@ def explain(
             found.outlook, found.delete_after = "Going", None
             found.answer = f"{ref} is already being deleted{f', and waits for {finalizers}' * bool(finalizers)}."
             found.traces = explain_gone(cluster, found.resource, cleaners, reports, now).traces
+            return found
+        if at_work := appliers.at_work_on(obj):
+            found.outlook, found.delete_after = "Going" if at_work[1] else "Uncertain", None
+            found.answer = (
+                f"{ref} {'is about to' if at_work[1] else 'may'} go with {at_work[0]}, which is being deleted."
+            )
             return found
     found.commands = _saving_commands(ref, found.cleaners)
     return found
@@ -136,7 +143,14 @@ def _depends_on_the_rest(listed: Listed) -> bool:
 
 
 def _through_ancestors(
-    cluster: Cluster, inquiry: Inquiry, cleaners: list[Listed], kind: Kind, obj: Obj, notes: list[str], about: list[Ref]
+    cluster: Cluster,
+    inquiry: Inquiry,
+    cleaners: list[Listed],
+    kind: Kind,
+    obj: Obj,
+    notes: list[str],
+    about: list[Ref],
+    appliers: Appliers,
 ) -> Iterator[Standing]:
     """Checks the object's owners, Namespace and CRD, since deleting one of them can delete the object too.
 
@@ -144,8 +158,7 @@ def _through_ancestors(
     """
     deleting = [listed for listed in cleaners if listed.action and listed.action.removes]
     uninstalling = [listed for listed in deleting if listed.selects(RELEASE.group_kind)]
-    appliers = Appliers(cluster, wanted=bool(deleting)).of
-    key, queue, seen = ref_of(obj).key, [*_parents(kind, obj), *appliers(obj, notes)], {ref_of(obj).place}
+    key, queue, seen = ref_of(obj).key, [*_parents(kind, obj), *appliers.of(obj, notes)], {ref_of(obj).place}
     for ref in queue:
         selecting = [listed for listed in deleting if listed.selects(ref.group_kind)]
         container = ref.group_kind in CONTAINER_KINDS
@@ -165,7 +178,7 @@ def _through_ancestors(
             continue
         if parent is None or ref.uid not in (None, ref_of(parent).uid):
             continue
-        queue += [*_parents(parent_kind, parent), *appliers(parent, notes)]
+        queue += [*_parents(parent_kind, parent), *appliers.of(parent, notes)]
         about += [ref_of(parent)] if all(known.place != ref_of(parent).place for known in about) else []
         for listed in selecting:
             standing, fallout = inquiry.standing(listed, parent_kind, parent)

@@ -24,8 +24,9 @@ HoldCode = Literal[
     "RuleFailed",
     "Edited",
     "Race",
+    "UpToTheTool",
 ]
-_UNCERTAIN: tuple[HoldCode, ...] = ("Failed", "CleanerFailing", "RuleFailed", "Edited", "Race")
+_UNCERTAIN: tuple[HoldCode, ...] = ("Failed", "CleanerFailing", "RuleFailed", "Edited", "Race", "UpToTheTool")
 
 
 class Hold(NamedTuple):

@@ -14,6 +14,7 @@ from cleaner.forecast.tracks import Tracks
 from cleaner.plan.decide import by_itself
 from cleaner.policy import history
 from cleaner.policy.aftermath import perhaps_taken, taken_along
+from cleaner.policy.cascade import TOOLS_CHOICE
 from cleaner.policy.decision import Decision
 from cleaner.policy.limits import excess
 from cleaner.policy.match import Match
@@ -23,6 +24,7 @@ from cleaner.policy.removal import REQUEST
 from cleaner.policy.time_limit import outlasts_limit
 
 _RACE = Hold("Race", "its owners go in the same run, and one of them orphans it, so the order of the deletes decides")
+_UP_TO_THE_TOOL = Hold("UpToTheTool", "Argo CD or Flux may delete it then, depending on its version and settings")
 
 
 class Player:
@@ -224,6 +226,9 @@ class Player:
         for key, (ref, root) in perhaps_taken(self._spec, decisions, self._world.doomed).items():
             if key not in removed:
                 self._forecast.add(Fate(ref, self.name, run, root, True, self._hold or _RACE))
+        for key, (ref, root) in taken_along(self._spec, decisions, self._world.doomed | {TOOLS_CHOICE}).items():
+            if key not in removed:
+                self._forecast.add(Fate(ref, self.name, run, root, True, self._hold or _UP_TO_THE_TOOL))
         self._done.update(removed, (decision.match.key for decision in decisions))
         for decision in decisions:
             self._end(decision.match.key)

@@ -21,6 +21,7 @@ from cleaner.policy.ties import Fault, Scope, Survey, Ties
 # objects for each of them. Then they are read by name.
 LISTED_FOR_EACH = 50
 UNKNOWN_CAUSE = ""  # Stands for a cause that nothing in a run can supply.
+TOOLS_CHOICE = "?"  # Likewise, for a member that Argo CD or Flux may or may not delete.
 NEVER = "never"  # A cause that nothing supplies, in a forecast either.
 # Each due object of a chain of owners would walk all the rest. Below this depth, only the top of the chain does.
 DEEPEST = 16
@@ -90,7 +91,7 @@ class Cascade:
                 children = [(child, () if parent is root else (parent.key,)) for child in ties.contents(parent)]
                 # Taking the finalizer off an Application stops what it was doing.
                 for child, surely in () if parent is root and removal.already_deleted else ties.members(parent):
-                    children.append((child, (UNKNOWN_CAUSE,) * (not surely) + (parent.key,) * (parent is not root)))
+                    children.append((child, (TOOLS_CHOICE,) * (not surely) + (parent.key,) * (parent is not root)))
                 for child in ties.dependents(parent) if collects else ():
                     if counted and parent is root and root.key not in self._admitted:
                         if self._steps[home] > STEPS + STEPS_FOR_EACH_OBJECT * len(self.survey.objects):

@@ -71,12 +71,30 @@ def test_merge_keys_and_tags_mean_what_they_do_to_pyyaml(read):
     a: &a {x: 1, y: 1}
     b: &b {y: 2, z: 2}
     list: {<<: [*a, *b], z: 3}
-    later: {x: 0, <<: *a}
+    later: {x: 1, <<: *a}
     quoted: {"<<": *a}
     &key name: *key
     tags: [!!str 1, !!int "1", !!map {}, !!seq [], ! 1]
     """
     assert read(text)[0].value == yaml.safe_load(text)
+
+
+def test_a_merge_that_kubectl_would_let_override_an_earlier_key_is_refused_in_a_file(read):
+    text = "base: &base {namespace: prod}\nselector:\n  namespace: previews\n  <<: *base\n"
+    with pytest.raises(BadInput, match=r"f.yaml:4 .* override namespace"):
+        read(text)
+    assert parse_documents(text, "patch")[0].value["selector"] == {"namespace": "previews"}
+
+
+def test_binary_and_huge_numbers_are_read_as_kubectl_reads_them(read):
+    value = read("a: !!binary aGk=\nb: 99999999999999999999\n")[0].value
+    assert (value, type(value["b"])) == ({"a": "hi", "b": 1e20}, float)
+
+
+@pytest.mark.parametrize("lines", [True, False])
+def test_a_stream_of_json_objects_is_read(read, lines):
+    values = [{"a": "\N{GRINNING FACE}"}, {"b": 2}]
+    assert [document.value for document in read("\n".join(map(json.dumps, values)), lines=lines)] == values
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))

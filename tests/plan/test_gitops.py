@@ -106,6 +106,14 @@ def test_a_kept_member_or_a_pvc_in_another_namespace_holds_its_application(world
     ]
     assert not [one for one in outlook(world, claim).cleaners if one.cleaner == world.name]
     assert states(world.run().report) == {world.name: "Deleted"}
+    assert (outlook(world, member).outlook, outlook(world, claim).outlook) == ("Going", "Staying")
+
+
+def test_a_member_whose_mark_does_not_agree_with_the_list_is_uncertain(world):
+    member = world.create(tracked(manifest("ConfigMap", "moved", namespace=world.name), "another"))
+    world.create(application(world.name, member, labels={"test": "mine"}))
+    world.cleaner(applications(world), schedule="@daily")
+    assert outlook(world, member).outlook == "Uncertain"
 
 
 @pytest.mark.parametrize("change", ["kept", "no longer spared", "added"])
