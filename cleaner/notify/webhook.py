@@ -34,7 +34,7 @@ def _document(news: News) -> Obj:
         "action": news.cleaner.spec.action,
         "runTime": format_time(news.run_time),
         "failure": plain(news.failure, 4000) if news.failure else None,
-        "summary": summarise(news.entries, news.report.spec.terminating).dump() if news.report else None,
+        "summary": summarise(news.entries).model_dump(exclude={"terminating"}) if news.report else None,
         # Many chats take a webhook's `text` and render it.
         "text": inert(compose(news, lambda text: len(inert(text)) <= TEXT_CHARACTERS)),
         **_present({"alsoSelectedBy": news.report and news.report.spec.also_selected_by}),

@@ -118,6 +118,7 @@ def test_each_alert_fires_when_its_trouble_lasts_and_not_before(objects, tmp_pat
         'paused{job="blue-cleaner",cause="UnreadableFreeze"}': "0x30 1x1500",
         'next_run_timestamp_seconds{job="blue-cleaner",cleaner_instance="a"}': "1800x1530",
         'history_dropped_records_total{job="blue-cleaner"}': "7x30 7+1x1500",
+        'longest_terminating_seconds{job="blue-cleaner",cleaner_instance="a"}': "3000x30 86400x1500",
         'history_up{job="blue-cleaner"}': "1x30 0x1500",
         'api_requests_total{job="blue-cleaner",code="200"}': "0+60x1530",
         'api_requests_total{job="blue-cleaner",code="0"}': "0x30 0+60x1500",

@@ -88,6 +88,6 @@ def test_what_a_killed_run_deleted_can_be_restored_after_it_is_resumed(scene, wo
     world.patch(objects[1], {"data": {"n": "edited"}})
     report = scene.run(trigger=Trigger(NOW)).report
     assert states(report) == {"a": "Deleted", "b": "Deleted"}
-    assert [bool(entry.full_resource) for entry in report.entries] == ["rollback" in scene.backup(where)] * 2
+    assert [bool(entry.full_resource) for entry in report.entries] == [where != "folder"] * 2
     restored = world.cli("restore", world.name)
     assert [(world.get(obj) or {}).get("data") for obj in objects] == [{"n": "a"}, {"n": "edited"}], restored

@@ -78,8 +78,11 @@ def test_object_created_during_the_sweep_is_left_out_since_its_users_were_listed
 
 
 def in_doubt():
-    tracked = {"argocd.argoproj.io/instance": "shop"}
-    return [claim("sure"), claim("doubted", labels=tracked), claim("expired", labels=tracked, annotations=EXPIRED)]
+    released = {"meta.helm.sh/release-name": "shop"}
+    record = manifest("Secret", "sh.helm.release.v1.shop.v1", namespace="a", type="helm.sh/release.v1")
+    record["metadata"]["labels"] = {"owner": "helm", "name": "shop", "status": "deployed", "version": "1"}
+    doubted = claim("doubted", labels={"argocd.argoproj.io/instance": "shop"})
+    return [claim("sure"), doubted, claim("expired", annotations=EXPIRED | released), record]
 
 
 def test_doubt_is_counted_apart_unless_another_cleaner_is_sure():

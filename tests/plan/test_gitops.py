@@ -113,7 +113,7 @@ def test_a_member_whose_mark_does_not_agree_with_the_list_is_uncertain(world):
     member = world.create(tracked(manifest("ConfigMap", "moved", namespace=world.name), "another"))
     world.create(application(world.name, member, labels={"test": "mine"}))
     world.cleaner(applications(world), schedule="@daily")
-    assert outlook(world, member).outlook == "Uncertain"
+    assert "may be deleted" in outlook(world, member).answer
 
 
 @pytest.mark.parametrize("change", ["kept", "no longer spared", "added"])

@@ -47,6 +47,8 @@ INSIDE = [
     ("deleteOptions", {"evict": True}),
     ("allowProtectedKinds", ["Namespace"]),
     ("keepAnnotations", ["team"]),
+    ("keepManaged", ["Flux"]),
+    ("maxRecreations", 2),
     ("serviceAccountRef", {"namespace": "shop", "name": "team"}),
 ]
 

@@ -27,7 +27,8 @@ def own_plane():
 def world(own_plane, tmp_path):
     with World(own_plane, tmp_path) as world:
         yield world
-    own_plane.kubectl("delete", "crd", f"cleaners.{GROUP}", f"reports.{GROUP}", "--ignore-not-found")
+    crds = (f"{plural}.{GROUP}" for plural in ("cleaners", "reports", "historychunks"))
+    own_plane.kubectl("delete", "crd", *crds, "--ignore-not-found")
 
 
 def entry(name, annotations=None, **spec):

@@ -90,7 +90,7 @@ def test_an_api_that_is_down_may_hold_a_user_unless_it_stores_nothing(world, gro
     api = world.create(make("APIService", f"v1.{group}", spec=spec))
 
     def listed():
-        return any(found["metadata"]["name"] == group for found in world.cluster.discovery._groups("/apis"))
+        return any(found["metadata"]["name"] == group for found in world.cluster.discovery._groups("/apis", None))
 
     wait_for(listed, "the API to be listed")
     world.config_map("waste")

@@ -1,6 +1,6 @@
 """The checker's process. It follows the audit log in a folder until its input closes.
 
-It prints each breach as a line of JSON, and its counts and acts as the last line. Nothing in this package imports the product.
+It prints each breach as a line of JSON, and last its counts and acts. Nothing in this package imports the product.
 """
 
 import os
