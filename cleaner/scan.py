@@ -8,13 +8,16 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.objects import Obj
 from cleaner.api.report import Report, new_report
 from cleaner.api.secret_values import redacted_pair
+from cleaner.api.text import counted
 from cleaner.forecast.for_report import Dates
+from cleaner.forecast.room import Room, left_unbacked
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
 from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
+from cleaner.plan.plan import Plan
 from cleaner.policy import time_limit
 from cleaner.progress import Progress, quietly
 from cleaner.selection.limit import drop_other_namespaces
@@ -58,8 +61,9 @@ def scan(
         selection = select(context)
         plan = decide(context, merge(context, previous, selection))
         deadline.check()
+        warnings += _doubts_of_backup(plan, previous, room := Room(source))
         if dated:
-            dates = Dates(context, selection)
+            dates = Dates(context, selection, room, previous=previous)
             plan = dates.given_to(plan)
             warnings += dates.warnings
     originals, entries = {}, []
@@ -71,6 +75,16 @@ def scan(
     report = new_report(cleaner.name, plan.report.spec.model_copy(update={"resource_info": entries}))
     drop_other_namespaces(report, namespace)
     return Scan(report, list(dict.fromkeys([*warnings, *context.reading.warnings, *plan.warnings])), originals)
+
+
+def _doubts_of_backup(plan: Plan, previous: Report | None, room: Room) -> list[str]:
+    """What is Eligible here, and may be Kept once a run tries to store its backup."""
+    due = {one.match.key: one.match for one in plan.due}
+    if again := [entry for entry in left_unbacked(plan.cleaner, previous) if entry.resource.key in due]:
+        which = f"the last run kept {counted(len(again), 'eligible object')}, and the next may too"
+        return [f"{which}; {again[0].resource}: {again[0].reason}"]
+    why = room.lack(plan.cleaner, due.values())
+    return [f"a run may keep eligible objects, since {why}"] if why else []
 
 
 def _shown(obj: Obj) -> Obj:

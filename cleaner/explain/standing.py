@@ -10,7 +10,9 @@ from cleaner.explain.answer import Standing, conditions_of
 from cleaner.forecast.cleaners import Question
 from cleaner.forecast.entrant import Reports
 from cleaner.forecast.sight import CallersContext
+from cleaner.forecast.time_limits import until
 from cleaner.installed import Listed
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
 from cleaner.plan.candidates import Candidates, with_origin
 from cleaner.plan.decide import decide
@@ -32,22 +34,24 @@ class Inquiry:
         if (cleaner := listed.cleaner) is None:
             return standing, Fallout()
         action, found, doubted = action_of(cleaner.spec), None, []
-        context = CallersContext(
-            cleaner, action, self._cluster, self._question.now, operator_namespace=self._question.operator_namespace
-        )
+        question, deadline = self._question, Deadline()
+        given = cleaner, action, until(self._cluster, deadline), question.now
+        context = CallersContext(*given, operator_namespace=question.operator_namespace, deadline=deadline)
         try:
-            with context:
+            with context, question.limits.evaluating(context):
                 check_against(cleaner, self._cluster)
                 if listed.ready_reason == "InvalidSpec":  # Its scripts and queries must not run here either.
                     return blank(replace(listed, cleaner=None, problem=listed.status.failure_message)), Fallout()
                 if self._question.vetted_only:
                     listed.check_vetted()
                 found = match_or_why_not(context.reading, kind, obj)
+                deadline.check()
                 if isinstance(found, str):
                     standing.state, standing.reason = "NoMatch", found
                     return standing, Fallout()
                 (found,) = action.prepare([found], context.reading)
                 doubted = in_doubt_inside(context.reading, kind)
+                deadline.check()
         except InvalidCleaner as error:
             return blank(replace(listed, cleaner=None, problem=str(error))), Fallout()
         except CleanerError as error:

@@ -2,8 +2,9 @@
 
 from collections.abc import Container, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from cleaner.actions import action_of
 from cleaner.api.catalog import NAMESPACE
@@ -19,9 +20,12 @@ from cleaner.forecast.live import Live
 from cleaner.forecast.play import Playing, play
 from cleaner.forecast.player import Player
 from cleaner.forecast.reported import from_report, is_current
+from cleaner.forecast.room import Room
 from cleaner.forecast.sight import CallersNamespaces, CallersSurveyor, gaps
+from cleaner.forecast.time_limits import OUT_OF_TIME, TimedPlayer, TimeLimits, until
 from cleaner.forecast.world import World
 from cleaner.installed import Listed
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.paging import starting_over
 from cleaner.kube.source import Source
 from cleaner.policy.markers import Markers
@@ -48,6 +52,7 @@ class Question:
     about: Sequence[Ref] = ()
     narrow: bool = False
     progress: Progress = quietly
+    limits: TimeLimits = field(default_factory=TimeLimits, compare=False)
 
 
 def forecast(source: Source, cleaners: Iterable[Listed], reports: Reports, question: Question) -> Forecast:
@@ -102,17 +107,19 @@ class _Stage:
     def __init__(self, world: World, question: Question, result: Forecast, cleanup: ExitStack) -> None:
         self._world, self._question, self._result, self._cleanup = world, question, result, cleanup
         self._live: list[tuple[Entrant, Live]] = []
+        self._room = Room(world.source.source)
 
     def player(self, entrant: Entrant) -> Playing | None:
-        question, name = self._question, entrant.name
+        question, name, deadline = self._question, entrant.name, Deadline()
         context = LaterContext(
             entrant.cleaner,
             action_of(entrant.cleaner.spec),
-            self._world.source,
+            until(self._world.source, deadline),
             question.now,
             operator_namespace=question.operator_namespace,
             progress=question.progress,
             horizon=question.until or _NO_END,
+            deadline=deadline,
             world=self._world,
         )
         try:
@@ -132,6 +139,8 @@ class _Stage:
                 self._result.errors[name] = str(error)
                 return None
             self._result.from_reports[name] = str(error)
+            if isinstance(error, OUT_OF_TIME):
+                entrant = replace(entrant, too_slow=str(error))
             return from_report(entrant, report, context, self._result)
 
     def spare_transforms(self) -> None:
@@ -164,7 +173,9 @@ class _Stage:
             raise CleanerError("its objects were not read")
         if self._question.vetted_only:
             entrant.listed.check_vetted()
-        live, report, hold = self._select(entrant, context), entrant.report, entrant.hold
+        report, hold = entrant.report, entrant.hold
+        with self._question.limits.evaluating(context):
+            live = self._select(entrant, context)
         # The operator could tell what uses them, so it is this user who may not.
         if (
             live.reads_users
@@ -177,14 +188,16 @@ class _Stage:
         self._live.append((entrant, live))
         player = Player(context, live.cast, entrant.runs, self._result, hold=hold, failed=entrant.failed)
         player.start(report)
-        return player
+        return TimedPlayer(player, context, self._question.limits, self._result)
 
     def _select(self, entrant: Entrant, context: LaterContext) -> Live:
-        about = self._question.about
+        about, doubt = self._question.about, partial(self._room.doubt, entrant.cleaner, entrant.report)
         if not self._question.narrow or compares_matches(entrant.cleaner) or counts_matches(entrant.cleaner):
             try:
-                return Live(context, self._result, self._cleanup, None)
+                return Live(context, self._result, self._cleanup, None, doubt)
+            except OUT_OF_TIME:
+                raise
             except CleanerError:
                 if not about or compares_matches(entrant.cleaner):
                     raise
-        return Live(context, self._result, self._cleanup, about)
+        return Live(context, self._result, self._cleanup, about, doubt)

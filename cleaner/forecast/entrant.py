@@ -29,6 +29,7 @@ class Entrant:
     now: datetime
     # Whether `now` is the real time. If not, the runs that would have come before it are not taken for missed.
     real_time: bool = True
+    too_slow: str | None = None  # What ran out of time when it was evaluated just now.
 
     @property
     def name(self) -> str:
@@ -54,7 +55,7 @@ class Entrant:
             return Hold(
                 "CleanerFailing", f"its runs are failing: {plain(self.listed.status.failure_message or '', 300)}"
             )
-        return None
+        return Hold("CleanerFailing", f"it cannot be evaluated in time: {self.too_slow}") if self.too_slow else None
 
     @property
     def _times_out_before_acting(self) -> bool:

@@ -13,6 +13,7 @@ from cleaner.api.catalog import CONTAINER_KINDS
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Meta
+from cleaner.api.report import Report
 from cleaner.api.times import format_time
 from cleaner.forecast.cast import Cast, LaterContext
 from cleaner.forecast.entrant import Entrant, failure
@@ -23,6 +24,7 @@ from cleaner.forecast.player import Player
 from cleaner.forecast.recent import Names, Recent, covers
 from cleaner.forecast.reported import from_report
 from cleaner.forecast.rivals import Rivals
+from cleaner.forecast.room import Room
 from cleaner.forecast.runs import Runs
 from cleaner.forecast.world import World
 from cleaner.installed import Lister
@@ -46,10 +48,18 @@ log = logging.getLogger(__name__)
 
 
 class Dates:
-    def __init__(self, context: RunContext[Source], selection: Selection, recent: Recent | None = None) -> None:
+    def __init__(
+        self,
+        context: RunContext[Source],
+        selection: Selection,
+        room: Room,
+        recent: Recent | None = None,
+        previous: Report | None = None,
+    ) -> None:
         """Only a scheduled run uses what `recent` holds, so that whoever asks for a run sees the cluster as it is."""
         self._context, self._selection, self._shared = context, selection, recent
         self._recent = recent if recent and context.trigger.scheduled else Recent()
+        self._room, self._previous = room, previous
         self._lister = Lister(context.operator_client, context.operator_namespace)
         self._last: tuple[Plan, Plan] | None = None
         self._also_selected_by: list[str] | None = None
@@ -118,6 +128,12 @@ class Dates:
 
         cast = Cast(self._selection.timeline(), context, set(self._selection.considered_keys))
         cast.assumes = (cause := self._selection.unforeseeable) and f"{cause} goes on matching it"
+        later_copies = (
+            one.match
+            for one in (*done, *waiting)
+            if one.state != "Kept" or one.reason.until or one.reason.code == "NoBackup"
+        )
+        cast.assumes = cast.assumes or self._room.doubt(context.cleaner, self._previous, later_copies)
         world.expect([match.meta for match in cast.timeline.all_matches()], context.keeping.markers.keys)
         if rivals or any(one.fallout.taken or one.fallout.spared for one in done):
             world.ties_of(())

@@ -1,6 +1,6 @@
 """Selects a Cleaner's objects for a forecast, and again when other runs have changed what it would match."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
@@ -19,6 +19,7 @@ from cleaner.kube.only_these import OnlyThese
 from cleaner.kube.source import Source
 from cleaner.plan.candidates import select
 from cleaner.policy import propagation
+from cleaner.policy.match import Match
 from cleaner.policy.trigger import Trigger
 from cleaner.selection.expired import TTL_MARKERS
 from cleaner.selection.select import Selection
@@ -43,13 +44,18 @@ class _NarrowContext(LaterContext):
 
 class Live:
     def __init__(
-        self, context: LaterContext, forecast: Forecast, cleanup: ExitStack, only: Sequence[Ref] | None
+        self,
+        context: LaterContext,
+        forecast: Forecast,
+        cleanup: ExitStack,
+        only: Sequence[Ref] | None,
+        doubt_of_room: Callable[[Iterable[Match]], str | None],
     ) -> None:
         """With `only`, no other object is selected."""
         self._forecast, self._cleanup, self._only = forecast, cleanup, only
         self._context = context if only is None else _NarrowContext(**_fields(context), refs=only)
         self._selectors = context.cleaner.spec.resource_policy_set.resource_selectors
-        self._served_before = 0
+        self._served_before, self._doubt_of_room = 0, doubt_of_room
         self.selections_left = MOST_SELECTIONS
         self.matters = True  # Whether its later selections can lead to a deletion.
         check_against(context.cleaner, context.operator_client)
@@ -114,6 +120,7 @@ class Live:
         context = self._current.enter_context(self._context.at(time, Trigger()))
         try:
             selection = select(context, witnessed=self._only is None)
+            context.deadline.check()  # A read that was broken off must not pass for one that is refused.
         except CleanerError:
             context.surveyor.forget()  # It may have seen half of a list.
             raise
@@ -124,6 +131,7 @@ class Live:
             self._forecast.blind.setdefault(context.cleaner.name, f"it matches by {cause}, which may match more later")
         if not cast.whole and context.cleaner.spec.blast_radius_limit:
             cast.assumes = "that run stays within blastRadiusLimit"
+        cast.assumes = cast.assumes or self._doubt_of_room(cast.timeline.all_matches())
         return replace(cast, depends_on=self._depends_on, again=self._again), selection
 
 

@@ -27,6 +27,12 @@ class TimedOut(CleanerError):
     """The work as a whole took too long. Trying it again at once would only take as long."""
 
 
+class TooSlow(CleanerError):
+    """One answer took longer than its own limit, although the work as a whole has time left."""
+
+    transient = True
+
+
 class Deadline:
     """Once it has `passed`, no object is acted on. Waits end then too, unless a stage has asked for `overtime`."""
 

@@ -10,6 +10,7 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.report import Entry, Report, ReportSpec, new_report, summarise
 from cleaner.plan.cascade_guard import CascadeGuard
 from cleaner.policy import recreations
+from cleaner.policy.backups import never_fits
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.limits import excess
 from cleaner.policy.reasons import Reason, not_acted_on
@@ -52,6 +53,10 @@ class Plan:
             notes.append(f"Namespaces and CRDs are held, since these cannot be listed: {', '.join(unchecked)}")
         if self.excess and self.header.action == "Scan":
             notes.append(f"blastRadiusLimit would stop this run: {self.excess}")
+        unbacked = (one.match for one in self.decisions if one.reason.code == "NoBackup")
+        if large := [(match, why) for match in unbacked if (why := never_fits(self.cleaner.spec, match))]:
+            more = f"; so are {len(large) - 1:,} more" * (len(large) > 1)
+            notes.append(f"{large[0][0].meta.ref} is kept, since {large[0][1]}{more}")
         if unmarked := [one.match.meta.ref for one in self.decisions if self._loses_marker(one)]:
             which = f"{unmarked[0]}{f' and {len(unmarked) - 1:,} more' * (len(unmarked) > 1)}"
             notes.append(f"the Transform removes or shortens a keep marker on {which}, so a Delete may follow")

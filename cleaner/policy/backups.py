@@ -15,6 +15,7 @@ from cleaner.policy.cascade import Fallout
 from cleaner.policy.match import Match
 from cleaner.policy.placeholders import facts_of, json_size, placeholder, template_digest
 from cleaner.policy.reasons import Reason
+from cleaner.policy.rollback_size import beyond_max_size
 
 MAX_BYTES = 256 * 1024  # Of one object in a Report.
 MAX_REQUEST_BYTES = 3 * MIB - 1024  # What the API server takes, less room for the annotations that a restore adds.
@@ -64,11 +65,18 @@ def obstacle(spec: CleanerSpec, match: Match, fallout: Fallout) -> Reason | None
         return None
     if match.obj and (why := cannot_hold(spec, match.obj)):
         return Reason("NoBackup", f"its backup cannot hold it: it {why}")
+    if why := never_fits(spec, match):
+        return Reason("NoBackup", f"its backup cannot hold it: {why}")
     for meta in () if spec.store_resource_path else fallout.taken:
         if meta.ref.group_kind == SECRET.group_kind and worth_reading(meta):
             text = f"deleting it would take {meta.ref} with it, whose values never go into a Report"
             return Reason("NoBackup", f"{text}; {USE_FILES}")
     return None
+
+
+def never_fits(spec: CleanerSpec, match: Match) -> str | None:
+    """What no Report can hold goes only to storeResourcePath, and takes none of the budget."""
+    return beyond_max_size(spec, match.obj) if spec.rollback and match.obj and not unfit(match.obj) else None
 
 
 def cannot_hold(spec: CleanerSpec, obj: Obj) -> str | None:

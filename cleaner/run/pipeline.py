@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from cleaner.forecast.for_report import Dates
 from cleaner.forecast.recent import Recent
+from cleaner.forecast.room import Room
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.retry import retry_for
 from cleaner.plan.candidates import merge, select
@@ -12,6 +13,8 @@ from cleaner.plan.decide import decide
 from cleaner.plan.plan import Plan
 from cleaner.policy.aftermath import with_owners
 from cleaner.policy.confirmation import why_unconfirmed
+from cleaner.policy.decision import Result
+from cleaner.policy.reasons import Reason
 from cleaner.run.lock import RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.permit import WritePermit
@@ -55,9 +58,13 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
     plan = replace(plan, carried=backups.shown_in(plan.carried)) if plan.carried else plan
     if context.acts and plan.due:
         plan = permit.applied_to(plan)
-        plan = plan.after(backups.store(plan.due, context.progress))
-        plan = permit.applied_to(plan) if permit.out_of_time() else plan
-    dates = Dates(context, selection, recent)
+        stored = backups.store(plan.due, context.progress)
+        plan = plan.after(stored)
+        if permit.out_of_time() and permit.stopped:
+            late = [result.decision for result in stored if _cut_off(context, result.reason)]
+            warnings += ["the backup was not stored before the timeout; check that its place answers"] * bool(late)
+            plan = permit.applied_to(plan.after(Result(one, permit.stopped.for_entries) for one in late))
+    dates = Dates(context, selection, Room(context.operator_client, budget), recent)
     with sharing.dating():
         shown = dates.given_to(plan)
     _save(context, reports, shown)
@@ -80,6 +87,10 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
     warnings += [*context.reading.warnings, *dates.warnings, *backups.finish(plan.decisions, context.now)]
     reports.remove_spare_parts()
     return Outcome.of(shown, permit.stopped, warnings=warnings).having(recorder.recording)
+
+
+def _cut_off(context: RunContext[Cluster], reason: Reason) -> bool:
+    return reason.code == "BackupFailed" and str(context.deadline) in reason.text
 
 
 def _save(context: RunContext[Cluster], reports: ReportStore, plan: Plan) -> None:

@@ -10,8 +10,10 @@ from cleaner.api.report import Entry
 from cleaner.forecast.cleaners import Question, forecast
 from cleaner.forecast.fates import Forecast
 from cleaner.forecast.lineup import Lineup
+from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
 from cleaner.plan.context import RunContext
+from cleaner.policy import time_limit
 from cleaner.scan import Scan, scan
 from cleaner.testing.case import Case
 
@@ -52,7 +54,8 @@ class Playing:
 
     def context(self, name: str) -> RunContext[Source]:
         cleaner = self.cleaners[name]
-        return RunContext(cleaner, action_of(cleaner.spec), self.case.manifests, self.case.now)
+        deadline = Deadline(time_limit.time_limit(cleaner.spec), time_limit.NAME)
+        return RunContext(cleaner, action_of(cleaner.spec), self.case.manifests, self.case.now, deadline=deadline)
 
     def _forecast(self, until: datetime) -> Forecast:
         source = self.case.manifests

@@ -8,13 +8,17 @@ from contextlib import suppress
 
 import pytest
 
+from cleaner.api.catalog import CLEANER
 from cleaner.api.errors import InvalidCleaner
 from cleaner.api.times import utc_now
+from cleaner.explain import explain
+from cleaner.forecast.cleaners import Question, forecast
+from cleaner.forecast.lineup import Lineup
 from cleaner.kube.deadline import Deadline, TimedOut
 from cleaner.operator import main
 from cleaner.policy.time_limit import outlasts_limit, time_limit
 from cleaner.policy.trigger import Trigger
-from cleaner.run import pipeline, workers
+from cleaner.run import workers
 from cleaner.sandbox.processes import wait_for
 from cleaner.scan import scan
 from cleaner.selection.lua import script
@@ -28,11 +32,11 @@ from tests.support.proxy import drip
 @pytest.fixture
 def dripping():
     """A server on loopback whose headers never end. `hung_up` is set when the client closes the connection."""
-    hung_up = threading.Event()
+    hung_up, requests = threading.Event(), []
 
     def answer(client):
         with client, suppress(OSError):
-            client.recv(65536)
+            requests.append(client.recv(65536))
             client.sendall(b"HTTP/1.1 200 OK\r\nX: ")
             while not over.wait(0.03):
                 client.sendall(b"x")
@@ -46,7 +50,7 @@ def dripping():
     over = threading.Event()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}", hung_up
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}", hung_up, requests
         over.set()
         listener.shutdown(socket.SHUT_RDWR)
 
@@ -74,12 +78,48 @@ def test_a_read_that_drips_ends_the_run_before_anything_is_decided(scene, world,
 
 
 def test_metrics_that_drip_end_a_scan_and_are_hung_up_on(world, dripping):
-    url, hung_up = dripping
+    url, hung_up, _ = dripping
     metrics = {"metricSource": {"url": url}, "metricQueries": [{"name": "up", "query": "up"}]}
     selector = world.selector(evaluate=function("return {}"), **metrics)
     with pytest.raises(TimedOut, match="metricQueries: up: the Cleaner's timeout of 2s ran out"):
         scan(load_cleaner(cleaner_manifest(selector, timeout="2s")), world.cluster, utc_now())
     assert hung_up.wait(30)
+
+
+@pytest.mark.parametrize("limit", ["the Cleaner's", "the query's"])
+def test_metrics_that_drip_leave_one_cleaner_uncertain_and_the_others_their_dates(world, dripping, monkeypatch, limit):
+    url, _, requests = dripping
+    slow, other = world.config_map("slow"), world.config_map("other")
+    names = world.name, f"{world.name}-other"
+    selector = world.selector(fieldSelector="metadata.name=slow", evaluate=function("return {matching = true}"))
+    world.cleaner(selector, resourceDeleteConditions={"occurrences": 3})
+    world.cleaner(world.selector(fieldSelector="metadata.name=other"), name=names[1])
+    world.run()
+    selector |= {"metricSource": {"url": url}, "metricQueries": [{"name": "up", "query": "up"}]}
+    change = {"resourcePolicySet": {"resourceSelectors": [selector]}}
+    if limit == "the query's":
+        monkeypatch.setattr("cleaner.selection.lua.metrics.TIMEOUT_SECONDS", 0.3)
+    else:
+        change["timeout"] = "1s"
+    world.patch(world.cluster.get(CLEANER, None, world.name), {"spec": change})
+
+    lineup, question = Lineup.of_cluster(world.cluster, None), Question(world.now)
+    for _ in range(2):  # As `diff` does.
+        found = forecast(world.cluster, [lineup.cleaners[name] for name in names], lineup.report, question)
+        assert list(found.going) == [other["metadata"]["uid"]]
+        assert "in time" in found.held[slow["metadata"]["uid"]].hold.text
+    assert len(requests) == 1
+    answer = explain(world.cluster, world.kind_of(slow), world.name, "slow", world.now).answer
+    assert ("when is not known" in answer, len(requests)) == (True, 2)
+
+
+def test_a_transforms_script_is_ended_in_a_forecast(world, monkeypatch):
+    monkeypatch.setattr(script, "ONE_OBJECT", script.Limits(1000, 16))
+    world.config_map("a")
+    world.cleaner(action="Transform", transform="function transform() while true do end end", timeout="1s")
+    lineup = Lineup.of_cluster(world.cluster, None)
+    found = forecast(world.cluster, [lineup.cleaners[world.name]], lineup.report, Question(world.now))
+    assert "timeout of 1s ran out" in found.errors[world.name]
 
 
 def test_a_script_is_ended_by_the_timeout(scene, world, monkeypatch):
@@ -94,11 +134,13 @@ def test_a_bucket_that_drips_leaves_the_objects_alone(scene, world, dripping, mo
         monkeypatch.delenv(name)
     for name, value in {"ENDPOINT_URL": dripping[0], "ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b"}.items():
         monkeypatch.setenv(f"AWS_{name}", value)
-    monkeypatch.setattr(pipeline, "RECORDING_OVERTIME", 1)
+    monkeypatch.setattr("cleaner.store.backup.timed_place.GRACE", 0)
     scene.wanted(world.config_map("a"))
     world.cleaner(storeResourcePath="s3://backups", timeout="2s")
-    timed_out(scene)
-    assert (scene.entries()["a"].code, "timeout" in scene.entries()["a"].reason) == ("BackupFailed", True)
+    warnings, entry = timed_out(scene).warnings, scene.entries()["a"]
+    assert (entry.state, entry.code, "timeout" in entry.reason) == ("Eligible", "Stopped", True)
+    assert any("backup was not stored" in warning for warning in warnings)
+    assert len(dripping[2]) == 1
 
 
 def test_a_delete_whose_answer_drips_is_in_doubt_and_the_last_one_sent(scene, world, in_turn, monkeypatch):

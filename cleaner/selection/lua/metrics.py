@@ -16,13 +16,13 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.resource_selector import MetricQuery, MetricSource
 from cleaner.api.text import plain
-from cleaner.kube.deadline import Deadline, Wait
+from cleaner.kube.deadline import Deadline, TooSlow, Wait
 from cleaner.kube.source import secret_values
 from cleaner.kube.transport import breakable
 from cleaner.redaction import Redactor
 from cleaner.selection.rule import Reading
 
-TIMEOUT_SECONDS = 30
+TIMEOUT_SECONDS = 30  # For one query in all, with its retries and redirects.
 MAX_ANSWER_BYTES = 4 << 20
 _RETRIES = urllib3.Retry(connect=2, read=0, redirect=3, other=0, backoff_factor=0.2, respect_retry_after_header=False)
 
@@ -63,12 +63,12 @@ def read_metrics(source: MetricSource, queries: Sequence[MetricQuery], reading: 
     with breakable(_CheckedPools(reading.hosts, headers)) as pool:
         for query in queries:
             try:
-                ask = partial(_answer, pool, address + urlencode({"query": query.query}), reading.deadline)
-                metrics[query.name] = _number(reading.deadline.wait_for(ask))  # Connecting cannot be broken off.
+                answer = _in_time(pool, address + urlencode({"query": query.query}), reading.deadline)
+                metrics[query.name] = _number(answer)
             except CleanerError as error:
                 # A proxy's refusal may repeat what it was sent.
                 words = Redactor(hidden, shortest=1).hide(str(error))
-                kind = _Unavailable if error.transient else type(error)
+                kind = _Unavailable if error.transient and not isinstance(error, TooSlow) else type(error)
                 raise kind(plain(f"metricQueries: {query.name}: {words}", 500)) from None
     return metrics
 
@@ -91,6 +91,16 @@ def _credentials(source: MetricSource, in_url: str | None, reading: Reading) -> 
         return None, []
     encoded = base64.b64encode(f"{user}:{password}".encode()).decode()
     return f"Basic {encoded}", [encoded, password, user]
+
+
+def _in_time(pool: urllib3.PoolManager, url: str, deadline: Deadline) -> Obj:
+    limit = deadline if deadline.left <= TIMEOUT_SECONDS else Deadline(TIMEOUT_SECONDS)
+    try:
+        return limit.wait_for(partial(_answer, pool, url, limit))  # Connecting cannot be broken off.
+    except CleanerError as error:
+        if limit is deadline or not (limit.passed and error.transient):
+            raise
+        raise TooSlow(f"no whole answer from metricSource.url within {TIMEOUT_SECONDS}s") from None
 
 
 def _answer(pool: urllib3.PoolManager, url: str, deadline: Deadline) -> Obj:

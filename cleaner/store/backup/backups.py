@@ -24,6 +24,7 @@ from cleaner.policy.key import CleanerKey
 from cleaner.policy.match import Match
 from cleaner.policy.placeholders import facts_of
 from cleaner.policy.reasons import Reason
+from cleaner.policy.rollback_size import NO_ROOM
 from cleaner.policy.stopped import Stopped
 from cleaner.progress import Progress, quietly
 from cleaner.store.backup.allowed_places import AllowedPlaces
@@ -82,6 +83,7 @@ class Backups:
             self._report_writer = ReportWriter(parts, self._copy_store.home_of)
         self._allowance = Allowance(spec)  # For dependents. The selection has its own.
         self._no_room: dict[str, str] = {}
+        self._warnings: list[str] = []
         self._copies: dict[str, Copy] = {}
         self._stored_for: set[str] = set()  # The matches whose backup is whole.
         self._lock = threading.Lock()
@@ -147,7 +149,7 @@ class Backups:
             "old backups stay in storeResourcePath": partial(self._expire_files, now),
             "the matches were not written to storeResourcePath": partial(self._write_matches, decisions),
         }
-        warnings = []
+        warnings = self._warnings
         if self._no_room:
             warnings.append(f"{counted(len(self._no_room), 'object')} kept, since {next(iter(self._no_room.values()))}")
         for otherwise, step in steps.items():
@@ -200,7 +202,7 @@ class Backups:
                 results.append(_failed(decision, error))
                 continue
             if why := no_room.get(match.key):
-                results.append(Result(decision, Reason("NoBackup", f"there is no room for its backup: {why}")))
+                results.append(Result(decision, Reason("NoBackup", f"{NO_ROOM}: {why}")))
                 continue
             try:
                 fits = self._report_writer and not unfit(objects[match.key])
@@ -251,6 +253,11 @@ class Backups:
                 # A Transform may leave what was copied with it, such as a PVC that has no Pod in a scale-down.
                 sure = key in taken or any(taker.state == "Deleted" for taker in takers)
                 copies.append(replace(copy, state="Deleted" if sure else "Due", matched=False, changes=None))
+        if self._copy_store:
+            try:
+                self._copy_store.set_apart(copy.obj for copy in copies if copy.obj)
+            except CleanerError as error:
+                self._warnings.append(f"copies that nothing needs stay in the cluster: {error}")
         for writer in self._writers:
             try:
                 writer.close(copies)
@@ -286,9 +293,9 @@ class Backups:
             staying = [one for one in decisions if one.state not in ("Deleted", "Transformed")] if asks else []
             return {version_of(meta) for one in staying for meta in (one.match.meta, *one.fallout.taken)}
 
-        asks = self._spec.rollback is not None
+        asks, room = self._spec.rollback is not None, self._copy_store.for_spares if self._copy_store else 0
         # Copies outlive `rollback` in the spec. Most Cleaners have none, and a list from the cache costs them little.
-        expire(self._operator_client, self._key, self._rollback_from(now), self._run, wanted, unlikely=not asks)
+        expire(self._operator_client, self._key, self._rollback_from(now), self._run, wanted, room, unlikely=not asks)
 
     def _expire_files(self, now: datetime) -> None:
         if self._files and (retention := self._spec.backup_retention):

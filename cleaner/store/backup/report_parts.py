@@ -6,7 +6,7 @@ Their annotations say enough to count, share and expire them without reading the
 
 import base64
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -24,6 +24,7 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.policy.backups import MAX_JSON_DEPTH, too_deep
 from cleaner.policy.key import CleanerKey
+from cleaner.policy.rollback_size import METADATA_BYTES
 from cleaner.store.backup.copies import RunId
 from cleaner.store.reports import entries_of, owner_reference, part_name
 
@@ -34,8 +35,8 @@ FORMAT_ANNOTATION = f"{PREFIX}/backup-format"
 TIME_ANNOTATION = f"{PREFIX}/run-time"
 BYTES_ANNOTATION = f"{PREFIX}/backup-bytes"
 HOLDS_ANNOTATION = f"{PREFIX}/backup-holds"
+SIZES_ANNOTATION = f"{PREFIX}/backup-sizes"
 NEEDS_ANNOTATION = f"{PREFIX}/backup-needs"
-METADATA_BYTES = 2048  # About what a Report object takes without its entries.
 INDEXES = Requirement(COPIES_LABEL, "absent")
 _NAME = re.compile(r".*[.]part-([0-9a-f]{12})-([0-9]{1,9})")
 
@@ -67,6 +68,21 @@ class Part:
     def needs(self) -> list[str]:
         """The short names of the parts that hold an index's copies."""
         return self.meta.annotations.get(NEEDS_ANNOTATION, "").split()
+
+    def serves(self, versions: Container[str]) -> bool:
+        """Whether it holds some of these, and little else."""
+        holds, stated = self.holds, self.meta.annotations.get(SIZES_ANNOTATION, "").split()
+        if len(stated) == len(holds) and all(re.fullmatch("[0-9]{1,7}", size) for size in stated):
+            sizes = list(map(int, stated))
+        else:
+            sizes = [size_of(self.meta) // len(holds) + 1 for _ in holds]
+        used = sum(size for version, size in zip(holds, sizes, strict=True) if version in versions)
+        return worth_keeping(used, sum(sizes))
+
+
+def worth_keeping(used: int, whole: int) -> bool:
+    """A part stays or goes whole. Less waste than this is not worth writing the rest again."""
+    return used > 0 and whole - used <= max(METADATA_BYTES, whole // 10)
 
 
 def version_of(meta: Meta) -> str:

@@ -10,9 +10,13 @@ from cleaner.api.catalog import REPORT
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import meta_of
 from cleaner.api.parsing import parse_cleaner
+from cleaner.explain import explain
+from cleaner.forecast.cleaners import Question, forecast
+from cleaner.forecast.lineup import Lineup
 from cleaner.kube.source import objects
 from cleaner.restore import backed_up_runs, restore
 from cleaner.run.restrictions import Restrictions
+from cleaner.scan import scan
 from cleaner.store.backup.report_parts import BACKUP_LABEL, list_parts, size_of
 from tests.support.build import by_name, cleaner_manifest, manifest, states
 from tests.support.proxy import Proxy, refuse
@@ -29,7 +33,7 @@ def run(world, *, refusing=False, **more):
     """Returns the Report, and how many copies' worth of bytes the run wrote into Reports."""
     with Proxy(world.plane, world.folder) as proxy:
         if refusing:
-            proxy.on("DELETE .*/configmaps/", refuse(403), times=1000)
+            proxy.on(f"DELETE .*/configmaps/{'' if refusing is True else refusing}", refuse(403), times=1000)
         report = world.run(cluster=proxy.cluster, **more).report
     return report, sum(len(sent.body) for sent in proxy.log if "/reports" in sent.target) // IN_BASE64
 
@@ -68,6 +72,98 @@ def test_changed_object_is_copied_again_and_its_unused_copy_goes(world):
     assert first.name not in {part.name for part in copies(world)}
     restore(world.cluster, world.key, world.now)
     assert world.get(old)["data"]["more"] == "1"
+
+
+def stored_bytes(world):
+    return sum(size_of(part.meta) for part in copies(world))
+
+
+def told(world):
+    """The scan and the forecast."""
+    lineup = Lineup.of_cluster(world.cluster, None)
+    listed = lineup.cleaners[world.name]
+    scanned = scan(listed.cleaner, world.cluster, world.now, previous=lineup.report(listed))
+    return scanned, forecast(world.cluster, [listed], lineup.report, Question(world.now))
+
+
+@pytest.mark.parametrize("refusing", [True, "changing"])
+def test_small_copies_do_not_hold_on_to_outdated_large_ones(world, refusing):
+    changing, small = large(world, "changing"), []
+    world.cleaner(rollback={})
+    for number in range(3):
+        small.append(large(world, f"small-{number}", 10))
+        world.annotate(changing, {"beat": str(number)})
+        run(world, refusing=refusing)
+        assert IN_BASE64 < stored_bytes(world) < 1.5 * IN_BASE64
+    run(world)
+    assert stored_bytes(world) < 1.5 * IN_BASE64
+    loaded = [one.load(copy) for one in backed_up_runs(world.cluster, world.key) for copy in one.copies]
+    assert {obj["metadata"]["name"]: obj["data"] for obj in loaded} == {
+        obj["metadata"]["name"]: obj["data"] for obj in (changing, *small)
+    }
+
+
+def test_unchanged_copy_beside_a_changing_one_is_not_written_in_every_run(world):
+    changing, _ = large(world, "changing"), large(world, "same")
+    world.cleaner(rollback={})
+    written = []
+    for number in range(3):
+        world.annotate(changing, {"beat": str(number)})
+        written.append(run(world, refusing=True)[1])
+    assert written == [2, 2, 1]
+
+
+def test_copy_that_cannot_be_set_apart_stays_where_it_is(world):
+    large(world, "refused")
+    small = large(world, "small", 10)
+    world.cleaner(rollback={})
+    with Proxy(world.plane, world.folder) as proxy:
+        proxy.on("DELETE .*/configmaps/refused", refuse(403), times=1000)
+        proxy.on("GET .*/reports/.*part-.*-1$", refuse(403))
+        assert any("nothing needs" in warning for warning in world.run(cluster=proxy.cluster).warnings)
+    restore(world.cluster, world.key, world.now)
+    assert world.get(small)["data"] == small["data"]
+
+
+def test_copies_for_refused_deletes_do_not_stay_in_much_of_the_shared_budget(world):
+    large(world, "refused")
+    world.cleaner(rollback={})
+    used = sum(size_of(meta_of(one)) for one in objects(world.cluster, REPORT, metadata_only=True))
+    report, _ = run(world, refusing=True, restrictions=Restrictions(rollback_budget=used + IN_BASE64 + 8000))
+    assert (states(report), copies(world)) == ({"refused": "Failed"}, [])
+
+
+def test_object_that_can_never_fit_is_kept_in_every_answer(world):
+    big = large(world, "big", 100_000)
+    large(world, "small", 10)
+    world.cleaner(rollback={"maxSize": "64Ki"})
+    scanned, played = told(world)
+    assert states(scanned.report) == {"big": "Kept", "small": "Eligible"}
+    assert [(fate.resource.name, fate.assumes) for fate in played.going.values()] == [("small", None)]
+    standings = explain(world.cluster, world.kind_of(big), world.name, "big", world.now).cleaners
+    assert [one.code for one in standings if one.cleaner == world.name] == ["NoBackup"]
+    outcome = world.run()
+    assert states(outcome.report) == {"big": "Kept", "small": "Deleted"}
+    assert any("rollback.maxSize, 64Ki" in warning for warning in outcome.warnings)
+
+
+def test_short_room_is_a_warning_and_makes_dates_uncertain(world):
+    large(world, "first"), large(world, "second")
+    world.cleaner(rollback={"maxSize": "64Ki"})
+    scanned, played = told(world)
+    assert any("may keep" in warning and "rollback.maxSize" in warning for warning in scanned.warnings)
+    assert ["room" in fate.assumes for fate in played.going.values()] == [True, True]
+
+
+def test_budget_that_only_the_last_run_knew_is_a_warning_and_makes_dates_uncertain(world):
+    large(world, "first")
+    world.cleaner(rollback={})
+    world.run(restrictions=Restrictions(rollback_budget=SIZE))
+    large(world, "second")
+    scanned, played = told(world)
+    assert any("last run kept 1" in warning and "--rollback-budget" in warning for warning in scanned.warnings)
+    assert [(fate.resource.name, "room" in fate.assumes) for fate in played.going.values()] == [("second", True)]
+    assert [fate.hold.uncertain for fate in played.held.values()] == [True]
 
 
 def test_earlier_copy_that_cannot_be_read_back_is_not_relied_on(world):
