@@ -46,7 +46,7 @@ class Scene:
         if where == "rollback":
             self._rollback = True
             return {"rollback": {"storage": "Report"}}
-        self.backup_folder.mkdir()
+        self.backup_folder.mkdir(exist_ok=True)
         self.proxy.observers.append(lambda exchange: invariants.is_backed_up_in_folder(exchange, self.backup_folder))
         return {"storeResourcePath": str(self.backup_folder)}
 
