@@ -326,6 +326,33 @@ spec:
                     terminating:
                       type: boolean
                       description: It is Deleted, and may still be there. The next run looks for it.
+                    lingering:
+                      type: array
+                      description: What went with it, and may still be there. The next run looks for these.
+                      maxItems: 500
+                      items:
+                        type: object
+                        description: Names one object.
+                        required:
+                        - apiVersion
+                        - kind
+                        - name
+                        properties:
+                          apiVersion:
+                            type: string
+                            description: The object's API group and version.
+                          kind:
+                            type: string
+                            description: The object's kind.
+                          namespace:
+                            type: string
+                            description: Its namespace; absent if it is cluster-scoped.
+                          name:
+                            type: string
+                            description: Its name.
+                          uid:
+                            type: string
+                            description: Its UID, which its history follows.
                     fullResource:
                       type: string
                       description: 'With rollback: the object before the run acted on it, as JSON in base64.'

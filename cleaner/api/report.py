@@ -16,6 +16,7 @@ from cleaner.api.objects import ManagedBy, Ref
 from cleaner.api.status import Summary
 
 State = Literal["Pending", "Kept", "Eligible", "Deleted", "Transformed", "Failed", "Unknown"]
+MOST_FOLLOWED = 500  # Objects in `lingering` of all entries together, and in `spec.terminating`.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -56,6 +57,13 @@ class Entry:
     ] = None
     terminating: Annotated[
         bool | None, Field(description="It is Deleted, and may still be there. The next run looks for it.")
+    ] = None
+    lingering: Annotated[
+        list[Ref] | None,
+        Field(
+            max_length=MOST_FOLLOWED,
+            description="What went with it, and may still be there. The next run looks for these.",
+        ),
     ] = None
     full_resource: Annotated[
         str | None, Field(description="With rollback: the object before the run acted on it, as JSON in base64.")

@@ -31,7 +31,7 @@ from cleaner.forecast.entrant import Reports
 from cleaner.forecast.future import Future
 from cleaner.forecast.lineup import Lineup
 from cleaner.helm.ownership import owning_release
-from cleaner.helm.records import revision_named
+from cleaner.helm.records import history, revision_named
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
@@ -159,6 +159,9 @@ def _through_ancestors(
     deleting = [listed for listed in cleaners if listed.action and listed.action.removes]
     uninstalling = [listed for listed in deleting if listed.selects(RELEASE.group_kind)]
     key, queue, seen = ref_of(obj).key, [*_parents(kind, obj), *appliers.of(obj, notes)], {ref_of(obj).place}
+    if kind is RELEASE and deleting:  # A HelmRelease lists its records.
+        for record in history(cluster, ref_of(obj).namespace, ref_of(obj).name)[-1:]:
+            queue += appliers.of(record, notes)
     for ref in queue:
         selecting = [listed for listed in deleting if listed.selects(ref.group_kind)]
         container = ref.group_kind in CONTAINER_KINDS

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from datetime import datetime
 
+from cleaner.api.catalog import is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Ref
 from cleaner.api.report import Report
@@ -15,6 +16,7 @@ from cleaner.forecast.entrant import Reports
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
 from cleaner.restore import backed_up_runs
+from cleaner.restore.ended_releases import ended_releases
 from cleaner.store.backup.in_reports import Reports as BackupReports
 from cleaner.store.history.items import target
 
@@ -93,7 +95,8 @@ def _in_backups(cluster: Cluster, listed: Listed, ref: Ref) -> Iterator[Trace]:
     if not (listed.backs_up or BackupReports(cluster, listed.key).exist()):
         return
     for run in backed_up_runs(cluster, listed.key):
-        for copy in run.copies:
+        ended = ended_releases(run, lambda release: release.place == ref.place) if is_release(ref) else ()
+        for copy in (*run.copies, *(release for release, _ in ended)):
             if copy.resource.place == ref.place and ref.uid in (None, copy.resource.uid):
                 command = ["cleaner", "restore", listed.name, "--run", format_time(run.time), *target(ref)]
                 # A copy is stored before the run acts, so by itself it proves no deletion.

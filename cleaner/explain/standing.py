@@ -1,8 +1,11 @@
 """Works out what one Cleaner will do with one object, from the live object and its history in the stored Report."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from cleaner.actions import action_of
+from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError, InvalidCleaner
 from cleaner.api.objects import Kind, Obj, Ref, meta_of
 from cleaner.api.report import Entry, Report, ReportSpec
@@ -17,11 +20,12 @@ from cleaner.kube.source import Source
 from cleaner.plan.candidates import Candidates, with_origin
 from cleaner.plan.decide import decide
 from cleaner.policy.cascade import Fallout
-from cleaner.policy.history import merge
+from cleaner.policy.history import Candidate, merge
+from cleaner.policy.kept_matches import ended_by
 from cleaner.policy.match import Match
 from cleaner.policy.recreations import Recreations
 from cleaner.policy.reviewed_rule import lapsed_approval
-from cleaner.selection.one_object import in_doubt_inside, match_or_why_not
+from cleaner.selection.one_object import match_or_why_not, matches_among, selected_among
 from cleaner.validation import check_against
 
 
@@ -33,10 +37,11 @@ class Inquiry:
         standing, meta = blank(listed), meta_of(obj)
         if (cleaner := listed.cleaner) is None:
             return standing, Fallout()
-        action, found, doubted = action_of(cleaner.spec), None, []
+        action, found = action_of(cleaner.spec), None
         question, deadline = self._question, Deadline()
         given = cleaner, action, until(self._cluster, deadline), question.now
         context = CallersContext(*given, operator_namespace=question.operator_namespace, deadline=deadline)
+        asked = False  # Whether its rule may be run here, and works.
         try:
             with context, question.limits.evaluating(context):
                 check_against(cleaner, self._cluster)
@@ -50,8 +55,8 @@ class Inquiry:
                     standing.state, standing.reason = "NoMatch", found
                     return standing, Fallout()
                 (found,) = action.prepare([found], context.reading)
-                doubted = in_doubt_inside(context.reading, kind)
                 deadline.check()
+                asked = True
         except InvalidCleaner as error:
             return blank(replace(listed, cleaner=None, problem=str(error))), Fallout()
         except CleanerError as error:
@@ -66,7 +71,8 @@ class Inquiry:
             found = Match(kind, meta, stored.message, stored.reason if stored.state == "Unknown" else None, True, obj)
             found.doubt = stored.reason if stored.code == "MayBeInUse" else None
         report = self._reports(listed) if history is not None else None
-        fallout = _judge(context, found, stored, standing, doubted, Recreations.after(report.spec if report else None))
+        ask = partial(self._matches_among, cleaner)
+        fallout = _judge(context, found, stored, standing, report, ask if asked else None)
         if history is None and standing.open:
             standing.state, standing.reason = "Unchecked", "it matches, but its history cannot be read"
             standing.conditions, standing.delete_after, standing.occurrences, standing.code = [], None, None, None
@@ -79,6 +85,15 @@ class Inquiry:
         if standing.open and listed.ready_reason in ("RunFailed", "TimedOut"):
             standing.notes.append(f"the Cleaner is failing: {listed.status.failure_message}")
         return standing, fallout
+
+    def _matches_among(self, cleaner: Cleaner, refs: Sequence[Ref]) -> Sequence[Match]:
+        action, question, deadline = action_of(cleaner.spec), self._question, Deadline()
+        given = cleaner, action, until(self._cluster, deadline), question.now
+        context = CallersContext(*given, operator_namespace=question.operator_namespace, deadline=deadline)
+        with context, question.limits.evaluating(context):
+            matches = action.prepare(matches_among(context.reading, refs), context.reading)
+            deadline.check()
+            return matches
 
     def reported(self, listed: Listed, ref: Ref) -> Standing | None:
         """Answers from the Report alone, for an object that the user may not read."""
@@ -107,8 +122,8 @@ def _judge(
     match: Match,
     stored: Entry | None,
     standing: Standing,
-    doubted: list[Match],
-    recreations: Recreations,
+    report: Report | None,
+    ask: Callable[[Sequence[Ref]], Sequence[Match]] | None,
 ) -> Fallout:
     """Fills in the standing from the run's own judgement, with the history as the last run left it."""
     next_run = context.cleaner.next_run(context.now) or context.now
@@ -118,9 +133,20 @@ def _judge(
     is_new = stored is None or candidate.first_occurrence != stored.first_occurrence
     if is_new:
         candidate = replace(candidate, first_occurrence=candidate.first_occurrence and next_run, occurrences=0)
+    recreations = Recreations.after(report.spec if report else None)
     candidate = with_origin(context, recreations, candidate)
-    candidates = Candidates(ReportSpec(run_time=next_run), [candidate, *merge([], doubted, next_run)])
-    decision = decide(context, candidates, look_ahead=True).decisions[0]
+    header, others = ReportSpec(run_time=next_run), list[Candidate]()
+    decision = decide(context, Candidates(header, [candidate]), look_ahead=True).decisions[0]
+    # Another match that would go with it may be kept, which only that match's own judgement shows.
+    if ask and (along := selected_among(context.cleaner.spec, ended_by(match.meta, decision.fallout))):
+        try:
+            entries, last = report.entries if report else [], context.cleaner.status.last_run_time
+            others = list(merge(entries, ask(along), context.now, last, counted=True))
+        except CleanerError as error:
+            standing.notes.append(f"whether this Cleaner keeps something that would go with it is not known: {error}")
+    if others:
+        together = [candidate, *(with_origin(context, recreations, other) for other in others)]
+        decision = decide(context, Candidates(header, together), look_ahead=True).decisions[0]
     _fill(standing, decision.entry())
     if decision.due and not context.cleaner.spec.suspend:
         standing.delete_after = next_run

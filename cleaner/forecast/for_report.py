@@ -37,6 +37,7 @@ from cleaner.plan.plan import Plan
 from cleaner.policy.decision import Decision
 from cleaner.policy.releases import with_what_stays
 from cleaner.policy.ties import Survey
+from cleaner.policy.together import going_with, is_left_to_its_release
 from cleaner.redaction import traceback_of
 from cleaner.selection.select import Selection
 
@@ -183,6 +184,8 @@ class Dates:
         if reason.code == "Waiting":
             reason = forecast.kept[name].get(key) or with_what_stays(reason, forecast.left.get(key, ()))
         own, deletion = forecast.by_cleaner[name].get(key), forecast.deletion_of(decision.match.meta.ref)
+        if own and own.goes_with and is_left_to_its_release(decision):
+            reason = going_with(own.goes_with)
         fate = own if own and not own.hold and not own.deletes else deletion
         other = fate.cleaner if fate and fate.cleaner != name else None
         # A Transform's entry has no date for another Cleaner's deletion, nor an entry for a guard that could not read.

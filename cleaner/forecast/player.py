@@ -16,12 +16,14 @@ from cleaner.policy import history
 from cleaner.policy.aftermath import perhaps_taken, taken_along
 from cleaner.policy.cascade import TOOLS_CHOICE
 from cleaner.policy.decision import Decision
+from cleaner.policy.kept_matches import kept_key
 from cleaner.policy.limits import excess
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.recreations import Recreations
 from cleaner.policy.removal import REQUEST
 from cleaner.policy.time_limit import outlasts_limit
+from cleaner.policy.together import holds_others
 
 _RACE = Hold("Race", "its owners go in the same run, and one of them orphans it, so the order of the deletes decides")
 _UP_TO_THE_TOOL = Hold("UpToTheTool", "Argo CD or Flux may delete it then, depending on its version and settings")
@@ -43,7 +45,8 @@ class Player:
         self._context, self._world, self._cast, self._runs = context, context.world, cast, runs
         self._forecast, self._hold, self._failed = forecast, hold, failed or {}
         self._tracks, self._ripe = Tracks(runs), Ripe(self._world)
-        self._doubts: dict[str, Reason] = {}
+        self._kept: dict[str, Reason] = {}  # By `kept_key`, the kept matches that are not ripe.
+        self._kept_refs: dict[str, Ref] = {}  # The same, by `Ref.key`.
         self._recreations = Recreations()
         self._history: tuple[Report | None] | None = None  # Until the first run has merged it.
         self._done: set[str] = set()  # What it has acted on, or would have.
@@ -73,6 +76,7 @@ class Player:
             ):
                 self._settle(decision, now)
             else:
+                self._keep(decision)
                 self._tracks.wake(decision.match.key, now)
         self._act(done, now)
         self.notice(now)
@@ -100,7 +104,7 @@ class Player:
             self.notice(opening)
             return
         self._hold = self._hold or (None if opening else self._runs.closed_for_good(run))
-        for decision in self._ripe.judge(context, self._doubts):
+        for decision in self._ripe.judge(context, self._kept):
             self._note(decision)
         self._act_if_allowed(run)
 
@@ -109,7 +113,7 @@ class Player:
         ripe = Ripe(self._world)
         for decision in decisions:
             ripe.put(decision)
-        for decision in ripe.judge(self._context, self._doubts):
+        for decision in ripe.judge(self._context, self._kept | self._ripe.kept):
             if decision.fallout.left:
                 self._forecast.left[decision.match.key] = decision.fallout.left
             if decision.state == "Kept":
@@ -162,15 +166,13 @@ class Player:
     def _settle(self, decision: Decision, run: datetime) -> None:
         """Takes the decision on an object by itself."""
         key, reason = decision.match.key, decision.reason
-        if self._doubts.pop(key, None) or reason.code == "MayBeInUse":
-            self._ripe.stir(decision.match.meta.ref)
+        self._unkeep(key)
         if decision.due:
             self._ripe.put(decision)
             return
         self._ripe.drop(key)
-        if reason.code == "MayBeInUse":
-            self._doubts[key] = reason
-        elif reason.code == "RuleFailed":
+        self._keep(decision)
+        if reason.code == "RuleFailed":
             self._tell(decision, run, Hold("RuleFailed", f"the rule fails on it: {reason.text}"))
         elif time := decision.expected or reason.until:
             self._tracks.wake(key, time)
@@ -178,7 +180,7 @@ class Player:
     def _note(self, decision: Decision) -> None:
         """Takes the decision on what goes with an object."""
         key, reason = decision.match.key, decision.reason
-        if decision.fallout.left:
+        if decision.fallout.left or key in self._forecast.left:
             self._forecast.left[key] = decision.fallout.left
         if key in self._ripe.due:
             self._untold.add(key)
@@ -269,4 +271,15 @@ class Player:
     def _end(self, key: str) -> None:
         self._tracks.end(key)
         self._ripe.drop(key)
-        self._doubts.pop(key, None)
+        self._unkeep(key)
+
+    def _keep(self, decision: Decision) -> None:
+        if holds_others(decision):
+            ref = self._kept_refs[decision.match.key] = decision.match.meta.ref
+            self._kept[kept_key(ref)] = decision.reason
+            self._ripe.stir(ref)
+
+    def _unkeep(self, key: str) -> None:
+        if ref := self._kept_refs.pop(key, None):
+            self._kept.pop(kept_key(ref), None)
+            self._ripe.stir(ref)

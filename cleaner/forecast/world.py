@@ -54,8 +54,8 @@ class World:
         self.namespaces.read_missing({name for meta in metas if (name := governing_namespace(meta.ref))})
         self.sources.read(metas, marker_keys)
 
-    def guard(self, keeping: Keeping, due: Sequence[Meta], doubts: Mapping[str, Reason]) -> CascadeGuard:
-        return _Guard(self, keeping, due, doubts)
+    def guard(self, keeping: Keeping, due: Sequence[Meta], kept: Mapping[str, Reason]) -> CascadeGuard:
+        return _Guard(self, keeping, due, kept)
 
     def ties_of(self, namespaces: Iterable[str] | None) -> Ties:
         if self.ties and (self._covered is None or (namespaces is not None and self._covered.issuperset(namespaces))):
@@ -94,8 +94,8 @@ class World:
 
 
 class _Guard(CascadeGuard):
-    def __init__(self, world: World, keeping: Keeping, due: Sequence[Meta], doubts: Mapping[str, Reason]) -> None:
-        super().__init__(world.source, world.surveyor, world.namespaces, keeping, due, doubts)
+    def __init__(self, world: World, keeping: Keeping, due: Sequence[Meta], kept: Mapping[str, Reason]) -> None:
+        super().__init__(world.source, world.surveyor, world.namespaces, keeping, due, kept)
         self._world = world
 
     def _ties(self, namespaces: list[str] | None) -> Ties:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 import orjson
 
-from cleaner.api.catalog import SECRET
+from cleaner.api.catalog import RELEASE, SECRET
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Obj, Ref
 from cleaner.api.selectors import Requirement, name_is
@@ -58,6 +58,20 @@ def revision_named(ref: Ref) -> Revision | None:
     """What the object is a record of, if it is a Secret with a record's name."""
     found = _NAME.fullmatch(ref.name) if ref.group_kind == SECRET.group_kind else None
     return Revision(found[1], int(found[2])) if found else None
+
+
+def release_of(record: Ref) -> Ref | None:
+    """Names the release, if the object is a Secret with a record's name."""
+    if not (found := revision_named(record)):
+        return None
+    namespace = record.namespace or "default"
+    return Ref(api_version=RELEASE.api_version, kind=RELEASE.kind, namespace=namespace, name=found.release)
+
+
+def is_record(obj: Obj) -> bool:
+    """Whether the Secret has the name and the labels by which Helm finds a record."""
+    named, labels = _NAME.fullmatch(obj["metadata"]["name"]), obj["metadata"].get("labels") or {}
+    return bool(named and ("helm", *named.groups()) == tuple(map(labels.get, ("owner", "name", "version"))))
 
 
 def record_labels(name: str | None) -> Selector:

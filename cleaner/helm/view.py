@@ -12,7 +12,17 @@ from cleaner.api.objects import Obj
 from cleaner.api.selectors import Requirement, fields_match, labels_match, name_is
 from cleaner.api.text import plain
 from cleaner.api.times import format_time, server_time
-from cleaner.helm.records import Lister, Selector, Undecodable, decode, field, histories, record_labels, whole
+from cleaner.helm.records import (
+    Lister,
+    Selector,
+    Undecodable,
+    decode,
+    field,
+    histories,
+    is_record,
+    record_labels,
+    whole,
+)
 
 READ_BY_NAME = 5  # Up to this many records are read one by one, and more with one list.
 SELECTABLE_FIELDS = ("metadata.name", "metadata.namespace")
@@ -64,6 +74,11 @@ def release_pages(source: Lister, namespace: str | None, labels: Selector, field
 def get_release(source: Lister, namespace: str | None, name: str) -> Obj | None:
     pages = release_pages(source, namespace or "default", (), (name_is(name),))
     return next((obj for page in pages for obj in page), None)
+
+
+def as_release(secret: Obj) -> Obj | None:
+    """The Release whose latest record this would be."""
+    return _release_of(secret) if is_record(secret) else None
 
 
 def identity_of(record: Obj, release: Obj) -> str:

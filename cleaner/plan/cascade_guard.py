@@ -8,6 +8,7 @@ from dataclasses import replace
 from cleaner.api.catalog import CLAIM, NAMESPACE, NAMESPACE_KINDS, STATEFUL_SET, is_release
 from cleaner.api.objects import Meta, Ref
 from cleaner.helm.inventory import Inventory
+from cleaner.helm.records import release_of
 from cleaner.kube.paging import starting_over
 from cleaner.kube.source import Source
 from cleaner.plan.namespaces import NamespaceReader
@@ -16,6 +17,7 @@ from cleaner.plan.survey import Surveyor
 from cleaner.policy.cascade import Cascade, Fallout
 from cleaner.policy.inventories import INVENTORY_KINDS
 from cleaner.policy.keeping import Keeping
+from cleaner.policy.kept_matches import hold_by_kept
 from cleaner.policy.match import Match
 from cleaner.policy.members import Members
 from cleaner.policy.reasons import Reason
@@ -40,13 +42,13 @@ class CascadeGuard:
         namespaces: NamespaceReader,
         keeping: Keeping,
         due: Sequence[Meta],
-        doubts: Mapping[str, Reason],
+        kept: Mapping[str, Reason],
     ) -> None:
         """`due` is everything that this run may delete. None of it counts as a dependent's surviving owner.
 
-        `doubts` has, by key, the objects that this run keeps because they may be in use.
+        `kept` has, by `kept_key`, the matches that this run keeps. Each holds whatever would take it.
         """
-        self.keeping, self._doubts = keeping, doubts
+        self.keeping, self._kept = keeping, dict(kept)
         self._source, self._surveyor, self._namespaces, self._due = source, surveyor, namespaces, due
         self.releases = ReleaseReader(source, keeping.spec)
         self._members = Members(Ties(Survey()))
@@ -63,6 +65,11 @@ class CascadeGuard:
     def forbidden(self) -> list[str]:
         """Those of them that were refused with 403."""
         return self._cascade.survey.forbidden if self._cascade else []
+
+    def also_keep(self, kept: Mapping[str, Reason]) -> None:
+        """These matches have turned out to be kept too."""
+        with self._lock:
+            self._kept |= kept
 
     def fallout(self, match: Match, removal: Removal = REQUEST, *, changed: bool = False) -> Fallout:
         """Returns what deleting the object would also delete, or why it is kept. The first call reads the cluster."""
@@ -127,9 +134,8 @@ class CascadeGuard:
             self._everywhere = True
             self._survey()
             fallout = self._fallout(match, removal, part)
-        for meta in fallout.taken:
-            if doubt := self._doubts.get(meta.ref.key):
-                return Fallout(Reason("Dependent", f"{removal.doing} would take {meta.ref} with it: {doubt.text}"))
+        if not fallout.hold and (hold := hold_by_kept(match.meta, fallout, self._kept)):
+            return Fallout(hold)
         return self._with_releases(match.meta.ref, fallout)
 
     def _fallout(self, match: Match, removal: Removal, part: Ref | None) -> Fallout:
@@ -141,14 +147,13 @@ class CascadeGuard:
         return release_fallout(cascade, self._members, self.keeping, match, inventory, part)
 
     def _with_releases(self, root: Ref, fallout: Fallout) -> Fallout:
-        """The Helm releases in a Namespace end with it, and leave their cluster-scoped objects behind."""
-        if not any(ref.group_kind in NAMESPACE_KINDS for ref in (root, *(meta.ref for meta in fallout.parts))):
+        """A Helm release ends with its records, as in a Namespace, and may leave cluster-scoped objects behind."""
+        records = [meta for meta in fallout.taken if (of := release_of(meta.ref)) and of.place != root.place]
+        if not (ended := list(self.releases.stored_in(records))):
             return fallout
-        if not (ended := [meta for meta in self.releases.stored_in(fallout.taken) if meta.ref.key != root.key]):
-            return fallout
-        causes = {**fallout.causes, **{meta.ref.key: () for meta in ended}}
+        causes = {**fallout.causes, **{release.ref.key: fallout.causes[record.ref.key] for release, record in ended}}
         left = tuple(dict.fromkeys((*fallout.left, *self._members.outside(fallout.taken))))
-        return replace(fallout, taken=(*fallout.taken, *ended), causes=causes, left=left)
+        return replace(fallout, taken=(*fallout.taken, *(release for release, _ in ended)), causes=causes, left=left)
 
     def _survey(self) -> Cascade:
         inventories = ((meta.ref.name, self.releases.inventory(meta)) for meta in self._due if is_release(meta.ref))

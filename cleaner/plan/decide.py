@@ -1,11 +1,14 @@
 """Decides for each object whether it is acted on, when, and if not, why.
 
 Each object is first judged by itself. Only then is it known what is due, and that decides which dependents would lose
-their last owner. So cascading deletions are judged in a second pass.
+their last owner. So cascading deletions are judged in a second pass. What that keeps holds others in turn.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import inf
 
+from cleaner.api.objects import Ref
 from cleaner.kube.source import Source
 from cleaner.plan.candidates import Candidates
 from cleaner.plan.cascade_guard import CascadeGuard
@@ -17,9 +20,11 @@ from cleaner.policy.decision import Decision
 from cleaner.policy.history import Candidate
 from cleaner.policy.judge import judge
 from cleaner.policy.keeping import governing_namespace
+from cleaner.policy.kept_matches import kept_key
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.releases import with_what_stays
+from cleaner.policy.together import held_by_each_other, kept_among, with_records_that_go, without_what_goes
 
 _CHANGED = Reason("Changed", "it changed, went or was created again during the run, and no longer matches")
 
@@ -36,11 +41,22 @@ def decide(context: RunContext[Source], candidates: Candidates, *, look_ahead: b
     context.sources.read((candidate.match.meta for candidate in candidates.items), context.keeping.markers.keys)
     alone = [by_itself(context, candidate) for candidate in candidates.items]
     going = [decision.match.meta for decision in alone if may_go(decision)]
-    doubts = {decision.match.key: decision.reason for decision in alone if decision.reason.code == "MayBeInUse"}
-    guard = CascadeGuard(context.operator_client, context.surveyor, context.namespaces, context.keeping, going, doubts)
+    kept = kept_among(alone)
+    guard = CascadeGuard(context.operator_client, context.surveyor, context.namespaces, context.keeping, going, kept)
     decisions = [with_fallout(context, guard, decision) if may_go(decision) else decision for decision in alone]
+    late = kept_among([now for now, before in zip(decisions, alone, strict=True) if now is not before])
+    decisions = with_records_that_go(held_by_each_other(decisions, late, _turns(alone) if look_ahead else None))
+    guard.also_keep(kept_among(decisions))
+    if reworded := without_what_goes(context.cleaner.spec, list(filter(may_go, decisions))):
+        decisions = [reworded.get(decision.match.key, decision) for decision in decisions]
     plan = Plan(context.cleaner, candidates.header, decisions, guard, candidates.considered or 0)
     return plan if candidates.considered is None else plan.within_blast_radius()
+
+
+def _turns(alone: Sequence[Decision]) -> Callable[[Ref], float]:
+    pending = (one for one in alone if one.state == "Pending")
+    times = {kept_key(one.match.meta.ref): one.expected.timestamp() if one.expected else inf for one in pending}
+    return lambda ref: times.get(kept_key(ref), 0)
 
 
 def decide_again(context: RunContext[Source], plan: Plan, old: Decision, match: Match | None) -> Decision:

@@ -10,10 +10,13 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.report import Entry, Report, ReportSpec, new_report, summarise
 from cleaner.plan.cascade_guard import CascadeGuard
 from cleaner.policy import recreations
+from cleaner.policy.aftermath import with_owners
 from cleaner.policy.backups import never_fits
 from cleaner.policy.decision import Decision, Result
 from cleaner.policy.limits import excess
+from cleaner.policy.lingering import with_lingering
 from cleaner.policy.reasons import Reason, not_acted_on
+from cleaner.policy.together import held_by_each_other, kept_among, without_what_goes
 
 STUCK_AFTER = timedelta(hours=1)
 
@@ -78,6 +81,20 @@ class Plan:
         if not final:
             return self
         return replace(self, decisions=[final.get(decision.match.key, decision) for decision in self.decisions])
+
+    def keeping_together(self) -> Self:
+        """For a match that was kept after it was judged: holds whatever would take it."""
+        self.guard.also_keep(kept := kept_among(self.decisions))
+        return self.after(Result(one, one.reason) for one in held_by_each_other(self.due, kept) if not one.due)
+
+    def as_it_ended(self) -> Self:
+        """Once all have been acted on, adds what went with others, what may linger, and what does stay behind."""
+        spec = self.cleaner.spec
+        plan = self.after(with_owners(spec, self.decisions))
+        plan = plan.after(with_lingering(spec, plan.decisions))
+        removed = [one for one in plan.decisions if one.reason.code in ("Deleted", "Unfinished")]
+        reworded = without_what_goes(spec, removed).values()
+        return plan.after(Result(one, one.reason) for one in reworded if one.state == "Deleted")
 
     def held(self, reason: Reason) -> Self:
         """Returns the plan with every due object held back for `reason`."""

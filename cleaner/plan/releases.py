@@ -1,6 +1,6 @@
 """Reads the records of the Helm releases that may go. `policy/releases.py` judges what they say."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Meta, meta_of
 from cleaner.helm.inventory import Inventory, read_inventory
 from cleaner.helm.manifest import Contents
-from cleaner.helm.records import Undecodable, history, revision_named
+from cleaner.helm.records import Revision, Undecodable, history, revision_named
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source, objects
 from cleaner.policy.reasons import Reason
@@ -44,18 +44,18 @@ class ReleaseReader:
             else:
                 self._known[ref.key] = replace(known, records=found) if found else _GONE
 
-    def stored_in(self, taken: Iterable[Meta]) -> list[Meta]:
-        """The releases whose latest records are among these objects. They are only named, so a read may fail."""
-        records = {(meta.ref.namespace or "default", found) for meta in taken if (found := revision_named(meta.ref))}
-        releases = list[Meta]()
+    def stored_in(self, taken: Iterable[Meta]) -> Iterator[tuple[Meta, Meta]]:
+        """Yields each release whose latest record is among these, with it. They are only named, so a read may fail."""
+        records = {(meta.ref.namespace or "default", of): meta for meta in taken if (of := revision_named(meta.ref))}
         for home in sorted({namespace for namespace, _ in records}):
             if home not in self._in_namespace:
                 self._in_namespace[home] = []
                 with suppress(CleanerError):
                     self._in_namespace[home] = list(map(meta_of, objects(self._source, RELEASE, home)))
-            here = {(one.release, str(one.number)) for namespace, one in records if namespace == home}
-            releases += (one for one in self._in_namespace[home] if (one.ref.name, one.labels.get("version")) in here)
-        return releases
+            for one in self._in_namespace[home]:
+                version = one.labels.get("version", "")
+                if version.isdecimal() and (record := records.get((home, Revision(one.ref.name, int(version))))):
+                    yield one, record
 
     def _read(self, release: Meta) -> Inventory | Reason:
         ref = release.ref

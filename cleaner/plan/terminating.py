@@ -10,13 +10,12 @@ from itertools import islice
 from cleaner.api.catalog import CRD, NAMESPACE, NAMESPACE_KINDS, UnknownKind
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, ref_of
-from cleaner.api.report import ReportSpec, Terminating
+from cleaner.api.report import MOST_FOLLOWED, ReportSpec, Terminating
 from cleaner.api.text import plain
 from cleaner.api.times import server_time
 from cleaner.kube.source import Source, objects
 from cleaner.policy.waiting import waits_for
 
-MOST_SHOWN = 500
 MOST_LOOKED_INTO = 25  # Namespaces and CRDs in one run. Each costs a list for each kind that is left in it.
 READS_AT_ONCE = 4
 _LONGEST_REASON = 400
@@ -27,12 +26,13 @@ def still_terminating(source: Source, before: ReportSpec) -> list[Terminating]:
     """The oldest come first. One that cannot be read stays on the list."""
     followed = {one.resource.key: one for one in before.terminating or ()}
     for entry in before.resource_info:
-        if entry.terminating and before.run_time:
-            followed.setdefault(entry.resource.key, Terminating(resource=entry.resource, since=before.run_time))
+        if (entry.terminating or entry.lingering) and before.run_time:
+            for ref in [entry.resource] * bool(entry.terminating) + (entry.lingering or []):
+                followed.setdefault(ref.key, Terminating(resource=ref, since=before.run_time))
     if not followed or not source.live:
         return []
     with ThreadPoolExecutor(READS_AT_ONCE) as pool:
-        present = list(islice(_present(source, followed.values()), MOST_SHOWN))
+        present = list(islice(_present(source, followed.values()), MOST_FOLLOWED))
         found = [pair for pair in pool.map(partial(_read, source), present) if pair]
         containers = [(one, obj) for one, obj in found if obj and _is_container(one)][:MOST_LOOKED_INTO]
         for (one, _), inside in zip(

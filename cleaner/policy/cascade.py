@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, ENDPOINTS, NAMESPACE_KINDS, PROJECT, VOLUME
+from cleaner.api.catalog import CLAIM, CONTAINER_KINDS, CRD, ENDPOINTS, NAMESPACE_KINDS, PROJECT, VOLUME, is_release
 from cleaner.api.objects import GroupKind, Meta, Ref
 from cleaner.policy.anchors import owned_in_doubt
 from cleaner.policy.copies import without_copied_labels
@@ -120,7 +120,7 @@ class Cascade:
 
     def scopes(self, root: Ref, fallout: Fallout) -> set[Scope]:
         """The parts of the cluster on which this fallout rests."""
-        taken, scopes = [meta.ref for meta in fallout.taken], set[Scope]()
+        taken, scopes = [meta.ref for meta in fallout.taken if not is_release(meta.ref)], set[Scope]()
         for ref in (root, *taken):
             if ref.group_kind in NAMESPACE_KINDS:
                 scopes.add(Scope(None, ref.name))

@@ -32,6 +32,7 @@ class Decision:
     goes_with: Ref | None = None
     deleted_by: str | None = None  # Another Cleaner.
     assumes: str | None = None
+    lingering: tuple[Ref, ...] = ()  # What went with it, and may still be there.
 
     def __post_init__(self) -> None:
         """The Report, the status, messages, the log and `explain` get an object's text from here, and only here."""
@@ -86,6 +87,7 @@ class Decision:
             managed_by=candidate.managed_by,
             recreated=candidate.recreated or None,
             terminating=reason.lingers or None,
+            lingering=list(self.lingering) or None,
             full_resource=self.full_resource if reason.code in _MAY_HAVE_ACTED else None,
         )
 

@@ -35,6 +35,7 @@ class Inventory:
     marks: frozenset[ManagedBy]  # Any of these on an object says that it belongs here.
     here: bool  # If not, it names another cluster, which may be this one under another name.
     sure: bool = True  # Whether the tool is known to delete the members, and what they own.
+    records: frozenset[Place] = frozenset()  # Helm's, which have no mark and surely go.
 
     def takes(self, member: Meta) -> bool | None:
         """None if it may."""
@@ -44,6 +45,8 @@ class Inventory:
             return False
         if self.kind == KUSTOMIZATION and not marks:
             return False  # Flux leaves what has lost its labels, or has those of another Kustomization.
+        if self.here and member.ref.place in self.records:
+            return True
         # Older releases of Flux keep no list for a HelmRelease, but Helm marks all that it installs.
         return True if self.here and self.sure and marks and (listed or self.kind == HELM_RELEASE) else None
 
@@ -117,7 +120,9 @@ def _release(obj: Obj, ref: Ref, here: bool) -> Inventory:
     records = {_place("", "Secret", stored_in, f"sh.helm.release.v1.{name}.v{one.get('version')}") for one in history}
     orphans = _map(spec, "uninstall").get("deletionPropagation") == "orphan"
     marks = frozenset({manager(HELM, str(name), str(home))})
-    return Inventory(HELM_RELEASE, listed_by(obj) | records, marks, here, sure=bool(stored_in) and not orphans)
+    going = frozenset(() if _map(spec, "uninstall").get("keepHistory") else records)
+    sure = bool(stored_in) and not orphans
+    return Inventory(HELM_RELEASE, listed_by(obj) | records, marks, here, sure, records=going)
 
 
 def _place(*parts: Any) -> Place:

@@ -43,6 +43,7 @@ def union(matches: Iterable[Match]) -> dict[str, Match]:
             continue
         named, doubt = known.namespace_named or match.namespace_named, known.doubt and match.doubt
         both = replace(known, namespace_named=named, doubt=doubt, as_unused=known.as_unused and match.as_unused)
-        both.in_passing = known.in_passing and match.in_passing
+        sure = [one for one in (known, match) if not one.doubt] or [known, match]
+        both.in_passing = all(one.in_passing for one in sure)
         by_key[match.key] = match if known.error else both
     return by_key

@@ -19,6 +19,7 @@ from cleaner.policy.members import Members
 from cleaner.policy.reasons import Reason
 
 NAMES_SHOWN = 10
+_STAYS = "; of what Helm installed, this stays behind: "
 _AT_REST = ("deployed", "failed", "uninstalled")
 _BY_FLUX = Reason("Managed", "Flux manages it, and would install it again; remove its HelmRelease instead")
 
@@ -94,12 +95,15 @@ def release_fallout(
 
 
 def with_what_stays(reason: Reason, left: Sequence[Ref]) -> Reason:
+    """Replaces what the reason has said of that so far."""
+    if _STAYS in reason.text:
+        reason = reason._replace(text=reason.text.partition(_STAYS)[0])
     if not left:
         return reason
     names = ", ".join(map(str, left[:NAMES_SHOWN])) + f" and {len(left) - NAMES_SHOWN:,} more" * (
         len(left) > NAMES_SHOWN
     )
-    return reason._replace(text=f"{reason.text}; of what Helm installed, this stays behind: {names}")
+    return reason._replace(text=f"{reason.text}{_STAYS}{names}")
 
 
 def _revision(meta: Meta) -> str:

@@ -10,7 +10,9 @@ from cleaner.api.catalog import CONTAINER_KINDS, CRD, NAMESPACE_KINDS, UnknownKi
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj, Ref, meta_of
 from cleaner.api.times import format_time
+from cleaner.helm.records import revision_named
 from cleaner.kube.cluster import Cluster
+from cleaner.restore.ended_releases import ended_releases, members_of
 from cleaner.restore.order import containers, defined_kind, provides
 from cleaner.restore.runs import BackedUpRun
 from cleaner.restore.undone import is_undone, tag_of
@@ -53,6 +55,8 @@ def choose(
     for text in only or (None,):
         target = _Target(cluster, text, namespace)
         for run in candidates:
+            if text:
+                _add_ended_releases(run, target)
             copies = [copy for copy in run.copies if target.means(copy.resource)]
             if copies and (time or any(_acted_on(cluster, run, copy) for copy in copies)):
                 break
@@ -69,6 +73,15 @@ def choose(
             if known_already is None or (each.named and not known_already.named):
                 chosen[each.ref.place] = each
     return list(chosen.values())
+
+
+def _add_ended_releases(run: BackedUpRun, target: "_Target") -> None:
+    """Lets a release that went with something else be restored like one that was uninstalled."""
+    for release, records in list(ended_releases(run, target.means)):
+        members = list(members_of(run, release.resource, records))
+        for part in {copy.key: copy for copy in (*records, *members, *_below(run, members))}.values():
+            part.goes_with = [*part.goes_with, release.key]
+        run.copies.append(release)
 
 
 def _whole_deletions(runs: list[BackedUpRun], wanted: list[Chosen]) -> list[Chosen]:
@@ -90,7 +103,9 @@ def _whole_deletions(runs: list[BackedUpRun], wanted: list[Chosen]) -> list[Chos
             related += (Chosen(earlier, copy) for copy in _with_related(earlier, same))
             whole = (copy for copy in same if not _terminating(earlier, copy))
             first += (Chosen(earlier, copy, stuck.pop(copy.key).named) for copy in whole)
-    for release in (each for each in wanted if is_release(each.ref)):
+    for release in {
+        each.copy.key: each for each in (*wanted, *related) if is_release(each.ref) and each.run is run
+    }.values():
         related += _unfinished_before(runs, release)
     return first + settled + [replace(each, emptied=_takes_first(each.copy)) for each in stuck.values()] + related
 
@@ -200,6 +215,10 @@ def _below(run: BackedUpRun, dependents: list[Copy]) -> list[Copy]:
 def _with_related(run: BackedUpRun, copies: list[Copy]) -> list[Copy]:
     """Adds the objects that were deleted with them, and the Namespaces and CRDs that they need."""
     keys = {copy.key for copy in copies}
+    # A release whose records were in a Namespace must come back whole, with what it had outside.
+    records = (copy for copy in run.copies if not keys.isdisjoint(copy.goes_with) and revision_named(copy.resource))
+    takers = {key for record in records for key in record.goes_with}
+    keys |= {copy.key for copy in run.copies if copy.key in takers and is_release(copy.resource)}
     wanted = [copy for copy in run.copies if copy.key in keys or not keys.isdisjoint(copy.goes_with)]
     kinds = {copy.resource.group_kind: copy.resource for copy in wanted}
     needed = {(kind, copy.resource.namespace) for copy in wanted for kind in NAMESPACE_KINDS}

@@ -11,7 +11,6 @@ from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
 from cleaner.plan.plan import Plan
-from cleaner.policy.aftermath import with_owners
 from cleaner.policy.confirmation import why_unconfirmed
 from cleaner.policy.decision import Result
 from cleaner.policy.reasons import Reason
@@ -59,7 +58,7 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
     if context.acts and plan.due:
         plan = permit.applied_to(plan)
         stored = backups.store(plan.due, context.progress)
-        plan = plan.after(stored)
+        plan = plan.after(stored).keeping_together()
         if permit.out_of_time() and permit.stopped:
             late = [result.decision for result in stored if _cut_off(context, result.reason)]
             warnings += ["the backup was not stored before the timeout; check that its place answers"] * bool(late)
@@ -75,7 +74,7 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
         with sharing.acting():
             plan = plan.after(act(context, plan, selection, permit, backups))
         context.deadline.overtime(RECORDING_OVERTIME)
-        plan = plan.after(with_owners(context.cleaner.spec, plan.decisions))
+        plan = plan.as_it_ended()
         recorder.end(plan, RECORDING_PATIENCE)
         shown = dates.given_to(plan)
         try:

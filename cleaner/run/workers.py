@@ -10,6 +10,7 @@ from math import ceil
 
 from cleaner.actions import action_of
 from cleaner.actions.protocol import NotDone
+from cleaner.api.catalog import is_release
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError, in_doubt
 from cleaner.plan.context import RunContext
@@ -20,6 +21,7 @@ from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason, not_acted_on
 from cleaner.policy.stopped import Stopped
 from cleaner.policy.time_limit import time_limit
+from cleaner.policy.together import kept_among
 from cleaner.run.last_checks import FalloutChanged, LastChecks
 from cleaner.run.outcome import as_cleaner_error
 from cleaner.run.permit import WritePermit
@@ -41,9 +43,9 @@ def act(
 ) -> list[Result]:
     """One Result for each object that is due."""
     due, worker = plan.due, _Worker(context, plan, selection, permit, backups)
-    turns, numbers, spec = Turns(due, _lane), count(), context.cleaner.spec
+    numbers, spec = count(), context.cleaner.spec
 
-    def work() -> list[Result]:
+    def work(turns: Turns[Decision]) -> list[Result]:
         results = []
         while turn := turns.take():
             failed = True
@@ -60,11 +62,23 @@ def act(
     if not permit.out_of_time():
         context.deadline.set_length(time_limit(spec, sum(decision.writes for decision in due)))
     context.deadline.overtime(OVERTIME)
-    wanted = ceil(spec.max_deletes_per_second or AT_ONCE) + min(SPARE_THREADS, turns.lanes - 1)
-    threads = max(1, min(AT_ONCE, len(due), wanted))
-    with ThreadPoolExecutor(threads) as pool:
-        results = [result for future in [pool.submit(work) for _ in range(threads)] for result in future.result()]
-    return results + [Result(decision, _postponed(lane)) for lane, decision in turns.left_over()]
+    results = list[Result]()
+    for wave in _waves(due):
+        turns = Turns(wave, _lane)
+        wanted = ceil(spec.max_deletes_per_second or AT_ONCE) + min(SPARE_THREADS, turns.lanes - 1)
+        threads = max(1, min(AT_ONCE, len(wave), wanted))
+        with ThreadPoolExecutor(threads) as pool:
+            futures = [pool.submit(work, turns) for _ in range(threads)]
+            results += (result for future in futures for result in future.result())
+        results += (Result(decision, _postponed(lane)) for lane, decision in turns.left_over())
+    return results
+
+
+def _waves(due: list[Decision]) -> list[list[Decision]]:
+    """A Helm release goes before its Namespace does. Without its records, nothing would delete the rest of it."""
+    taken = {meta.ref.key for decision in due for meta in decision.fallout.taken if is_release(meta.ref)}
+    first = [decision for decision in due if decision.match.key in taken] if taken else []
+    return [first, [decision for decision in due if decision.match.key not in taken]] if first else [due]
 
 
 def _lane(decision: Decision) -> str:
@@ -104,6 +118,8 @@ class _Worker:
         if stopped := self._permit.stopped:
             return Result(decision, stopped.for_entries)
         result = self._try(decision)
+        if result.reason.state == "Kept":
+            self.plan.guard.also_keep(kept_among([result.final]))
         if result.reason.state in ("Deleted", "Transformed", "Failed") and log.isEnabledFor(logging.INFO):
             entry = result.final.entry()
             ref = entry.resource

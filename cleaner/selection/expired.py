@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from cleaner.api.catalog import RELEASE
+from cleaner.api.catalog import RELEASE, SECRET
 from cleaner.api.names import PREFIX
 from cleaner.api.objects import Kind, Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
 from cleaner.api.times import creation_time, format_time, parse_duration, parse_time
+from cleaner.helm.records import is_record
 from cleaner.policy.copies import may_be_copy
 from cleaner.selection.rule import NO, Reading, Verdict
 
@@ -97,6 +98,10 @@ class _Unreadable(Exception):
 class Expired:
     def __init__(self, selector: ResourceSelector, reading: Reading) -> None:
         self._now, self._ttl_from = reading.now, selector.ttl_from
+        # A record that matches is Kept, so this deletes nothing more, unless matches are transformed or compared.
+        policy = reading.cleaner.spec.resource_policy_set
+        compares = policy.aggregated_selection or any(one.keep_newest for one in policy.resource_selectors)
+        self._shows_records = not (reading.cleaner.spec.transforms or compares)
 
     def needs_body(self, kind: Kind) -> bool:
         return False
@@ -113,6 +118,8 @@ class Expired:
             if (value := (labels if marker.label else annotations).get(marker.key)) is not None
         ]
         if not found:
+            if self._shows_records and kind.group_kind == SECRET.group_kind and is_record(obj):
+                return self._as_its_release(obj, at)
             return NO
         # Beside a TTL of the object's own, a copy can still postpone expiry.
         if all(may_be_copy(obj, "labels" if marker.label else "annotations", marker.key) for marker, _ in found):
@@ -130,6 +137,13 @@ class Expired:
         if end <= at:
             return Verdict(True, f"expired at {format_time(end)}, by its {words}")
         return NO if end is NEVER else Verdict(False, changes=end)
+
+    def _as_its_release(self, record: Obj, at: datetime) -> Verdict:
+        """A record whose label has run out matches, so that its entry points to the kind Release."""
+        if record["metadata"]["labels"].get("status") == "superseded":
+            return NO
+        verdict = self.judge_at(RELEASE, record, at)
+        return NO if verdict.error else verdict
 
 
 def _end(

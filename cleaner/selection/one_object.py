@@ -1,7 +1,11 @@
 """Says whether a Cleaner matches one object, and if not, which filter excluded it. It uses the run's own Matchers."""
 
-from cleaner.api.catalog import NAMESPACE_KINDS
-from cleaner.api.objects import Kind, Obj, ref_of
+from collections.abc import Iterable, Sequence
+
+from cleaner.api.cleaner import CleanerSpec
+from cleaner.api.objects import GroupKind, Kind, Obj, Ref, ref_of
+from cleaner.api.resource_selector import ResourceSelector
+from cleaner.api.selectors import name_is
 from cleaner.policy.match import Match, union
 from cleaner.progress import quietly
 from cleaner.selection.matcher import Matcher
@@ -9,12 +13,14 @@ from cleaner.selection.rule import Reading
 from cleaner.selection.scope import selects
 from cleaner.selection.select import read_selection
 
+ASKED_ONE_BY_ONE = 30
+
 
 def match_or_why_not(reading: Reading, kind: Kind, obj: Obj) -> Match | str:
     policy = reading.cleaner.spec.resource_policy_set
     matches, refusals, newest = [], [], None
     for index, selector in enumerate(policy.resource_selectors):
-        if selects(selector.kind, selector.group if "group" in selector.model_fields_set else None, kind.group_kind):
+        if _selects(selector, kind.group_kind):
             found = _ask(Matcher(selector, reading, keep_objects=True), kind, obj)
             if isinstance(found, str):
                 refusals.append(f"resourceSelectors[{index}].{found}" if len(policy.resource_selectors) > 1 else found)
@@ -34,13 +40,36 @@ def match_or_why_not(reading: Reading, kind: Kind, obj: Obj) -> Match | str:
     return ", or ".join(causes)
 
 
-def in_doubt_inside(reading: Reading, kind: Kind) -> list[Match]:
-    """Returns the Cleaner's matches that may be in use, since they keep their Namespace from being deleted."""
-    selectors = reading.cleaner.spec.resource_policy_set.resource_selectors
-    if kind.group_kind not in NAMESPACE_KINDS or not any(one.unused and one.kind != kind.kind for one in selectors):
-        return []
-    matches = read_selection(reading, quietly, whole=True).matches
-    return [match for match in matches if match.doubt and match.meta.ref.namespace]
+def selected_among(spec: CleanerSpec, refs: Iterable[Ref]) -> list[Ref]:
+    """Those whose kind the Cleaner selects, each once."""
+    selectors = spec.resource_policy_set.resource_selectors
+    chosen = (ref for ref in refs if any(_selects(selector, ref.group_kind) for selector in selectors))
+    return list({ref.place: ref for ref in chosen}.values())
+
+
+def matches_among(reading: Reading, refs: Sequence[Ref]) -> list[Match]:
+    policy, source = reading.cleaner.spec.resource_policy_set, reading.source
+    compares = policy.aggregated_selection or any(selector.keep_newest for selector in policy.resource_selectors)
+    if compares or len(refs) > ASKED_ONE_BY_ONE:
+        places = {ref.place for ref in refs}
+        return [one for one in read_selection(reading, quietly, whole=True).matches if one.meta.ref.place in places]
+    matches = list[Match]()
+    for selector in policy.resource_selectors:
+        if asked := [ref for ref in refs if _selects(selector, ref.group_kind)]:
+            matcher = Matcher(selector, reading, keep_objects=True)
+            served = {kind.group_kind: kind for kind in matcher.kinds}
+            for ref in asked:
+                if (kind := served.get(ref.group_kind)) and (
+                    selector.namespace_selector or selector.namespace in (None, ref.namespace or ref.name)
+                ):
+                    pages = source.pages(kind, ref.namespace, fields=(*matcher.fields, name_is(ref.name)))
+                    seen = matcher.considered(kind, [obj for page in pages for obj in page])
+                    matches += (match for match, _ in matcher.matches(kind, seen))
+    return list(union(matches).values())
+
+
+def _selects(selector: ResourceSelector, kind: GroupKind) -> bool:
+    return selects(selector.kind, selector.group if "group" in selector.model_fields_set else None, kind)
 
 
 def _ask(matcher: Matcher, kind: Kind, obj: Obj) -> Match | str:

@@ -16,6 +16,7 @@ def command(
     context: options.Context = None,
 ) -> None:
     """Mark an object, so that no Cleaner deletes it."""
+    from cleaner.api.catalog import RELEASE
     from cleaner.api.text import plain
     from cleaner.api.times import parse_duration, utc_now
     from cleaner.marking import keep, outlasting
@@ -29,5 +30,8 @@ def command(
     now = utc_now()
     marker = keep(cluster, kind, namespace, name, duration, now)
     print(plain(f"{kind.kind} {name} is kept: {marker}"))
+    if kind is RELEASE:
+        advice = "to stop that, keep them or their Namespace too"
+        terminal.complain("warning", f"a Cleaner that selects the release's objects can still delete them; {advice}")
     for note in () if duration is None else outlasting(cluster, kind, namespace, name, marker, now + duration):
         terminal.complain("warning", note)
