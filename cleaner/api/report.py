@@ -122,6 +122,8 @@ class ReportSpec(Recorded):
     """All entries by state, those in further parts too."""
     terminating: list[Terminating] | None = None
     """Objects that earlier runs deleted and that are still there, the oldest 500 at most."""
+    rollback_full: bool | None = None
+    """The run kept objects because the budget of rollback had no room for their copies."""
     deleted_names: str | None = None
     """Digests of names that earlier runs deleted, by which an object that comes back is counted."""
     parts: list[str] | None = None

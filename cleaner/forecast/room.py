@@ -16,7 +16,7 @@ from cleaner.api.report import Entry, Report
 from cleaner.kube.source import Source
 from cleaner.policy.backups import never_fits, unfit
 from cleaner.policy.match import Match
-from cleaner.policy.rollback_size import NO_ROOM, RUN_BYTES, copy_size, entry_size
+from cleaner.policy.rollback_size import RUN_BYTES, copy_size, entry_size
 from cleaner.store.backup.report_budget import Budget, stored_parts
 from cleaner.store.backup.report_parts import version_of
 
@@ -47,9 +47,7 @@ class Room:
 
     def doubt(self, cleaner: Cleaner, previous: Report | None, matches: Iterable[Match]) -> str | None:
         """What the dates of these assume, if room is short."""
-        if cleaner.spec.rollback and any(
-            (entry.reason or "").startswith(NO_ROOM) for entry in left_unbacked(cleaner, previous)
-        ):
+        if cleaner.spec.rollback and previous and previous.spec.rollback_full and left_unbacked(cleaner, previous):
             return "there is room for its rollback copy, of which the last run had too little"
         return "there is room for its rollback copy, which is short" if self.lack(cleaner, matches) else None
 

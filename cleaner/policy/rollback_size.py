@@ -8,7 +8,6 @@ from cleaner.policy.placeholders import json_size
 METADATA_BYTES = 2048  # About what a Report object takes without its entries.
 RUN_BYTES = 2 * METADATA_BYTES  # A run stores an index, and a part with the copies.
 ENTRY_BYTES = 300  # About what an entry takes besides its copy, and its name.
-NO_ROOM = "there is no room for its backup"
 
 
 def entry_size(obj: Obj) -> int:

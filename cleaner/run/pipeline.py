@@ -13,7 +13,6 @@ from cleaner.plan.decide import decide
 from cleaner.plan.plan import Plan
 from cleaner.policy.confirmation import why_unconfirmed
 from cleaner.policy.decision import Result
-from cleaner.policy.reasons import Reason
 from cleaner.run.lock import RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.permit import WritePermit
@@ -60,9 +59,11 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
         stored = backups.store(plan.due, context.progress)
         plan = plan.after(stored).keeping_together()
         if permit.out_of_time() and permit.stopped:
-            late = [result.decision for result in stored if _cut_off(context, result.reason)]
-            warnings += ["the backup was not stored before the timeout; check that its place answers"] * bool(late)
-            plan = permit.applied_to(plan.after(Result(one, permit.stopped.for_entries) for one in late))
+            late = [result for result in stored if result.reason.code == "BackupFailed"]
+            warnings += [f"the backup was not stored before the timeout: {one.final.reason.text}" for one in late[:1]]
+            plan = permit.applied_to(plan.after(Result(one.decision, permit.stopped.for_entries) for one in late))
+        if backups.lacked_room:
+            plan = replace(plan, header=plan.header.model_copy(update={"rollback_full": True}))
     dates = Dates(context, selection, Room(context.operator_client, budget), recent)
     with sharing.dating():
         shown = dates.given_to(plan)
@@ -86,10 +87,6 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
     warnings += [*context.reading.warnings, *dates.warnings, *backups.finish(plan.decisions, context.now)]
     reports.remove_spare_parts()
     return Outcome.of(shown, permit.stopped, warnings=warnings).having(recorder.recording)
-
-
-def _cut_off(context: RunContext[Cluster], reason: Reason) -> bool:
-    return reason.code == "BackupFailed" and str(context.deadline) in reason.text
 
 
 def _save(context: RunContext[Cluster], reports: ReportStore, plan: Plan) -> None:

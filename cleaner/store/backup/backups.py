@@ -24,7 +24,6 @@ from cleaner.policy.key import CleanerKey
 from cleaner.policy.match import Match
 from cleaner.policy.placeholders import facts_of
 from cleaner.policy.reasons import Reason
-from cleaner.policy.rollback_size import NO_ROOM
 from cleaner.policy.stopped import Stopped
 from cleaner.progress import Progress, quietly
 from cleaner.store.backup.allowed_places import AllowedPlaces
@@ -82,6 +81,7 @@ class Backups:
             self._copy_store = CopyStore(parts, budget, self._rollback_from(run_time))
             self._report_writer = ReportWriter(parts, self._copy_store.home_of)
         self._allowance = Allowance(spec)  # For dependents. The selection has its own.
+        self.lacked_room = False
         self._no_room: dict[str, str] = {}
         self._warnings: list[str] = []
         self._copies: dict[str, Copy] = {}
@@ -202,7 +202,8 @@ class Backups:
                 results.append(_failed(decision, error))
                 continue
             if why := no_room.get(match.key):
-                results.append(Result(decision, Reason("NoBackup", f"{NO_ROOM}: {why}")))
+                self.lacked_room = True
+                results.append(Result(decision, Reason("NoBackup", f"there is no room for its backup: {why}")))
                 continue
             try:
                 fits = self._report_writer and not unfit(objects[match.key])

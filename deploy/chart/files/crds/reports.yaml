@@ -190,6 +190,9 @@ spec:
                     reason:
                       type: string
                       description: The finalizer, or the object inside it, that it is waiting for.
+              rollbackFull:
+                type: boolean
+                description: The run kept objects because the budget of rollback had no room for their copies.
               deletedNames:
                 type: string
                 description: Digests of names that earlier runs deleted, by which an object that comes back is counted.
