@@ -49,7 +49,7 @@ format: .venv/installed-dev ## Format the code and sort its imports
 generate: .venv/installed ## Rewrite the generated files; a test fails when they are stale
 	$(BIN)/python -m tools.generate
 
-bench: .venv/installed ## Measure speed and memory beside their floors (ONLY="delete scan forecast unused history memory start soak")
+bench: .venv/installed ## Measure speed and memory beside their floors (ONLY="delete scan memory")
 	@$(COMPILE)
 	$(BIN)/python -m tools.bench $(ONLY)
 

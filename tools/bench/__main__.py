@@ -2,7 +2,7 @@
 
 import sys
 
-from tools.bench.commands import delete, forecast, scan, start, unused
+from tools.bench.commands import clients, delete, forecast, scan, start, unused
 from tools.bench.history import history
 from tools.bench.memory import memory
 from tools.bench.soak import soak
@@ -10,7 +10,7 @@ from tools.bench.stored import backups, dump
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (delete, scan, forecast, unused, history, memory, dump, backups, start, soak)
+    for benchmark in (delete, clients, scan, forecast, unused, history, memory, dump, backups, start, soak)
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

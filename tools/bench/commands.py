@@ -12,6 +12,7 @@ from cleaner.sandbox.programs import program
 from tools.bench.rig import COMMAND, CONFIG_MAP, Measure, Rig, Row, compare, in_turns, measure
 
 ROUNDS = 3
+_NAMES = (f"all-{number}" for number in count_up())
 _LUA = 'function evaluate() return {matching = obj.data.state == "stale"} end'
 _WITHOUT_EXPRESS = """
 from cleaner.cli import main
@@ -35,30 +36,37 @@ def start() -> Iterator[Row]:
 
 def delete() -> Iterator[Row]:
     with Rig() as rig:
-        names = (f"all-{number}" for number in count_up())
-
-        def first_run(*command: str) -> Measure:
-            rig.define(name := next(names), {"namespace": "bench"})
-            return measure(*command, "run", name, "--kubeconfig", rig.kubeconfig, expect="10,000 deleted")
-
-        def emptied(work: Callable[[], Measure]) -> Measure:
-            rig.config_maps("bench", 10_000)
-            measured = work()
-            if rig.count("bench"):
-                raise RuntimeError("objects are left")
-            return measured
-
-        kubectl = (program("kubectl"), f"--kubeconfig={rig.kubeconfig}", f"--cache-dir={rig.folder}/kubectl")
-        plain, ours, bare = in_turns(
-            ROUNDS,
-            partial(emptied, partial(first_run, sys.executable, "-I", "-c", _WITHOUT_EXPRESS)),
-            partial(emptied, partial(first_run, COMMAND)),
-            partial(emptied, partial(rig.floor, "delete", "bench")),
+        ours, bare = in_turns(
+            ROUNDS, partial(_first_run, rig, COMMAND), partial(_emptied, rig, partial(rig.floor, "delete", "bench"))
         )
-        theirs = emptied(partial(measure, *kubectl, "delete", "configmaps", "--all", "-n", "bench", "--wait=false"))
-    yield compare("`run`, deleting 10,000", ours, "32 bare connections", bare, 1.5)
-    yield compare("the same", ours, "`kubectl delete --all --wait=false`", theirs, 1)
+    yield compare("`run`, deleting 10,000", ours, "32 bare connections", bare, 1.3)
+
+
+def clients() -> Iterator[Row]:
+    with Rig() as rig:
+        without = partial(_first_run, rig, sys.executable, "-I", "-c", _WITHOUT_EXPRESS)
+        plain, ours = in_turns(ROUNDS, without, partial(_first_run, rig, COMMAND))
+        kubectl = (program("kubectl"), f"--kubeconfig={rig.kubeconfig}", f"--cache-dir={rig.folder}/kubectl")
+        theirs = _emptied(
+            rig, partial(measure, *kubectl, "delete", "configmaps", "--all", "-n", "bench", "--wait=false")
+        )
+    yield compare("`run`, deleting 10,000", ours, "`kubectl delete --all --wait=false`", theirs, 1)
     yield compare("the same", ours, "with urllib3 in place of `kube/express.py`", plain, 0.9)
+
+
+def _first_run(rig: Rig, *command: str) -> Measure:
+    rig.define(name := next(_NAMES), {"namespace": "bench"})
+    return _emptied(
+        rig, partial(measure, *command, "run", name, "--kubeconfig", rig.kubeconfig, expect="10,000 deleted")
+    )
+
+
+def _emptied(rig: Rig, work: Callable[[], Measure]) -> Measure:
+    rig.config_maps("bench", 10_000)
+    measured = work()
+    if rig.count("bench"):
+        raise RuntimeError("objects are left")
+    return measured
 
 
 def scan() -> Iterator[Row]:
@@ -74,7 +82,7 @@ def scan() -> Iterator[Row]:
             *(partial(rig.cleaner, "scan", name, expect="500 eligible") for name in ("where", "lua")),
             gzip,
         )
-        yield compare("`scan` of 50,000 by `where`, 1% matching", where, "a bare paged list", bare, 1.5, 150)
+        yield compare("`scan` of 50,000 by `where`, 1% matching", where, "a bare paged list", bare, 1.2, 150)
         yield compare("the same by Lua", lua, "the `where` scan", where, 3)
         yield compare("the `where` scan with gzip", compressed, "the same without", where, 2)
         runs = []
