@@ -28,6 +28,7 @@ rules:
   - apps.projectsveltos.io
   resources:
   - reports
+  - namespacedreports
   - historychunks
   verbs:
   - get
@@ -127,6 +128,15 @@ rules:
 - apiGroups:
   - apps.projectsveltos.io
   resources:
+  - namespacedcleaners
+  - namespacedreports
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.projectsveltos.io
+  resources:
   - cleaners
   verbs:
   - get
@@ -161,6 +171,38 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - apps.projectsveltos.io
+  resources:
+  - namespacedcleaners
+  - namespacedreports
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cleaner-team-view
+  labels:
+    app.kubernetes.io/name: cleaner
+    app.kubernetes.io/instance: cleaner
+    app.kubernetes.io/component: roles
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+rules:
+- apiGroups:
+  - apps.projectsveltos.io
+  resources:
+  - namespacedcleaners
+  - namespacedreports
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -178,6 +220,15 @@ rules:
   - cleaners
   - reports
   - historychunks
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.projectsveltos.io
+  resources:
+  - namespacedcleaners
+  - namespacedreports
   verbs:
   - get
   - list

@@ -11,7 +11,10 @@ from cleaner.api.objects import GroupKind, Kind, Ref
 
 CLEANER = Kind(GROUP, VERSION, "Cleaner", "cleaners", False)
 REPORT = Kind(GROUP, VERSION, "Report", "reports", False)
+NAMESPACED_CLEANER = Kind(GROUP, VERSION, "NamespacedCleaner", "namespacedcleaners", True)
+NAMESPACED_REPORT = Kind(GROUP, VERSION, "NamespacedReport", "namespacedreports", True)
 HISTORY_CHUNK = Kind(GROUP, VERSION, "HistoryChunk", "historychunks", False)
+OWN_KINDS = (CLEANER, REPORT, HISTORY_CHUNK, NAMESPACED_REPORT, NAMESPACED_CLEANER)
 NAMESPACE = Kind("", "v1", "Namespace", "namespaces", False)
 POD = Kind("", "v1", "Pod", "pods", True)
 SECRET = Kind("", "v1", "Secret", "secrets", True)

@@ -11,6 +11,7 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.history import HistoryChunk
 from cleaner.api.model import Model
 from cleaner.api.names import GROUP, PART_SUFFIX, PREFIX, VERSION
+from cleaner.api.namespaced_report import NamespacedReport
 from cleaner.api.objects import Obj
 from cleaner.api.report import Report
 
@@ -21,7 +22,7 @@ _READY = '.status.conditions[?(@.type=="Ready")]'
 
 
 def crds() -> list[Obj]:
-    return [_cleaner_crd(), _report_crd(), _history_crd()]
+    return [_cleaner_crd(), _report_crd(Report), _history_crd(), _report_crd(NamespacedReport)]
 
 
 def structural_schema(model: type[Model]) -> Obj:
@@ -103,13 +104,13 @@ def _cleaner_crd() -> Obj:
     return _crd("Cleaner", schema, columns, subresources={"status": {}})
 
 
-def _report_crd() -> Obj:
+def _report_crd(model: type[Report]) -> Obj:
     columns = [
         _column("Action", ".spec.action"),
         *(_column(name.title(), f".spec.summary.{name}", "integer") for name in _COUNTS + _MORE_COUNTS),
         _column("Last Run", ".spec.runTime", "date"),
     ]
-    return _crd("Report", structural_schema(Report), columns)
+    return _crd(model.__name__, structural_schema(model), columns)
 
 
 def _history_crd() -> Obj:
@@ -134,7 +135,7 @@ def _crd(kind: str, schema: Obj, columns: list[Obj], **more: Any) -> Obj:
         "metadata": {"name": f"{singular}s.{GROUP}"},
         "spec": {
             "group": GROUP,
-            "scope": "Cluster",
+            "scope": "Namespaced" if kind.startswith("Namespaced") else "Cluster",
             "names": {"kind": kind, "listKind": f"{kind}List", "plural": f"{singular}s", "singular": singular},
             "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
         },

@@ -27,6 +27,8 @@ SYSTEM_NAMESPACES = frozenset({"kube-system", "kube-public", "kube-node-lease"})
 
 # The extra parts of a Report have this suffix. A Cleaner's name may not, so Report names never collide.
 PART_SUFFIX = r"[.]part-[0-9a-f]{12}-[0-9]+$"
+# The copies of a cluster's Report have this prefix. A NamespacedCleaner's name may not.
+COPY_PREFIX = "cluster."
 # Set on the Secret that holds a replaced Secret's values. It holds the replaced Secret's annotations, as JSON.
 COPIED_ANNOTATIONS = f"{PREFIX}/copied-annotations"
 HISTORY_RETENTION, HISTORY_MAX_SIZE = "90d", "64Mi"  # The defaults of the operator's flags.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from cleaner.api.catalog import CLAIM, CLEANER, CRD, HISTORY_CHUNK, NAMESPACE, NAMESPACE_KINDS, PROJECT, REPORT, VOLUME
+from cleaner.api.catalog import CLAIM, CRD, HISTORY_CHUNK, NAMESPACE, NAMESPACE_KINDS, OWN_KINDS, PROJECT, VOLUME
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.names import GROUP, SYSTEM_NAMESPACES
 from cleaner.api.objects import GroupKind, ManagedBy, Meta, Ref
@@ -17,8 +17,8 @@ from cleaner.policy.reasons import Reason
 # Each protected kind, with the name that allows it in allowProtectedKinds.
 PROTECTED_KINDS = {kind.group_kind: kind.kind for kind in (NAMESPACE, CLAIM, VOLUME, CRD)}
 PROTECTED_KINDS[PROJECT.group_kind] = NAMESPACE.kind
-_OWN_KINDS = frozenset({CLEANER.group_kind, REPORT.group_kind})
-_OWN_CRDS = frozenset(f"{kind.plural}.{GROUP}" for kind in (CLEANER, REPORT, HISTORY_CHUNK))
+_OWN_KINDS = frozenset(kind.group_kind for kind in OWN_KINDS)
+_OWN_CRDS = frozenset(f"{kind.plural}.{GROUP}" for kind in OWN_KINDS)
 
 
 def governing_namespace(ref: Ref) -> str | None:

@@ -14,7 +14,7 @@ from tests.support.installing import CHART, EVERY_OPTION, ROOT, helm, install, p
 from tests.support.operating import run_now
 from tests.support.world import World
 
-CRDS = [f"{plural}.{GROUP}" for plural in ("cleaners", "reports", "historychunks")]
+CRDS = [f"{plural}.{GROUP}" for plural in ("cleaners", "reports", "historychunks", "namespacedreports")]
 
 
 @pytest.fixture(scope="module")

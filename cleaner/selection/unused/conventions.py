@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
 
+from cleaner.api.catalog import OWN_KINDS
 from cleaner.api.names import GROUP, OPERATOR_NAMESPACE
 from cleaner.api.objects import Obj
 from cleaner.selection.unused.kinds import (
@@ -85,7 +86,7 @@ CONVENTIONS = (
     Convention("the control plane", (CONFIG_MAP,), _in("kube-public", "cluster-info local-registry-hosting")),
     Convention("the control plane", (SECRET,), _in("kube-system", f"{_SYSTEM_SECRETS} *.node-password.*")),
     Convention("the control plane", (ACCOUNT,), _in("kube-system", _SYSTEM_ACCOUNTS)),
-    Convention("cleaner", (CRD,), f"cleaners.{GROUP} reports.{GROUP} historychunks.{GROUP}"),
+    Convention("cleaner", (CRD,), " ".join(f"{kind.plural}.{GROUP}" for kind in OWN_KINDS)),
     Convention("cleaner", (NAMESPACE,), OPERATOR_NAMESPACE),
     # Our chart's view and edit roles are there to be bound to people.
     Convention("cleaner", ROLES, marks="app.kubernetes.io/name=cleaner"),

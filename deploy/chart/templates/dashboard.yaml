@@ -12,7 +12,7 @@ kind: ClusterRole
 metadata: {{ toJson (omit (fromYaml $metadata) "namespace") }}
 rules:
   - apiGroups: [apps.projectsveltos.io]
-    resources: [cleaners, reports, historychunks]
+    resources: [cleaners, reports, historychunks, namespacedcleaners, namespacedreports]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [namespaces]

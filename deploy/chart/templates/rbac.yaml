@@ -25,7 +25,7 @@ rules:
     resources: [cleaners/status]
     verbs: [patch]
   - apiGroups: [apps.projectsveltos.io]
-    resources: [reports, historychunks]
+    resources: [reports, namespacedreports, historychunks]
     verbs: [get, list, create, update, delete]
   - apiGroups: [""]
     resources: [namespaces]

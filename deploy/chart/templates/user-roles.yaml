@@ -13,6 +13,9 @@ rules:
   - apiGroups: [apps.projectsveltos.io]
     resources: [cleaners, reports, historychunks]
     verbs: {{ toJson (ternary $writing $reading (eq $role "edit")) }}
+  - apiGroups: [apps.projectsveltos.io]
+    resources: [namespacedcleaners, namespacedreports]
+    verbs: {{ toJson $reading }}
   {{- if eq $role "author" }}
   - apiGroups: [apps.projectsveltos.io]
     resources: [cleaners]
