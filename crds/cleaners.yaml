@@ -424,6 +424,10 @@ spec:
                     type: string
                     description: 'Passes from this time on: RFC 3339, or a date, which means 00:00 UTC.'
                     nullable: true
+                  notifiedFor:
+                    type: string
+                    description: Passes when a message that said the object will be deleted or changed reached its owner this long ago.
+                    nullable: true
                   reviewedAt:
                     type: string
                     description: Passes for objects that have been in the Report since this time or earlier. `cleaner approve` sets it.
@@ -435,8 +439,8 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
-                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''occurrences'', ''duration'', ''objectAge'', ''timestamp'', ''reviewedAt'', ''reviewedRule'']))'
-                  message: unknown field; the fields here are occurrences, duration, objectAge, timestamp, reviewedAt, reviewedRule
+                - rule: '[dyn(self)].all(fields, fields.all(k, k in [''occurrences'', ''duration'', ''objectAge'', ''timestamp'', ''notifiedFor'', ''reviewedAt'', ''reviewedRule'']))'
+                  message: unknown field; the fields here are occurrences, duration, objectAge, timestamp, notifiedFor, reviewedAt, reviewedRule
               occurrenceThreshold:
                 type: integer
                 description: 'k8s-cleaner''s condition: passes when the object has matched in at least this many runs in a row.'
@@ -600,6 +604,14 @@ spec:
                 x-kubernetes-validations:
                 - rule: '[dyn(self)].all(fields, fields.all(k, k in [''namespace'', ''name'', ''__namespace__'']))'
                   message: unknown field; the fields here are namespace, name
+              ownerKeys:
+                type: array
+                description: Labels or annotations that name an object's owner. The first on the object counts, else on its Namespace.
+                maxItems: 20
+                items:
+                  type: string
+                  nullable: true
+                nullable: true
               notifications:
                 type: array
                 description: Where to send messages about what was done and what is about to be done.
@@ -616,9 +628,10 @@ spec:
                       nullable: true
                     type:
                       type: string
-                      description: 'Where the message goes. CleanerReport sends none: it asks for the Report, which every run writes.'
+                      description: Where the message goes. NamespacedReport copies the Report into each namespace. CleanerReport does nothing.
                       enum:
                       - CleanerReport
+                      - NamespacedReport
                       - Event
                       - Slack
                       - Webex
@@ -631,7 +644,7 @@ spec:
                       nullable: true
                     notificationRef:
                       type: object
-                      description: The Secret with the service's address and credentials. Every type but CleanerReport and Event needs one.
+                      description: The Secret with the service's address and credentials. Event and the two Report types need none.
                       required:
                       - namespace
                       - name
@@ -673,6 +686,21 @@ spec:
                       x-kubernetes-validations:
                       - rule: '[dyn(self)].all(fields, fields.all(k, k in [''apiVersion'', ''kind'', ''namespace'', ''name'', ''uid'', ''resourceVersion'', ''fieldPath'', ''__namespace__'']))'
                         message: unknown field; the fields here are apiVersion, kind, namespace, name, uid, resourceVersion, fieldPath
+                    perOwner:
+                      type: object
+                      description: Send each owner their own objects. notificationRef then serves those with no owner, or no Secret of their own.
+                      required:
+                      - secretName
+                      properties:
+                        secretName:
+                          type: string
+                          description: The name of each owner's Secret, such as slack-{owner}, in the namespace of notificationRef.
+                          nullable: true
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - rule: '[dyn(self)].all(fields, fields.all(k, k in [''secretName'']))'
+                        message: unknown field; the fields here are secretName
                     onlyOnChange:
                       type: boolean
                       description: Send only when the Report's objects or their states differ from the last message.
@@ -680,13 +708,13 @@ spec:
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                  - rule: '[dyn(self)].all(fields, fields.all(k, k in [''name'', ''type'', ''notificationRef'', ''onlyOnChange'']))'
-                    message: unknown field; the fields here are name, type, notificationRef, onlyOnChange
+                  - rule: '[dyn(self)].all(fields, fields.all(k, k in [''name'', ''type'', ''notificationRef'', ''perOwner'', ''onlyOnChange'']))'
+                    message: unknown field; the fields here are name, type, notificationRef, perOwner, onlyOnChange
                 nullable: true
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
-            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''windows'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''keepManaged'', ''maxRecreations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''timeout'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''notifications'']))'
-              message: unknown field; the fields here are schedule, timeZone, windows, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, keepManaged, maxRecreations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, timeout, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, notifications
+            - rule: '[dyn(self)].all(fields, fields.all(k, k in [''schedule'', ''timeZone'', ''windows'', ''suspend'', ''startingDeadlineSeconds'', ''action'', ''resourcePolicySet'', ''resourceDeleteConditions'', ''occurrenceThreshold'', ''deleteOptions'', ''keepAnnotations'', ''keepManaged'', ''maxRecreations'', ''allowProtectedKinds'', ''blastRadiusLimit'', ''maxDeletesPerSecond'', ''timeout'', ''transform'', ''patch'', ''forceReplace'', ''storeResourcePath'', ''rollback'', ''backupRetention'', ''serviceAccountRef'', ''ownerKeys'', ''notifications'']))'
+              message: unknown field; the fields here are schedule, timeZone, windows, suspend, startingDeadlineSeconds, action, resourcePolicySet, resourceDeleteConditions, occurrenceThreshold, deleteOptions, keepAnnotations, keepManaged, maxRecreations, allowProtectedKinds, blastRadiusLimit, maxDeletesPerSecond, timeout, transform, patch, forceReplace, storeResourcePath, rollback, backupRetention, serviceAccountRef, ownerKeys, notifications
           status:
             type: object
             description: How the last run went.

@@ -100,6 +100,9 @@ spec:
                   timestamp:
                     type: string
                     description: The Cleaner's timestamp.
+                  notifiedFor:
+                    type: string
+                    description: The Cleaner's notifiedFor.
                   reviewedAt:
                     type: string
                     description: The Cleaner's reviewedAt.
@@ -303,6 +306,13 @@ spec:
                     keptUntil:
                       type: string
                       description: When the marker that keeps it ends, if it does.
+                      format: date-time
+                    owner:
+                      type: string
+                      description: Whose it is, by the Cleaner's ownerKeys.
+                    notifiedAt:
+                      type: string
+                      description: When its owner was first told that it will be deleted or changed.
                       format: date-time
                     managedBy:
                       type: object

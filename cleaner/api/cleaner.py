@@ -24,14 +24,32 @@ Action = Literal["Delete", "Scan", "Transform"]
 PropagationPolicy = Literal["Background", "Foreground", "Orphan"]
 ProtectedKind = Literal["Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition"]
 NotificationType = Literal[
-    "CleanerReport", "Event", "Slack", "Webex", "Discord", "Teams", "Telegram", "SMTP", "Webhook", "Apprise"
+    "CleanerReport",
+    "NamespacedReport",
+    "Event",
+    "Slack",
+    "Webex",
+    "Discord",
+    "Teams",
+    "Telegram",
+    "SMTP",
+    "Webhook",
+    "Apprise",
 ]
+OWNER = "{owner}"
 _SUBDOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 
 
 def _check_name(name: str) -> None:
     if len(name) > 253 or not _SUBDOMAIN.fullmatch(name):
         raise ValueError(f"{name!r} is not a name; use at most 253 lower-case letters, digits, '-' and '.'")
+
+
+def _check_secret_pattern(pattern: str) -> None:
+    if pattern.count(OWNER) != 1:
+        raise ValueError(f"{pattern!r} must hold {OWNER} once, as in slack-{OWNER}")
+    if len(name := pattern.replace(OWNER, "a")) > 253 or not _SUBDOMAIN.fullmatch(name):
+        raise ValueError(f"{pattern!r} gives no Secret's name; around {OWNER}, use lower-case letters, digits, - and .")
 
 
 def _check_marker(marker: str) -> None:
@@ -70,6 +88,8 @@ class Conditions(Written):
     """Passes when the object was created at least this long ago."""
     timestamp: TimeText | None = None
     """Passes from this time on: RFC 3339, or a date, which means 00:00 UTC."""
+    notified_for: DurationText | None = None
+    """Passes when a message that said the object will be deleted or changed reached its owner this long ago."""
     reviewed_at: TimeText | None = None
     """Passes for objects that have been in the Report since this time or earlier. `cleaner approve` sets it."""
     reviewed_rule: Annotated[str, readable_by(_check_rule_digest)] | None = None
@@ -133,20 +153,39 @@ class NotificationRef(Written):
     """Accepted as part of an object reference, and not used."""
 
 
+class PerOwner(Written):
+    secret_name: Annotated[str, readable_by(_check_secret_pattern)]
+    """The name of each owner's Secret, such as slack-{owner}, in the namespace of notificationRef."""
+
+    def secret_of(self, owner: str) -> str | None:
+        """None if no Secret can have that name. The owner is used as it is, so two owners never share a Secret."""
+        name = self.secret_name.replace(OWNER, owner)
+        return name if owner and len(name) <= 253 and _SUBDOMAIN.fullmatch(name) else None
+
+
 class Notification(Written):
     name: str
     """A name that is unique within this Cleaner."""
     type: NotificationType
-    """Where the message goes. CleanerReport sends none: it asks for the Report, which every run writes."""
+    """Where the message goes. NamespacedReport copies the Report into each namespace. CleanerReport does nothing."""
     notification_ref: NotificationRef | None = None
-    """The Secret with the service's address and credentials. Every type but CleanerReport and Event needs one."""
+    """The Secret with the service's address and credentials. Event and the two Report types need none."""
+    per_owner: PerOwner | None = None
+    """Send each owner their own objects. notificationRef then serves those with no owner, or no Secret of their own."""
     only_on_change: bool = False
     """Send only when the Report's objects or their states differ from the last message."""
 
+    @property
+    def is_message(self) -> bool:
+        """Whether it is sent to people, at an address in a Secret. Only a message counts as a warning."""
+        return self.type not in ("CleanerReport", "NamespacedReport", "Event")
+
     @model_validator(mode="after")
     def _has_its_secret(self) -> Self:
-        if self.notification_ref is None and self.type not in ("CleanerReport", "Event"):
+        if self.notification_ref is None and self.is_message:
             raise ValueError(f"type {self.type} needs a notificationRef with the namespace and name of its Secret")
+        if self.per_owner and not self.is_message:
+            raise ValueError(f"type {self.type} takes no Secret, so it cannot have perOwner; remove perOwner")
         return self
 
 
@@ -199,6 +238,8 @@ class CleanerSpec(Written):
     """Remove backups older than this. Default: never for storeResourcePath, 30d for rollback."""
     service_account_ref: ServiceAccountRef | None = None
     """Select and act with this ServiceAccount's rights, not the operator's."""
+    owner_keys: list[Annotated[str, readable_by(check_label_key)]] = Field(default=[], max_length=20)
+    """Labels or annotations that name an object's owner. The first on the object counts, else on its Namespace."""
     notifications: list[Notification] = Field(default=[], max_length=50)
     """Where to send messages about what was done and what is about to be done."""
 
@@ -234,6 +275,13 @@ class CleanerSpec(Written):
             raise ValueError(f"{change} is set but the action is Delete; set action to Transform or Scan")
         if self.action == "Transform" and not self.transforms:
             raise ValueError("the action is Transform; add transform or patch")
+        if self.conditions.notified_for and not any(notification.is_message for notification in self.notifications):
+            raise ValueError(
+                "resourceDeleteConditions.notifiedFor is set, but no notification can warn anybody; "
+                "add one that takes a Secret, such as Slack, SMTP or Webhook"
+            )
+        if not self.owner_keys and any(notification.per_owner for notification in self.notifications):
+            raise ValueError("a notification has perOwner, but nothing says who the owners are; add ownerKeys")
         return self
 
     @property

@@ -51,6 +51,10 @@ class Entry:
         str | None, Field(description="With deleteAfter: what the date rests on, beyond nobody changing the cluster.")
     ] = None
     kept_until: Annotated[Time | None, Field(description="When the marker that keeps it ends, if it does.")] = None
+    owner: Annotated[str | None, Field(description="Whose it is, by the Cleaner's ownerKeys.")] = None
+    notified_at: Annotated[
+        Time | None, Field(description="When its owner was first told that it will be deleted or changed.")
+    ] = None
     managed_by: Annotated[ManagedBy | None, Field(description="The tool that applies it, and will put it back.")] = None
     recreated: Annotated[
         int | None, Field(description="How often an object of this name came back after this Cleaner deleted it.")
@@ -91,6 +95,8 @@ class RecordedConditions(Recorded):
     """The Cleaner's objectAge."""
     timestamp: str | None = None
     """The Cleaner's timestamp."""
+    notified_for: str | None = None
+    """The Cleaner's notifiedFor."""
     reviewed_at: str | None = None
     """The Cleaner's reviewedAt."""
     reviewed_rule: str | None = None

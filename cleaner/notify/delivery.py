@@ -77,7 +77,7 @@ def _settings(notification: Notification, cluster: Cluster, hosts: AllowedHosts)
 def deliver(
     cleaner: Cleaner, report: Report | None, failure: str | None, cluster: Cluster, now: datetime, hosts: AllowedHosts
 ) -> list[Delivery]:
-    """Returns a Delivery for each notification except CleanerReport. It never raises, and abandons any that hang."""
+    """Returns a Delivery for each message and for the Events. It never raises, and abandons any that hang."""
     news, deadline = News(cleaner, report, failure, now), Deadline(SECONDS)
     before = {delivery.name: delivery for delivery in cleaner.status.notifications}
     threads = [
@@ -90,7 +90,7 @@ def deliver(
             hosts,
         )
         for notification in cleaner.spec.notifications
-        if notification.type != "CleanerReport"
+        if notification.is_message or notification.type == "Event"
     ]
     for thread in threads:
         thread.start()

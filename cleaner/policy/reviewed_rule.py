@@ -22,7 +22,7 @@ NOT_PART_OF_THE_RULE = {
     *("resource_delete_conditions", "occurrence_threshold"),
     *("blast_radius_limit", "max_deletes_per_second", "timeout"),
     *("store_resource_path", "rollback", "backup_retention"),
-    "notifications",
+    *("notifications", "owner_keys"),
 }
 _SETS = ("allowProtectedKinds", "keepAnnotations", "keepManaged", "excludeNamespaces", "ttlFrom")
 _PROGRAMS = ("where", "evaluate", "aggregatedSelection", "transform")

@@ -27,6 +27,7 @@ OUTSIDE = {
     "storeResourcePath": "/backups",
     "rollback": {},
     "backupRetention": "1d",
+    "ownerKeys": ["team"],
     "notifications": [{"name": "events", "type": "Event"}],
 }
 INSIDE = [
