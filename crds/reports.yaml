@@ -314,6 +314,45 @@ spec:
                       type: string
                       description: When its owner was first told that it will be deleted or changed.
                       format: date-time
+                    keptBy:
+                      type: object
+                      description: The marker that keeps it, if one does.
+                      required:
+                      - marker
+                      properties:
+                        marker:
+                          type: string
+                          description: The key of the annotation or label.
+                        resource:
+                          type: object
+                          description: The object that has it, if that is another one.
+                          required:
+                          - apiVersion
+                          - kind
+                          - name
+                          properties:
+                            apiVersion:
+                              type: string
+                              description: The object's API group and version.
+                            kind:
+                              type: string
+                              description: The object's kind.
+                            namespace:
+                              type: string
+                              description: Its namespace; absent if it is cluster-scoped.
+                            name:
+                              type: string
+                              description: Its name.
+                            uid:
+                              type: string
+                              description: Its UID, which its history follows.
+                    keptSince:
+                      type: string
+                      description: The run since which it has been Kept.
+                      format: date-time
+                    keptEarlier:
+                      type: boolean
+                      description: It may have been Kept before keptSince too, when that was not recorded.
                     managedBy:
                       type: object
                       description: The tool that applies it, and will put it back.

@@ -17,6 +17,7 @@ HISTORY_CHUNK = Kind(GROUP, VERSION, "HistoryChunk", "historychunks", False)
 OWN_KINDS = (CLEANER, REPORT, HISTORY_CHUNK, NAMESPACED_REPORT, NAMESPACED_CLEANER)
 NAMESPACE = Kind("", "v1", "Namespace", "namespaces", False)
 POD = Kind("", "v1", "Pod", "pods", True)
+CONFIG_MAP = Kind("", "v1", "ConfigMap", "configmaps", True)
 SECRET = Kind("", "v1", "Secret", "secrets", True)
 SERVICE = Kind("", "v1", "Service", "services", True)
 ENDPOINTS = Kind("", "v1", "Endpoints", "endpoints", True)
@@ -63,7 +64,7 @@ class Catalog:
     def stored(self, verb: str = "list") -> list[Kind]:
         """Returns the kinds that support list and `verb`. Aliases are left out, so that no object is listed twice.
 
-        So is our history, which can be large, and which no Cleaner may act on.
+        So are our history and NamespacedReports, which can be large, keep nothing, and which no Cleaner may act on.
         """
         return [
             kind
@@ -71,7 +72,7 @@ class Catalog:
             if {"list", verb} <= kind.verbs
             and kind.group not in METRICS_GROUPS
             and kind.group_kind not in _SECOND_NAMES
-            and kind.group_kind != HISTORY_CHUNK.group_kind
+            and kind.group_kind not in (HISTORY_CHUNK.group_kind, NAMESPACED_REPORT.group_kind)
         ]
 
     def get(self, group: str, kind: str, version: str | None = None) -> Kind | None:

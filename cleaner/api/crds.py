@@ -110,6 +110,10 @@ def _report_crd(model: type[Report]) -> Obj:
         *(_column(name.title(), f".spec.summary.{name}", "integer") for name in _COUNTS + _MORE_COUNTS),
         _column("Last Run", ".spec.runTime", "date"),
     ]
+    if model is NamespacedReport:
+        # kubectl cannot show a date in the future, so the time is a string.
+        columns[1:1] = [_column("Next", ".spec.upcoming.what"), _column("At", ".spec.upcoming.at")]
+        columns.append(_column("Stale", ".spec.copyOf.stale"))
     return _crd(model.__name__, structural_schema(model), columns)
 
 

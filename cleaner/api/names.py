@@ -7,6 +7,8 @@ TEST_KIND = "CleanerTest"  # A file for `cleaner test`. No cluster serves it.
 PREFIX = "cleaner.projectsveltos.io"
 
 CLEANER_LABEL = f"{PREFIX}/cleaner"
+COPY_LABEL = f"{PREFIX}/copy-of"  # On a NamespacedReport that copies a part of this Cleaner's Report.
+KEEPS_NAMESPACE = f"{PREFIX}/keeps-namespace"  # A label on a ConfigMap whose markers stand for its Namespace's.
 KEEP = f"{PREFIX}/keep"
 KEEP_UNTIL = f"{PREFIX}/keep-until"
 IGNORE = f"{PREFIX}/ignore"

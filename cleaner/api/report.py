@@ -19,6 +19,14 @@ State = Literal["Pending", "Kept", "Eligible", "Deleted", "Transformed", "Failed
 MOST_FOLLOWED = 500  # Objects in `lingering` of all entries together, and in `spec.terminating`.
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class KeptBy:
+    """The marker that keeps an object."""
+
+    marker: Annotated[str, Field(description="The key of the annotation or label.")]
+    resource: Annotated[Ref | None, Field(description="The object that has it, if that is another one.")] = None
+
+
 @dataclass(slots=True, kw_only=True)
 class Entry:
     """One object that matched."""
@@ -54,6 +62,11 @@ class Entry:
     owner: Annotated[str | None, Field(description="Whose it is, by the Cleaner's ownerKeys.")] = None
     notified_at: Annotated[
         Time | None, Field(description="When its owner was first told that it will be deleted or changed.")
+    ] = None
+    kept_by: Annotated[KeptBy | None, Field(description="The marker that keeps it, if one does.")] = None
+    kept_since: Annotated[Time | None, Field(description="The run since which it has been Kept.")] = None
+    kept_earlier: Annotated[
+        bool | None, Field(description="It may have been Kept before keptSince too, when that was not recorded.")
     ] = None
     managed_by: Annotated[ManagedBy | None, Field(description="The tool that applies it, and will put it back.")] = None
     recreated: Annotated[

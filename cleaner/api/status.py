@@ -95,6 +95,8 @@ class CleanerStatus(Recorded):
     """Those of uncheckedKinds that the run had no right to list. The lists of the others failed."""
     notifications: list[Delivery] = Field(default=[])
     """How each notification's last delivery went."""
+    copies_generation: int | None = None
+    """Present while namespaces may have copies of its Report: the generation of the Cleaner that they know of."""
     operator_namespace: str | None = None
     """The namespace of the operator that runs this Cleaner. Commands protect it and honour its pause too."""
     active_run: ActiveRun | None = None

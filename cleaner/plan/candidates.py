@@ -1,7 +1,7 @@
 """The first two stages: find what matches, and give each match its history from the last Report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from cleaner.api.report import RecordedConditions, Report, ReportSpec
 from cleaner.kube.source import Source
@@ -9,6 +9,7 @@ from cleaner.plan.context import RunContext
 from cleaner.plan.terminating import still_terminating
 from cleaner.policy import history
 from cleaner.policy.history import Candidate
+from cleaner.policy.kept_since import KeptBefore, kept_before
 from cleaner.policy.managed import outlook
 from cleaner.policy.recreations import Recreations
 from cleaner.policy.reviewed_rule import rule_digest
@@ -21,6 +22,7 @@ class Candidates:
     items: Sequence[Candidate]
     # How many objects the selectors looked at. None if these are not all matches, so that no blast radius is known.
     considered: int | None = None
+    kept_before: KeptBefore = field(default_factory=dict)
 
 
 def select(context: RunContext[Source], *, witnessed: bool = True) -> Selection:
@@ -50,7 +52,8 @@ def merge(context: RunContext[Source], previous: Report | None, selection: Selec
     )
     matches = context.intent.prepare(selection.matches, context.reading)
     items = history.merge(before.resource_info, matches, time, before.run_time, counted=counted)
-    return Candidates(header, [with_origin(context, recreations, item) for item in items], selection.considered)
+    items = [with_origin(context, recreations, item) for item in items]
+    return Candidates(header, items, selection.considered, kept_before(before))
 
 
 def with_origin(context: RunContext[Source], recreations: Recreations, candidate: Candidate) -> Candidate:

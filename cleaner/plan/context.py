@@ -119,7 +119,7 @@ class RunContext(Generic[S]):
         kinds = () if self.operator_client.live else self.operator_client.catalog().preferred()
         namespaced = frozenset(kind.group_kind for kind in kinds if kind.namespaced)
         known = self.namespaces.known, namespaced, self.sources.known, self.applications.confirm
-        return Keeping(self.cleaner.spec, self.now, self.operator_namespaces, *known)
+        return Keeping(self.cleaner.spec, self.now, self.operator_namespaces, *known, self.namespaces.keepers)
 
     @cached_property
     def surveyor(self) -> Surveyor:

@@ -1,7 +1,7 @@
 """Holds all of a run's decisions. Later stages return Results, and only `Plan.after` applies them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Self
@@ -13,6 +13,7 @@ from cleaner.policy import recreations
 from cleaner.policy.aftermath import with_owners
 from cleaner.policy.backups import never_fits
 from cleaner.policy.decision import Decision, Result
+from cleaner.policy.kept_since import KeptBefore, set_kept_since
 from cleaner.policy.limits import excess
 from cleaner.policy.lingering import with_lingering
 from cleaner.policy.reasons import Reason, not_acted_on
@@ -30,6 +31,7 @@ class Plan:
     considered: int = 0  # How many objects the selectors looked at.
     excess: str | None = None  # How blastRadiusLimit is exceeded, if it is.
     carried: Sequence[Entry] = ()  # What an interrupted attempt at this run did to objects that no longer match.
+    kept_before: KeptBefore = field(default_factory=dict)
 
     @property
     def run_time(self) -> datetime:
@@ -43,6 +45,7 @@ class Plan:
     @cached_property
     def report(self) -> Report:
         entries = [decision.entry() for decision in self.decisions]
+        set_kept_since(entries, self.kept_before, self.header.run_time)
         if self.carried:
             entries = sorted([*entries, *self.carried], key=lambda entry: entry.resource.place)
         summary = summarise(entries, self.header.terminating)

@@ -161,7 +161,7 @@ class Cascade:
         if itself and (
             why := holds(match.meta, deleting=True, namespace_named=named, kind_allowed=removal.already_deleted)
         ):
-            return Reason(why.code, f"{removal.doing} is a deletion: {why.text}", why.until)
+            return why._replace(text=f"{removal.doing} is a deletion: {why.text}")
         # Whoever deleted it has chosen that its dependents go too, unless they asked for Orphan.
         chosen = removal.already_deleted and not removal.orphaning
         claims = {
@@ -177,7 +177,8 @@ class Cascade:
             inside = named and child.ref.namespace == root.namespace
             source = self._ties.find(child.owners[0]) if child.copied else None
             if why := holds(child, deleting=True, namespace_named=inside, kind_allowed=allowed, source=source):
-                return Reason("Dependent", f"{removal.doing} would take {child.ref} with it: {why.text}", why.until)
+                text = f"{removal.doing} would take {child.ref} with it: {why.text}"
+                return why.passed_on(child.ref, "Dependent", text)
         return owned_in_doubt(match.meta, taken.values(), self._going_by_itself) if match.as_unused else None
 
     def _orphans(self, meta: Meta) -> bool:

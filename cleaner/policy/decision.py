@@ -84,6 +84,7 @@ class Decision:
             deleted_by=self.deleted_by,
             assumes=self.assumes,
             kept_until=reason.until,
+            kept_by=reason.by,
             managed_by=candidate.managed_by,
             recreated=candidate.recreated or None,
             terminating=reason.lingers or None,

@@ -4,10 +4,21 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from cleaner.api.catalog import CLAIM, CRD, HISTORY_CHUNK, NAMESPACE, NAMESPACE_KINDS, OWN_KINDS, PROJECT, VOLUME
+from cleaner.api.catalog import (
+    CLAIM,
+    CRD,
+    HISTORY_CHUNK,
+    NAMESPACE,
+    NAMESPACE_KINDS,
+    NAMESPACED_REPORT,
+    OWN_KINDS,
+    PROJECT,
+    VOLUME,
+)
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.names import GROUP, SYSTEM_NAMESPACES
 from cleaner.api.objects import GroupKind, ManagedBy, Meta, Ref
+from cleaner.api.report import KeptBy
 from cleaner.policy.managed import ARGO, PERHAPS_ARGO, in_words
 from cleaner.policy.markers import Markers
 from cleaner.policy.match import Match
@@ -38,18 +49,21 @@ class Keeping:
         namespaced_kinds: frozenset[GroupKind] = frozenset(),
         sources: Mapping[Ref, Meta | None] | None = None,
         confirm: Callable[[Ref, ManagedBy], ManagedBy | str | None] = lambda ref, label: None,
+        keepers: Callable[[str], Iterable[Meta]] = lambda namespace: (),
     ) -> None:
         """`namespaces` has each Namespace as last read: None if it does not exist, text if it could not be read.
 
         Manifests of the `namespaced_kinds` may lack a namespace, and are then under the markers of `default`.
         `sources` has, by key, the owners from which matches have copies of markers.
         `confirm` says whether a label that may be Argo CD's is so, or in text why that cannot be known.
+        `keepers` gives the ConfigMaps in a namespace whose markers keep the Namespace.
         """
         self.spec = spec
         self.markers = Markers(spec.keep_annotations, now)
         self._system_namespaces = SYSTEM_NAMESPACES | set(operator_namespaces)
         self._namespaces, self._namespaced_kinds = namespaces, namespaced_kinds
         self._sources, self._confirm = {} if sources is None else sources, confirm
+        self._keepers = keepers
 
     def reason(self, match: Match, *, deleting: bool) -> Reason | None:
         reason = self.holds(match.meta, deleting=deleting, namespace_named=match.namespace_named)
@@ -75,9 +89,14 @@ class Keeping:
             return Reason("Protected", "the history is protected, and no Cleaner deletes or changes it")
         if deleting and (reason := self._always(ref)):
             return reason
+        if ref.group_kind == NAMESPACED_REPORT.group_kind:
+            return Reason("Protected", "NamespacedReports are protected, and no Cleaner deletes or changes them")
         for marker, words, until in self.markers.on(self._without_stale_copies(meta, source) if meta.copied else meta):
             if deleting or marker.ignore:
-                return Reason("Marker", f"kept by its {words}", until or self._end_at_source(meta, source))
+                until = until or self._end_at_source(meta, source)
+                return Reason("Marker", f"kept by its {words}", until, by=KeptBy(marker=marker.key))
+        if deleting and ref.group_kind in NAMESPACE_KINDS and (reason := self._by_keeper(ref.name)):
+            return reason
         if ref.namespace and (reason := self._by_namespace(ref.namespace, deleting, namespace_named)):
             return reason
         unplaced = not ref.namespace and ref.group_kind in self._namespaced_kinds
@@ -117,6 +136,14 @@ class Keeping:
         source = (source or self._sources.get(meta.owners[0])) if meta.copied else None
         return min((until for _, _, until in self.markers.on(source) if until), default=None) if source else None
 
+    def _by_keeper(self, namespace: str) -> Reason | None:
+        """Any marked object holds its Namespace once that is due. A keeper makes it Kept while it is waiting too."""
+        for keeper in self._keepers(namespace):
+            for marker, words, until in self.markers.on(keeper):
+                by = KeptBy(marker=marker.key, resource=keeper.ref)
+                return Reason("Marker", f"kept by {keeper.ref}, which has the {words}", until, by=by)
+        return None
+
     def _always(self, ref: Ref) -> Reason | None:
         if ref.group_kind in NAMESPACE_KINDS and ref.name in self._system_namespaces:
             return Reason("Protected", f"{ref.name} is a protected namespace, which is never deleted")
@@ -134,5 +161,6 @@ class Keeping:
             return Reason("Unchecked", f"kept, since Namespace {name} may have a keep marker: {namespace}")
         for marker, words, until in self.markers.on(namespace) if namespace else ():
             if (own or marker.inherited) and (deleting or marker.ignore):
-                return Reason("Marker", f"kept by Namespace {name}, which has the {words}", until)
+                by = KeptBy(marker=marker.key, resource=namespace and namespace.ref)
+                return Reason("Marker", f"kept by Namespace {name}, which has the {words}", until, by=by)
         return None

@@ -31,5 +31,5 @@ def hold_by_kept(
     for ref in ended_by(root, fallout) if kept else ():
         if (why := kept.get(kept_key(ref))) and not (turn and turn(root.ref) < turn(ref)):
             code: Code = "ListFailed" if why.code == "ListFailed" else "Dependent"
-            return Reason(code, f"{fallout.removal.doing} would take {ref} with it: {why.text}", why.until)
+            return why.passed_on(ref, code, f"{fallout.removal.doing} would take {ref} with it: {why.text}")
     return None

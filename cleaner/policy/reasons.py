@@ -6,7 +6,8 @@ The codes are public, so a released code keeps its name and its state. docs/refe
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from cleaner.api.report import State
+from cleaner.api.objects import Ref
+from cleaner.api.report import KeptBy, State
 
 Code = Literal[
     "Waiting",
@@ -53,7 +54,7 @@ Code = Literal[
 CODES: dict[Code, tuple[State, str]] = {
     "Waiting": ("Pending", "A condition does not pass yet."),
     "Changed": ("Pending", "The object changed, came into use or went during the run. Its history starts again."),
-    "Marker": ("Kept", "A marker on the object or on its Namespace keeps it, or its propagation policy is unknown."),
+    "Marker": ("Kept", "A marker on the object or for its Namespace keeps it, or its propagation policy is unknown."),
     "Protected": ("Kept", "Its kind or its namespace is protected."),
     "Dependent": ("Kept", "Deleting it would take a kept or protected object with it."),
     "NoBackup": ("Kept", "The backup that the Cleaner asks for cannot hold it, or something that would go with it."),
@@ -98,10 +99,16 @@ class Reason(NamedTuple):
     text: str
     until: datetime | None = None  # When it ends by itself, as a keep-until marker does.
     lingers: bool = False  # It is deleted, and may still be there.
+    by: KeptBy | None = None  # The marker that keeps it.
 
     @property
     def state(self) -> State:
         return CODES[self.code][0]
+
+    def passed_on(self, kept: Ref, code: Code, text: str) -> "Reason":
+        """The reason of an object that would take `kept` along, where this is the reason of `kept`."""
+        by = self.by and KeptBy(marker=self.by.marker, resource=self.by.resource or kept)
+        return Reason(code, text, self.until, by=by)
 
 
 def not_acted_on(code: Code, why: str) -> Reason:

@@ -81,7 +81,8 @@ def release_fallout(
         named = release.namespace_named and part.ref.namespace == release.meta.ref.namespace
         match = Match(release.kind, part, namespace_named=named)
         if why := keeping.reason(match, deleting=True):
-            return Fallout(Reason("Dependent", f"deleting it would take {part.ref} with it: {why.text}", why.until))
+            text = f"deleting it would take {part.ref} with it: {why.text}"
+            return Fallout(why.passed_on(part.ref, "Dependent", text))
         below = cascade.fallout(match)
         if below.hold:
             return below

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from cleaner.api.catalog import CLEANER, Catalog, built_in
 from cleaner.api.objects import Kind, Obj, ref_of
 from cleaner.policy.inventories import INVENTORY_KINDS
+from cleaner.policy.keepers import is_keeper
 from cleaner.selection.unused import config_words, custom, members, ubiquity
 from cleaner.selection.unused.conventions import is_conventional
 from cleaner.selection.unused.fields import FIELDS, Field
@@ -98,6 +99,8 @@ def _tasks(index: Index, kind: Kind) -> Iterator[_Task]:
             place = place_of(kind, obj)
             if known and is_conventional(place, obj, in_every_namespace=True):
                 return
+            if known and kind.kind == CONFIG_MAP and is_keeper(obj["metadata"]):
+                return  # Its marker keeps the Namespace, and only for as long as it says.
             if known and ubiquity.is_candidate(index.census, place, obj):
                 index.occupants[place.namespace][place] = outline(obj)
             else:

@@ -849,6 +849,9 @@ spec:
                     failureMessage:
                       type: string
                       description: Why the last delivery failed; absent if it did not.
+              copiesGeneration:
+                type: integer
+                description: 'Present while namespaces may have copies of its Report: the generation of the Cleaner that they know of.'
               operatorNamespace:
                 type: string
                 description: The namespace of the operator that runs this Cleaner. Commands protect it and honour its pause too.

@@ -19,6 +19,12 @@ spec:
     - name: Action
       type: string
       jsonPath: .spec.action
+    - name: Next
+      type: string
+      jsonPath: .spec.upcoming.what
+    - name: At
+      type: string
+      jsonPath: .spec.upcoming.at
     - name: Matched
       type: integer
       jsonPath: .spec.summary.matched
@@ -46,6 +52,9 @@ spec:
     - name: Last Run
       type: date
       jsonPath: .spec.runTime
+    - name: Stale
+      type: string
+      jsonPath: .spec.copyOf.stale
     schema:
       openAPIV3Schema:
         type: object
@@ -65,28 +74,22 @@ spec:
             properties:
               action:
                 type: string
-                description: The Cleaner's action in this run.
                 enum:
                 - Delete
                 - Scan
                 - Transform
               runTime:
                 type: string
-                description: When the run started.
                 format: date-time
               cleanerGeneration:
                 type: integer
-                description: The generation of the Cleaner that ran.
               lastScheduleTime:
                 type: string
-                description: The last scheduled run that is counted here, so that it is not counted again after a crash.
                 format: date-time
               lastRunNow:
                 type: string
-                description: The last run-now request that is counted here.
               resourceDeleteConditions:
                 type: object
-                description: The Cleaner's conditions in this run.
                 properties:
                   occurrences:
                     type: integer
@@ -111,21 +114,17 @@ spec:
                     description: The Cleaner's reviewedRule.
               rule:
                 type: string
-                description: The digest of the Cleaner's rule in this run, as in reviewedRule.
               forecastBasis:
                 type: string
-                description: A digest of the Cleaner's generation, the pause and the freezes. The entries' dates hold while it is the same.
               alsoSelectedBy:
                 type: array
-                description: Up to ten other Cleaners that delete these kinds here. One that matches an entry later may delete it first.
                 items:
                   type: string
               considered:
                 type: integer
-                description: 'With maxPercentage: how many objects the selectors looked at.'
               summary:
                 type: object
-                description: All entries by state, those in further parts too.
+                description: The entries of a Report, by state.
                 properties:
                   matched:
                     type: integer
@@ -156,7 +155,6 @@ spec:
                     description: Objects that earlier runs deleted and that are still there. They are not entries.
               terminating:
                 type: array
-                description: Objects that earlier runs deleted and that are still there, the oldest 500 at most.
                 items:
                   type: object
                   required:
@@ -195,18 +193,14 @@ spec:
                       description: The finalizer, or the object inside it, that it is waiting for.
               rollbackFull:
                 type: boolean
-                description: The run kept objects because the budget of rollback had no room for their copies.
               deletedNames:
                 type: string
-                description: Digests of names that earlier runs deleted, by which an object that comes back is counted.
               parts:
                 type: array
-                description: The further Report objects that hold the rest of the entries. `cleaner report` joins them.
                 items:
                   type: string
               resourceInfo:
                 type: array
-                description: One entry for each object that matched.
                 items:
                   type: object
                   description: One object that matched.
@@ -314,6 +308,45 @@ spec:
                       type: string
                       description: When its owner was first told that it will be deleted or changed.
                       format: date-time
+                    keptBy:
+                      type: object
+                      description: The marker that keeps it, if one does.
+                      required:
+                      - marker
+                      properties:
+                        marker:
+                          type: string
+                          description: The key of the annotation or label.
+                        resource:
+                          type: object
+                          description: The object that has it, if that is another one.
+                          required:
+                          - apiVersion
+                          - kind
+                          - name
+                          properties:
+                            apiVersion:
+                              type: string
+                              description: The object's API group and version.
+                            kind:
+                              type: string
+                              description: The object's kind.
+                            namespace:
+                              type: string
+                              description: Its namespace; absent if it is cluster-scoped.
+                            name:
+                              type: string
+                              description: Its name.
+                            uid:
+                              type: string
+                              description: Its UID, which its history follows.
+                    keptSince:
+                      type: string
+                      description: The run since which it has been Kept.
+                      format: date-time
+                    keptEarlier:
+                      type: boolean
+                      description: It may have been Kept before keptSince too, when that was not recorded.
                     managedBy:
                       type: object
                       description: The tool that applies it, and will put it back.
@@ -373,3 +406,42 @@ spec:
                       type: object
                       description: 'Only in what `cleaner scan` prints: the object after Transform.'
                       x-kubernetes-preserve-unknown-fields: true
+              upcoming:
+                type: object
+                description: The entry with the earliest date, for `kubectl get`. A Scan has none.
+                required:
+                - what
+                - at
+                properties:
+                  what:
+                    type: string
+                    description: The object, and how many more have the same date.
+                  at:
+                    type: string
+                    description: The run that will act on it.
+                    format: date-time
+              copyOf:
+                type: object
+                description: Present in a copy of a cluster's Report.
+                required:
+                - cleaner
+                properties:
+                  cleaner:
+                    type: string
+                    description: The Cleaner's name.
+                  deletes:
+                    type: boolean
+                    description: Whether the Cleaner deletes its matches, or would if it did not only scan. Otherwise it transforms them.
+                  suspended:
+                    type: boolean
+                    description: The Cleaner is suspended.
+                  refreshBy:
+                    type: string
+                    description: The scheduled run that writes this copy again at the latest. After that time, the copy is out of date.
+                    format: date-time
+                  stale:
+                    type: string
+                    description: 'What has happened to the Cleaner since this run: Edited, Suspended, Invalid or Failing.'
+                  omitted:
+                    type: integer
+                    description: How many entries did not fit. They are those that are due last, and the summary counts them.
