@@ -1,7 +1,7 @@
 """Sends the Event notification type: Events on the matched objects, for teams who cannot read Reports.
 
 A Cleaner has one Event on each object, which later runs update. So Events do not pile up, and the warning goes away
-once the object is kept.
+once the object is kept. A Namespace has a second one inside it, which says only what its own people may know.
 """
 
 import shlex
@@ -11,9 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from cleaner.api.catalog import EVENT, is_release
+from cleaner.api.catalog import EVENT, NAMESPACE_KINDS, is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import API_VERSION
+from cleaner.api.namespaced_report import namespace_of
 from cleaner.api.objects import Obj, Ref
 from cleaner.api.report import Entry
 from cleaner.api.text import counted, plain
@@ -24,6 +25,8 @@ from cleaner.kube.events import new_event
 from cleaner.notify.attempts import Deadline, persist
 from cleaner.notify.message import how_it_goes
 from cleaner.notify.news import AT_RISK, News, Topic
+from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.team_view import as_team_sees
 
 REASON = "K8sCleaner"
 MAX_EVENTS = 1000
@@ -57,7 +60,8 @@ class _Note:
 
 def record_events(news: News, cluster: Cluster, deadline: Deadline) -> None:
     chosen = _in_order(news)
-    notes = [_note(news, topic, entry) for topic, entry in chosen[:MAX_EVENTS]]
+    conditions = ConditionChecker(news.cleaner, news.run_time, news.done)
+    notes = [_notes(news, topic, entry, conditions) for topic, entry in chosen[:MAX_EVENTS]]
     remarks = [f"The run had a problem: {news.failure}"] if news.failure else []
     if left_out := len(chosen) - len(notes):
         remarks.insert(0, f"{counted(left_out, 'object')} got no Event, since a run writes at most {MAX_EVENTS:,}.")
@@ -74,8 +78,14 @@ def record_events(news: News, cluster: Cluster, deadline: Deadline) -> None:
             return error
         return None
 
+    def record_all(places: list[_Note]) -> CleanerError | None:
+        """An account may have the right to write Events in only one of a Namespace's two places."""
+        failures = [error for note in places if (error := record(note))]
+        counting = (one for one in failures if len(failures) == len(places) or getattr(one, "code", None) != 403)
+        return next(counting, None)
+
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        errors = [error for error in pool.map(record, notes) if error]
+        errors = [error for error in pool.map(record_all, notes) if error]
     if errors:
         raise CleanerError(f"{len(errors):,} of {counted(len(notes), 'Event')} could not be written: {errors[0]}")
 
@@ -86,11 +96,20 @@ def _in_order(news: News) -> list[tuple[Topic, Entry]]:
 
     def turn(pair: tuple[Topic, Entry]) -> tuple[bool, int]:
         topic, entry = pair
-        turns[entry.resource.namespace] += 1
-        return topic == "kept", turns[entry.resource.namespace]
+        turns[home := namespace_of(entry.resource)] += 1
+        return topic == "kept", turns[home]
 
     pairs = ((topic, entry) for topic, entries in news.topics.items() for entry in entries)
     return sorted((pair for pair in pairs if pair[1].resource.group_kind not in _EVENT_KINDS), key=turn)
+
+
+def _notes(news: News, topic: Topic, entry: Entry, conditions: ConditionChecker) -> list[_Note]:
+    ref = entry.resource
+    if ref.group_kind not in NAMESPACE_KINDS or entry.state == "Deleted":
+        return [_note(news, topic, entry)]
+    # The API server wants an Event in the namespace that its involvedObject names, whatever the scope of that kind.
+    inside = replace(_note(news, topic, as_team_sees(entry, conditions)), about=replace(ref, namespace=ref.name))
+    return [inside] if ref.name == "default" else [_note(news, topic, entry), inside]
 
 
 def _note(news: News, topic: Topic, entry: Entry) -> _Note:
@@ -102,6 +121,8 @@ def _note(news: News, topic: Topic, entry: Entry) -> _Note:
         command = ["kubectl", "annotate", "--overwrite", target, *(["-n", ref.namespace] if ref.namespace else [])]
         aim = "To keep it" if news.action.removes else "To leave it as it is"
         command = ["cleaner", "keep", *command[3:]] if is_release(ref) else [*command, news.marker]
+        if ref.group_kind in NAMESPACE_KINDS and news.action.removes:  # Its people may not annotate it.
+            aim, command = "To keep it for a week", ["cleaner", "keep", target, "--for", "7d"]
         words.append(f"{aim}, run `{shlex.join(command)}`.")
     if entry.message:
         words.append(f"Matched: {plain(entry.message, 300)}.")

@@ -22,6 +22,7 @@ from cleaner.policy.key import CleanerKey
 from cleaner.policy.timing import timing
 from cleaner.policy.trigger import Trigger
 from cleaner.run.outcome import Outcome, describe, readiness
+from cleaner.run.publishing import follow_change
 from cleaner.run.runner import Runner
 from cleaner.validation import check_before_run, load_cleaner
 
@@ -66,6 +67,7 @@ class Reconciler:
             refusal = readiness(manifest, False, "InvalidSpec", str(error), now)
             if self._write(manifest, refusal | {"nextScheduleTime": None, "lastRunNow": request}):
                 self._event(manifest, "InvalidSpec", str(error), warning=True)
+            self._tell_namespaces(manifest, invalid=True)
             return None
         times = timing(cleaner, now)
         if times.due and not times.late:
@@ -80,6 +82,9 @@ class Reconciler:
             log.warning("Cleaner %s: %s", key, message)
             self._event(manifest, "MissedSchedule", message, warning=True)
         self._write(manifest, change)
+        self._tell_namespaces(
+            manifest, invalid=any(one["reason"] == "InvalidSpec" for one in change.get("conditions", ()))
+        )
         if request and request != status.last_run_now:
             self._run(manifest, Trigger(run_now=request))
             return AT_ONCE
@@ -107,6 +112,11 @@ class Reconciler:
             ("Suspended", "suspended") if cleaner.spec.suspend else ("Scheduled", "waiting for its next run")
         )
         return readiness(manifest, True, reason, "; ".join([message, *warnings]), now) | {"warnings": warnings or None}
+
+    def _tell_namespaces(self, manifest: Obj, *, invalid: bool) -> None:
+        writer = self.runner.cluster.before_each_write(self.runner.ensure_active)
+        if change := follow_change(writer, manifest, invalid=invalid):
+            self._write(manifest, change)
 
     def _run(self, manifest: Obj, trigger: Trigger) -> None:
         key, started = CleanerKey.of(manifest), time.monotonic()

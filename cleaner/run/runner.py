@@ -26,6 +26,7 @@ from cleaner.progress import Progress, quietly
 from cleaner.run import pipeline
 from cleaner.run.lock import TAKEN_AFTER, RunLock
 from cleaner.run.outcome import Outcome, as_cleaner_error
+from cleaner.run.publishing import publish
 from cleaner.run.restrictions import Restrictions
 from cleaner.run.sharing import share_for
 from cleaner.store.cleaners import get_cleaner
@@ -65,12 +66,15 @@ class Runner:
         if deadline is None:
             return replace(self, cluster=self.cluster.until(bookkeeping_deadline())).run(key, trigger)
         trigger, lock = trigger or Trigger(), RunLock(self.cluster, key)
-        manifest, status, outcome = lock.acquire(self._while_waiting(key, deadline)), {}, None
+        manifest, status, outcome = lock.acquire(self._while_waiting(key, deadline)), dict[str, object](), None
         try:
             before = parse_status(manifest)
             if not trigger.counted_in(before.last_schedule_time, before.last_run_now):
                 outcome = self._attempt(manifest, trigger, lock, deadline, self._start_time(before.last_run_time))
-                status = outcome.status(manifest, self.clock()) | ({} if outcome.unfinished else _dealt_with(trigger))
+                deadline.restart(BOOKKEEPING)
+                writer = self.cluster.before_each_write(lock.check)
+                outcome, status = publish(writer, manifest, self.load, outcome, self.clock())
+                status |= outcome.status(manifest, self.clock()) | ({} if outcome.unfinished else _dealt_with(trigger))
         finally:
             deadline.restart(BOOKKEEPING)
             outcome = _release(lock, status, outcome)
