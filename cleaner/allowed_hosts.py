@@ -33,9 +33,10 @@ class _Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class AllowedHosts:
-    """With no entries, every host is allowed."""
+    """With no entries, every host is allowed, unless `only_listed` is set."""
 
     entries: tuple[_Entry, ...] = ()
+    only_listed: bool = False
 
     @classmethod
     def parse(cls, texts: Iterable[str]) -> Self:
@@ -44,11 +45,11 @@ class AllowedHosts:
 
     @property
     def limited(self) -> bool:
-        return bool(self.entries)
+        return self.only_listed or bool(self.entries)
 
     def allows(self, host: str, port: int) -> bool:
         name = _canonical(host)
-        return not self.entries or (name is not None and any(entry.covers(name, port) for entry in self.entries))
+        return not self.limited or (name is not None and any(entry.covers(name, port) for entry in self.entries))
 
     def check(self, host: str, port: int, subject: str, *, secret: bool = False) -> None:
         """`subject` is what leads there. With `secret`, the host comes from a Secret, and the error omits it."""

@@ -5,7 +5,6 @@ Applying a file keeps the history of the cluster's Cleaner of that name, so a pr
 
 from dataclasses import dataclass
 
-from cleaner.api.catalog import CLEANER
 from cleaner.api.cleaner import Cleaner, Metadata
 from cleaner.api.errors import InvalidCleaner
 from cleaner.api.objects import Obj
@@ -32,7 +31,7 @@ def as_applied(cluster: Cluster, cleaner: Cleaner) -> Applied:
     """
     key = CleanerKey.of(cleaner)
     try:
-        if (stored := cluster.get(CLEANER, *key)) is None:
+        if (stored := cluster.get(key.kind, *key)) is None:
             return Applied(cleaner)
         applied = applied_over(stored, cleaner)
         report = report_of(cluster, applied)
@@ -41,9 +40,9 @@ def as_applied(cluster: Cluster, cleaner: Cleaner) -> Applied:
             raise
         return Applied(cleaner, note="judged as a first run, since you may not read the cluster's Cleaners and Reports")
     if report is None:
-        return Applied(applied, note=f"judged as a first run, since the cluster's Cleaner {key} has no history")
+        return Applied(applied, note=f"judged as a first run, since the cluster's {key.title} has no history")
     ran = f", which last ran at {format_time(report.spec.run_time)}" if report.spec.run_time else ""
-    return Applied(applied, report, f"using the history of the cluster's Cleaner {key}{ran}")
+    return Applied(applied, report, f"using the history of the cluster's {key.title}{ran}")
 
 
 def applied_over(stored: Obj, cleaner: Cleaner) -> Cleaner:

@@ -11,7 +11,6 @@ from hashlib import sha256
 from typing import NamedTuple, Self
 
 from cleaner.actions import action_of
-from cleaner.api.catalog import CLEANER
 from cleaner.api.cleaner import Action, Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import APPROVAL
@@ -115,10 +114,10 @@ class Review:
 def review_of(cleaner: Cleaner, report: Report | None) -> Review:
     key = CleanerKey.of(cleaner)
     if report is None or report.spec.run_time is None:
-        raise NotApproved(f"Cleaner {key} has no Report to review yet; run it first: cleaner run {key.name}")
+        raise NotApproved(f"{key.title} has no Report to review yet; run it first: cleaner run {key.arguments}")
     # Else a Report that shows a Transform could approve a Delete.
     if report.spec.cleaner_generation not in (None, cleaner.metadata.generation):
-        raise NotApproved(f"Cleaner {key} was edited after its Report was written; let it run again, then approve")
+        raise NotApproved(f"{key.title} was edited after its Report was written; let it run again, then approve")
     return Review(cleaner, report, report.spec.run_time)
 
 
@@ -147,7 +146,7 @@ def approve(cluster: Cluster, shown: Review, *, on_dashboard: bool = False) -> b
         check_crd(cluster, shown)
         user = through_dashboard(caller(cluster)) if on_dashboard else caller(cluster)
         note = approval_note(cleaner, format_time(shown.run_time), shown.rule, user)
-        cluster.patch(CLEANER, *key, [*_steps(shown), *_noting(cleaner, note)])
+        cluster.patch(key.kind, *key, [*_steps(shown), *_noting(cleaner, note)])
     except CleanerError as error:
         # The same approval may have been sent twice at once, or its first attempt's answer may have been lost.
         if is_approved(_read(cluster, key), read):
@@ -161,8 +160,9 @@ def approve(cluster: Cluster, shown: Review, *, on_dashboard: bool = False) -> b
 
 def check_crd(cluster: Cluster, shown: Review) -> None:
     """Tries the approval as a dry run. A CRD that drops `reviewedRule` would store a wider one than was given."""
+    key = CleanerKey.of(shown.cleaner)
     try:
-        stored = cluster.patch(CLEANER, *CleanerKey.of(shown.cleaner), _steps(shown), dry_run=True)["spec"]
+        stored = cluster.patch(key.kind, *key, _steps(shown), dry_run=True)["spec"]
     except ApiError as error:
         raise (NotApproved(_OLD_CRD) if any(map(_is_unknown_condition, error.causes)) else error) from None
     if not shown.change["spec"].items() <= stored.items():
@@ -195,4 +195,4 @@ def _read(cluster: Cluster, key: CleanerKey) -> Cleaner:
 
 
 def _changed(cleaner: Cleaner, part: str = "") -> NotApproved:
-    return NotApproved(f"{part}Cleaner {CleanerKey.of(cleaner)} changed while it was shown; read it again")
+    return NotApproved(f"{part}{CleanerKey.of(cleaner).title} changed while it was shown; read it again")

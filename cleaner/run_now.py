@@ -7,7 +7,6 @@ it reaches, and nothing needs to be remembered.
 from hashlib import sha256
 from typing import Literal
 
-from cleaner.api.catalog import CLEANER
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import RUN_NOW
 from cleaner.api.report import Report
@@ -46,7 +45,8 @@ def ask_for_run(cluster: Cluster, cleaner: Cleaner, report: Report | None, shown
     if another_waits(cleaner, report, current):
         return "AnotherWaits"
     metadata = {"resourceVersion": cleaner.metadata.resource_version, "annotations": {RUN_NOW: shown}}
-    cluster.patch(CLEANER, *CleanerKey.of(cleaner), {"metadata": metadata})
+    key = CleanerKey.of(cleaner)
+    cluster.patch(key.kind, *key, {"metadata": metadata})
     return "Asked"
 
 

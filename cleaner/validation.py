@@ -8,6 +8,7 @@ from cleaner.actions import action_of
 from cleaner.api.catalog import UnknownKind, built_in
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import InvalidCleaner, Problem
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_cleaner
 from cleaner.api.resource_selector import ResourceSelector
@@ -70,8 +71,9 @@ def run_warnings(cleaner: Cleaner) -> list[str]:
 
 def warnings(cleaner: Cleaner, now: datetime) -> Iterator[Problem]:
     spec = cleaner.spec
-    if cleaner.metadata.namespace:
-        message = "confines nothing, since a Cleaner is cluster-scoped; set namespace in each selector"
+    if cleaner.metadata.namespace and not confined_to(spec):
+        fix = "set namespace in each selector, or write a NamespacedCleaner"
+        message = f"confines nothing, since a Cleaner is cluster-scoped; {fix}"
         yield Problem(("metadata", "namespace"), message)
     if "action" not in spec.model_fields_set:
         yield Problem(("spec", "action"), "is missing, which means Delete; say Delete, or start with Scan")
@@ -85,8 +87,10 @@ def warnings(cleaner: Cleaner, now: datetime) -> Iterator[Problem]:
         yield Problem(("spec", "resourceDeleteConditions", "reviewedRule"), lapsed)
     policy = spec.delete_options and spec.delete_options.propagation_policy
     for where, selector in check.selectors_of(cleaner):
-        if not (selector.filters_objects or selector.names_namespaces or spec.resource_policy_set.aggregated_selection):
-            yield Problem(where, f"has no filter, so it matches every {selector.kind} in the cluster")
+        narrowed = selector.names_namespaces and not confined_to(spec)
+        if not (selector.filters_objects or narrowed or spec.resource_policy_set.aggregated_selection):
+            scope = "its namespace" if confined_to(spec) else "the cluster"
+            yield Problem(where, f"has no filter, so it matches every {selector.kind} in {scope}")
         for index, test in enumerate(selector.label_filters):
             if test.value and not test.compares:
                 message = f"is ignored, since {test.operation} tests only the key; use Equal to compare it"

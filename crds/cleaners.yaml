@@ -737,6 +737,10 @@ spec:
               lastRunNow:
                 type: string
                 description: The last value of the run-now annotation that was dealt with.
+              runNowAfter:
+                type: string
+                description: 'For a NamespacedCleaner: until when a run-now request waits, since its namespace may not run more often.'
+                format: date-time
               failureMessage:
                 type: string
                 description: What is wrong; absent when all is well.

@@ -10,6 +10,7 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.crds import crds, structural_schema
 from cleaner.api.documents import to_yaml
 from cleaner.api.names import API_VERSION
+from cleaner.api.namespaced_cleaner import NamespacedCleaner
 from cleaner.api.objects import Obj
 from cleaner.testing.model import CleanerTest
 from tools import deploy
@@ -28,6 +29,7 @@ def files() -> dict[str, str]:
         # It has no suffix, so that `kubectl apply -f crds` skips it.
         "crds/Kustomization": f"# {NOTICE}\n{to_yaml([base])}",
         "docs/cleaner.schema.json": json.dumps(editor_schema(), indent=1) + "\n",
+        "docs/namespacedcleaner.schema.json": json.dumps(editor_schema(NamespacedCleaner), indent=1) + "\n",
         "docs/cleanertest.schema.json": json.dumps(schema_of_tests(), indent=1) + "\n",
         "docs/reference.md": f"<!-- {NOTICE} -->\n{field_reference()}",
         "docs/commands.md": f"<!-- {NOTICE} -->\n{command_reference()}",
@@ -35,11 +37,11 @@ def files() -> dict[str, str]:
     }
 
 
-def editor_schema() -> Obj:
-    schema = structural_schema(Cleaner)
+def editor_schema(model: type[Cleaner] = Cleaner) -> Obj:
+    schema, kind = structural_schema(model), model.__name__
     _close(schema)
-    schema["properties"] |= {"apiVersion": {"const": API_VERSION}, "kind": {"const": "Cleaner"}}
-    return _DRAFT | {"title": "Cleaner"} | schema | {"required": ["apiVersion", "kind", "metadata", "spec"]}
+    schema["properties"] |= {"apiVersion": {"const": API_VERSION}, "kind": {"const": kind}}
+    return _DRAFT | {"title": kind} | schema | {"required": ["apiVersion", "kind", "metadata", "spec"]}
 
 
 def schema_of_tests() -> Obj:

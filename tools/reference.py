@@ -9,6 +9,8 @@ from typer.main import get_command
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.crds import structural_schema
+from cleaner.api.namespaced_cleaner import LEFT_OUT, NamespacedCleaner
+from cleaner.api.namespaced_report import NamespacedReport
 from cleaner.api.objects import Obj
 from cleaner.api.report import Report
 from cleaner.cli.app import build_app
@@ -22,13 +24,14 @@ def field_reference() -> str:
     lines = [
         "# Fields",
         "",
-        "The resources are cluster-scoped, in `apps.projectsveltos.io/v1alpha1`. `kubectl explain cleaner.spec` shows",
+        "The resources are in `apps.projectsveltos.io/v1alpha1`. `kubectl explain cleaner.spec` shows",
         "the same text. For completion in an editor, point it at [cleaner.schema.json](cleaner.schema.json):",
         "",
         "    # yaml-language-server: $schema=path/to/docs/cleaner.schema.json",
         *_tables("Cleaner", "spec", cleaner["spec"]),
         *_tables("Cleaner", "status", cleaner["status"]),
         *_tables("Report", "spec", report["spec"]),
+        *_namespaced(),
         *_codes(),
     ]
     return "\n".join(lines) + "\n"
@@ -47,6 +50,20 @@ def command_reference() -> str:
         *_commands("cleaner", root),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _namespaced() -> Iterator[str]:
+    fields = structural_schema(NamespacedCleaner)["properties"]["spec"]["properties"]
+    left_out = ", ".join(f"`{path[-1]}`" for path in LEFT_OUT)
+    yield from ("", "## NamespacedCleaner", "", f"It has a Cleaner's status, and its spec without {left_out}.")
+    yield "Every `namespace` in it is optional, and can only be its own. Its editor schema is"
+    yield "[namespacedcleaner.schema.json](namespacedcleaner.schema.json). These fields differ:"
+    differing = {"properties": {name: fields[name] for name in ("serviceAccountName", "timeout")}}
+    yield from _tables("NamespacedCleaner", "spec", differing | {"required": ["serviceAccountName"]})
+    own = structural_schema(NamespacedReport)["properties"]["spec"]["properties"]
+    shared = structural_schema(Report)["properties"]["spec"]["properties"]
+    yield from ("", "## NamespacedReport", "", "It has a Report's fields, and these:")
+    yield from _tables("NamespacedReport", "spec", {"properties": {key: own[key] for key in own if key not in shared}})
 
 
 def _codes() -> Iterator[str]:

@@ -10,7 +10,8 @@ from typing import Any
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.history import HistoryChunk
 from cleaner.api.model import Model
-from cleaner.api.names import GROUP, PART_SUFFIX, PREFIX, VERSION
+from cleaner.api.names import COPY_PREFIX, GROUP, PART_SUFFIX, PREFIX, VERSION
+from cleaner.api.namespaced_cleaner import LEFT_OUT, WITH_NAMESPACE, NamespacedCleaner
 from cleaner.api.namespaced_report import NamespacedReport
 from cleaner.api.objects import Obj
 from cleaner.api.report import Report
@@ -22,7 +23,13 @@ _READY = '.status.conditions[?(@.type=="Ready")]'
 
 
 def crds() -> list[Obj]:
-    return [_cleaner_crd(), _report_crd(Report), _history_crd(), _report_crd(NamespacedReport)]
+    return [
+        _cleaner_crd(Cleaner),
+        _report_crd(Report),
+        _history_crd(),
+        _report_crd(NamespacedReport),
+        _cleaner_crd(NamespacedCleaner),
+    ]
 
 
 def structural_schema(model: type[Model]) -> Obj:
@@ -30,7 +37,27 @@ def structural_schema(model: type[Model]) -> Obj:
     schema = model.model_json_schema()
     root = _flatten(schema, schema["$defs"])
     root["properties"] |= {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}}
+    if model is NamespacedCleaner:
+        _confine(root["properties"]["spec"])
     return root | {"required": ["spec"]}
+
+
+def _confine(spec: Obj) -> None:
+    """Makes the schema of a Cleaner's spec that of a NamespacedCleaner's."""
+
+    def at(*path: str) -> Obj:
+        node = spec
+        for step in path:
+            node = node["properties"][step]
+            node = node.get("items", node)
+        return node
+
+    for *parent, name in LEFT_OUT:
+        del at(*parent)["properties"][name]
+    for path in WITH_NAMESPACE:
+        at(*path)["required"] = [name for name in at(*path)["required"] if name != "namespace"]
+        at(*path, "namespace")["description"] = "The NamespacedCleaner's own namespace, which is the default."
+    spec["properties"]["timeout"]["description"] = "A run stops after this long. Default: 5m."
 
 
 def _flatten(node: Obj, definitions: Obj) -> Obj:
@@ -77,8 +104,8 @@ def _refuse_unknown_fields(node: Obj) -> None:
     node["x-kubernetes-validations"] = [{"rule": rule, "message": message}]
 
 
-def _cleaner_crd() -> Obj:
-    schema = structural_schema(Cleaner)
+def _cleaner_crd(model: type[Cleaner]) -> Obj:
+    schema = structural_schema(model)
     spec = schema["properties"]["spec"]
     _guard(spec)
     del spec["nullable"]
@@ -90,6 +117,10 @@ def _cleaner_crd() -> Obj:
             "message": "names that end like this are reserved for parts of Reports",
         }
     )
+    if model is NamespacedCleaner:
+        message = f"names that begin with {COPY_PREFIX} are reserved for copies of Reports"
+        rule = {"rule": f"!self.metadata.name.startsWith('{COPY_PREFIX}')", "message": message}
+        schema["x-kubernetes-validations"].append(rule)
     columns = [
         _column("Schedule", ".spec.schedule"),
         _column("Action", ".spec.action"),
@@ -101,7 +132,7 @@ def _cleaner_crd() -> Obj:
         _column("Next Run", ".status.nextScheduleTime", wide=True),
         _column("Message", f"{_READY}.message", wide=True),
     ]
-    return _crd("Cleaner", schema, columns, subresources={"status": {}})
+    return _crd(model.__name__, schema, columns, subresources={"status": {}})
 
 
 def _report_crd(model: type[Report]) -> Obj:

@@ -15,8 +15,9 @@ from cleaner.api.times import format_time, parse_duration, parse_time
 
 def _describe(schema: dict[str, Any], model: type[BaseModel]) -> None:
     """Copies field docstrings into the schema. pydantic's own option does so at import, which slows every command."""
-    (definition,) = ast.parse(inspect.getsource(model)).body
-    for field, following in pairwise(getattr(definition, "body", ())):
+    ours = (base for base in reversed(model.__mro__) if issubclass(base, Model))
+    bodies = (getattr(ast.parse(inspect.getsource(base)).body[0], "body", ()) for base in ours)
+    for field, following in (pair for body in bodies for pair in pairwise(body)):
         match field, following:
             case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
                 schema["properties"][model.model_fields[name].alias]["description"] = inspect.cleandoc(text)

@@ -36,3 +36,14 @@ COPIED_ANNOTATIONS = f"{PREFIX}/copied-annotations"
 HISTORY_RETENTION, HISTORY_MAX_SIZE = "90d", "64Mi"  # The defaults of the operator's flags.
 MAX_CONCURRENT_RUNS = 16  # The default of --max-concurrent-runs.
 ROLLBACK_BUDGET = "256Mi"  # The default of --rollback-budget.
+# The defaults of the operator's flags that begin with --namespace-.
+NAMESPACE_LIMITS = {
+    "max-cleaners": "10",
+    "min-interval": "5m",
+    "max-runs": "1",
+    "max-timeout": "10m",
+    "max-matches": "5000",
+    "max-memory": "8Mi",
+    "rollback-budget": "16Mi",
+    "history-size": "2Mi",
+}

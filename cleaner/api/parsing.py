@@ -4,18 +4,22 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from cleaner.api import namespaced_cleaner
 from cleaner.api.cleaner import Cleaner, CleanerSpec
 from cleaner.api.errors import FieldPath, InvalidCleaner, Problem, did_you_mean, dotted
 from cleaner.api.names import LAST_APPLIED
+from cleaner.api.namespaced_cleaner import NamespacedCleaner
 from cleaner.api.objects import Obj
+from cleaner.api.resource_selector import check_namespace
 from cleaner.api.status import CleanerStatus
 from cleaner.api.tolerance import known_part, plausible
 
+C = TypeVar("C", bound=Cleaner)
 BLANK = "is blank; give it a value or remove it"
 # These empty values mean the core group, or a feature with its defaults. None makes a Cleaner delete more.
 _MAY_BE_BLANK: dict[str | int, object] = {"group": "", "rollback": {}, "logSource": {}}
@@ -36,6 +40,27 @@ _EXPECTED = {
 
 
 def parse_cleaner(manifest: Obj) -> Cleaner:
+    """A NamespacedCleaner comes back confined to its namespace."""
+    if manifest.get("kind") != namespaced_cleaner.KIND:
+        return _parse(manifest, Cleaner)
+    namespace, problems = namespaced_cleaner.namespace_in(manifest), list(namespaced_cleaner.ways_out(manifest))
+    try:
+        check_namespace(namespace)
+    except ValueError as error:
+        raise InvalidCleaner([Problem(("metadata", "namespace"), str(error))]) from None
+    if "spec" in manifest:
+        manifest = manifest | {"spec": namespaced_cleaner.with_secret_namespaces(manifest["spec"], namespace)}
+    try:
+        cleaner = _parse(manifest, NamespacedCleaner)
+    except InvalidCleaner as error:
+        known = {problem.path for problem in problems}
+        raise InvalidCleaner([*problems, *(one for one in error.problems if not _within(one.path, known))]) from None
+    if problems:
+        raise InvalidCleaner(problems)
+    return namespaced_cleaner.confined(cleaner, namespace)
+
+
+def _parse(manifest: Obj, model: type[C]) -> C:
     problems = [Problem(path, _blank_message(path)) for path in _blanks(manifest.get("spec", "absent"), ("spec",))]
     blank = {problem.path for problem in problems}
     problems += [problem for problem in _dropped_blanks(manifest) if not _within(problem.path, blank)]
@@ -44,9 +69,9 @@ def parse_cleaner(manifest: Obj) -> Cleaner:
         problems += _strays(metadata)
         written["metadata"] = {key: value for key, value in metadata.items() if value is not None}
     try:
-        cleaner = Cleaner.model_validate(written | {"status": parse_status(manifest)})
+        cleaner = model.model_validate(written | {"status": parse_status(manifest)})
     except ValidationError as error:
-        problems += [field_problem(one, Cleaner) for one in error.errors() if not _within(one["loc"], blank)]
+        problems += [field_problem(one, model) for one in error.errors() if not _within(one["loc"], blank)]
         raise InvalidCleaner(problems) from None
     if problems:
         raise InvalidCleaner(problems)

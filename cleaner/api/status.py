@@ -77,6 +77,8 @@ class CleanerStatus(Recorded):
     """When the operator runs the Cleaner next."""
     last_run_now: str | None = None
     """The last value of the run-now annotation that was dealt with."""
+    run_now_after: Time | None = None
+    """For a NamespacedCleaner: until when a run-now request waits, since its namespace may not run more often."""
     failure_message: str | None = None
     """What is wrong; absent when all is well."""
     blank_fields: list[str] = Field(default=[])

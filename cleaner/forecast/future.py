@@ -29,7 +29,7 @@ class Future(Wrapper):
     changes: Changes = field(default_factory=Changes)
     # With `keeps`, each list is held, compressed, so that selecting again asks nothing more of the API server.
     keeps: bool = False
-    account: tuple[str, str] | None = None
+    account: tuple[str, str, bool] | None = None
     _kept: dict[object, Any] = field(default_factory=dict)
     _counts: list[int] = field(default_factory=lambda: [0])
 
@@ -38,8 +38,10 @@ class Future(Wrapper):
         """How many objects have been listed."""
         return self._counts[0]
 
-    def as_account(self, namespace: str, name: str) -> Self:
-        return replace(self, source=self.source.as_account(namespace, name), account=(namespace, name))
+    def as_account(self, namespace: str, name: str, *, confined: bool = False) -> Self:
+        return replace(
+            self, source=self.source.as_account(namespace, name, confined=confined), account=(namespace, name, confined)
+        )
 
     def catalog(self) -> Catalog:
         if (key := ("catalog", self.account)) not in self._kept:

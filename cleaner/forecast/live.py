@@ -15,6 +15,7 @@ from cleaner.api.times import format_time
 from cleaner.forecast.cast import Cast, LaterContext
 from cleaner.forecast.fates import Forecast
 from cleaner.forecast.world import Event
+from cleaner.kube.accounts import client_of
 from cleaner.kube.only_these import OnlyThese
 from cleaner.kube.source import Source
 from cleaner.plan.candidates import select
@@ -38,8 +39,7 @@ class _NarrowContext(LaterContext):
 
     @cached_property
     def acting_client(self) -> Source:
-        account, client = self.cleaner.spec.service_account_ref, self.operator_client
-        return OnlyThese(client.as_account(account.namespace, account.name) if account else client, self.refs)
+        return OnlyThese(client_of(self.cleaner.spec, self.operator_client), self.refs)
 
 
 class Live:

@@ -5,11 +5,12 @@ Only that run can be sure. It knows the operator's budget, the size of the depen
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
-from cleaner.api.names import ROLLBACK_BUDGET
+from cleaner.api.names import NAMESPACE_LIMITS, ROLLBACK_BUDGET
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.objects import Meta
 from cleaner.api.quantity import bytes_in
 from cleaner.api.report import Entry, Report
@@ -23,13 +24,13 @@ from cleaner.store.backup.report_parts import version_of
 
 class Room:
     def __init__(self, source: Source, in_all: int | None = None) -> None:
-        """Without `in_all`, the operator is taken to have the default --rollback-budget."""
-        self._source, self._in_all = source, bytes_in(ROLLBACK_BUDGET) if in_all is None else in_all
+        """Without `in_all`, the operator is taken to have the default budgets."""
+        self._source, self._in_all = source, in_all
+        self._parts = cache(self._read_parts)
 
-    @cached_property
-    def _parts(self) -> list[Meta]:
+    def _read_parts(self, namespace: str | None) -> list[Meta]:
         with suppress(CleanerError):  # Someone who scans a file need not have the right to list Reports.
-            return list(stored_parts(self._source)) if self._source.live else []
+            return list(stored_parts(self._source, namespace)) if self._source.live else []
         return []
 
     def lack(self, cleaner: Cleaner, matches: Iterable[Match]) -> str | None:
@@ -40,8 +41,10 @@ class Room:
         objects = {version_of(one.meta): one.obj for one in matches if one.obj and not never_fits(spec, one)}
         if not objects:
             return None
-        budget = Budget(self._source, cleaner, self._in_all)
-        stored = {version for part in budget.count(self._parts) for version in part.holds}
+        namespace = confined_to(spec)
+        default = bytes_in(NAMESPACE_LIMITS["rollback-budget"] if namespace else ROLLBACK_BUDGET)
+        budget = Budget(self._source, cleaner, default if self._in_all is None else self._in_all)
+        stored = {version for part in budget.count(self._parts(namespace)) for version in part.holds}
         new = (obj for version, obj in objects.items() if version not in stored and not unfit(obj))
         return budget.lack(RUN_BYTES + sum(map(copy_size, new)) + sum(map(entry_size, objects.values())))
 

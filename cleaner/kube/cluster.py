@@ -15,6 +15,7 @@ from cleaner.api.names import FIELD_MANAGER
 from cleaner.api.objects import FLATTENED, TOO_DEEP, Kind, Meta, Obj, flattened
 from cleaner.api.selectors import format_fields
 from cleaner.helm import view
+from cleaner.kube.confinement import check_path
 from cleaner.kube.connection import JSON, Connection, RequestPolicy
 from cleaner.kube.credentials import Credentials, Target
 from cleaner.kube.deadline import Deadline
@@ -30,8 +31,8 @@ from cleaner.kube.source import Selector
 PAGE_SIZE = 500
 METADATA_PAGE_SIZE = 2000
 MAX_LOG_BYTES = 1 << 20
-_METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
-_METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
+METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 
 
 def connect(target: Target) -> Cluster:
@@ -52,15 +53,24 @@ class Cluster:
     def sharing(self, share: Share | None) -> Cluster:
         return replace(self, share=share)
 
-    def as_account(self, namespace: str, name: str) -> Cluster:
-        return replace(
-            self, request_policy=replace(self.request_policy, impersonate=f"system:serviceaccount:{namespace}:{name}")
-        )
+    def as_account(self, namespace: str, name: str, *, confined: bool = False) -> Cluster:
+        policy = replace(self.request_policy, impersonate=f"system:serviceaccount:{namespace}:{name}")
+        account = replace(self, request_policy=policy)
+        return account.confined_to(namespace) if confined else account
+
+    def confined_to(self, namespace: str) -> Cluster:
+        """Returns a client that sends no request for anything outside the namespace, whatever its rights are."""
+        return replace(self, request_policy=replace(self.request_policy, confined_to=namespace))
+
+    def working_for(self, namespace: str | None) -> Cluster:
+        """Returns a client whose errors may be shown to the users of that namespace."""
+        return replace(self, request_policy=replace(self.request_policy, shown_in=namespace))
 
     def before_each_write(self, before_write: Callable[[], None] | None) -> Cluster:
         old = self.request_policy
         rest = old.attempts, old.timeout, old.affects_secret, old.deadline, old.hung_attempts
-        return Cluster(self.connection, self.discovery, RequestPolicy(old.impersonate, before_write, *rest))
+        scope = old.confined_to, old.shown_in
+        return Cluster(self.connection, self.discovery, RequestPolicy(old.impersonate, before_write, *rest, *scope))
 
     def until(self, deadline: Deadline) -> Cluster:
         return replace(self, request_policy=replace(self.request_policy, deadline=deadline))
@@ -120,7 +130,9 @@ class Cluster:
             query["labelSelector"] = ",".join(map(str, labels))
         if fields:
             query["fieldSelector"] = format_fields(fields)
-        path, accept = _path(kind, namespace), _METADATA_LIST if metadata_only else JSON
+        path, accept = _path(kind, namespace), METADATA_LIST if metadata_only else JSON
+        if self.request_policy.confined_to:  # Here too, since a shared read makes no request.
+            check_path(path, self.request_policy.confined_to)
         pages = self._pages(kind, path, accept, query)
         if self.share and not cached:
             selectors = query.get("labelSelector"), query.get("fieldSelector")
@@ -152,7 +164,8 @@ class Cluster:
     def get(self, kind: Kind, namespace: str | None, name: str) -> Obj | None:
         if kind is RELEASE:
             return view.get_release(self, namespace, name)
-        if self.share and kind.group_kind == NAMESPACE.group_kind:  # Every run reads the operator's, for its dates.
+        # Every run reads the operator's Namespace, for its dates.
+        if self.share and kind.group_kind == NAMESPACE.group_kind and not self.request_policy.confined_to:
             key = ListKey(self.request_policy.impersonate, _path(kind, None, name), None, None, metadata_only=False)
             return self.share.one(key, partial(self._get, kind, None, name))
         return self._get(kind, namespace, name)
@@ -178,7 +191,7 @@ class Cluster:
 
     def create(self, kind: Kind, obj: Obj, *, dry_run: bool = False, brief: bool = False) -> Obj:
         """With `brief`, the answer holds only metadata."""
-        path, accept = _path(kind, obj["metadata"].get("namespace")), _METADATA if brief else JSON
+        path, accept = _path(kind, obj["metadata"].get("namespace")), METADATA if brief else JSON
         return self._object("POST", path, query=_write_query(dry_run), body=_writable(obj), accept=accept)
 
     def update(
@@ -187,7 +200,7 @@ class Cluster:
         """The resourceVersion and UID in `obj` are the preconditions."""
         path, accept = (
             _path(kind, obj["metadata"].get("namespace"), obj["metadata"]["name"]),
-            _METADATA if brief else JSON,
+            METADATA if brief else JSON,
         )
         return self._object("PUT", path, query=_write_query(dry_run, manager), body=_writable(obj), accept=accept)
 

@@ -12,6 +12,7 @@ import orjson
 import urllib3
 
 from cleaner.api.errors import CleanerError
+from cleaner.kube.confinement import as_shown_in, check_path
 from cleaner.kube.credentials import Credentials
 from cleaner.kube.deadline import Deadline, Wait
 from cleaner.kube.errors import TRANSIENT_CODES, ApiError, TooLarge
@@ -43,12 +44,15 @@ class RequestPolicy:
     affects_secret: bool = False
     deadline: Deadline | None = None  # Ends every attempt and pause.
     hung_attempts: int = ATTEMPTS  # How many of the attempts may hang.
+    confined_to: str | None = None  # A request for anything outside this namespace is refused before it is sent.
+    shown_in: str | None = None  # It is made for a NamespacedCleaner, so the users of this namespace read its errors.
 
 
 class Connection:
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
         self.observe: Callable[[str, int], None] = lambda method, code: None
+        self.observe_namespaced: Callable[[str, int], None] = lambda method, code: None
         self.expired_lists: set[tuple[str, str]] = set()  # By path and Accept header. See `Cluster.pages`.
         self.page_sizes = PageSizes()
         self._calm_until = 0.0
@@ -66,6 +70,8 @@ class Connection:
         most_bytes: int | None = None,
     ) -> bytes:
         """`body` is a value, or JSON as bytes. An answer of more than `most_bytes` raises TooLarge."""
+        if policy.confined_to:
+            check_path(path, policy.confined_to)
         url = f"{path}?{urlencode(query)}" if query else path
         headers = {"Accept": accept, "User-Agent": "cleaner"}
         if body is not None:
@@ -86,7 +92,7 @@ class Connection:
                 raise ApiError(0, str(policy.deadline), maybe_done=bool(last and last.maybe_done))
             sent = time.monotonic()
             code, data, asked_pause = self._send_in_time(method, url, headers, body, policy, most_bytes)
-            self.observe(method, code)
+            (self.observe_namespaced if policy.shown_in else self.observe)(method, code)
             if 200 <= code < 300:
                 if most_bytes is not None and len(data) > most_bytes:
                     raise TooLarge
@@ -97,6 +103,8 @@ class Connection:
             last = _error(code, data, lost or bool(last and last.maybe_done))
             if may_quote_secret(method, path, code, policy.affects_secret):
                 last = withheld(last)
+            if policy.shown_in:
+                last = as_shown_in(policy.shown_in, last, path, policy.impersonate)
             raise last
 
         def pause(error: CleanerError, number: int) -> float | None:
@@ -110,7 +118,8 @@ class Connection:
             if not _worth_repeating(last, number, policy) or (hung >= policy.hung_attempts and last.code != 429):
                 return None
             seconds: float = min(LONGEST_PAUSE, asked_pause or 0.05 * 2**number * random.uniform(1, 1.5))
-            if last.code == 429 and not from_webhook:  # One namespace's webhook does not speak for the server.
+            # Neither one namespace's webhook nor the limit on its ServiceAccount speaks for the server.
+            if last.code == 429 and not (from_webhook or policy.confined_to):
                 self._calm_until = max(self._calm_until, time.monotonic() + seconds)
             return _within(seconds, policy)
 

@@ -86,7 +86,7 @@ class Manifests:
             message = "the manifests give no namespace for %s, such as %s, so default is assumed; name it with scan -n"
             log.warning(message, counted(len(lacking), "object"), ref_of(lacking[0]))
 
-    def as_account(self, namespace: str, name: str) -> Self:
+    def as_account(self, namespace: str, name: str, *, confined: bool = False) -> Self:
         return self
 
     def catalog(self) -> Catalog:

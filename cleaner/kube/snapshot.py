@@ -37,8 +37,8 @@ class Snapshot:
     def live(self) -> bool:
         return self._source.live
 
-    def as_account(self, namespace: str, name: str) -> Source:
-        return self._source.as_account(namespace, name)
+    def as_account(self, namespace: str, name: str, *, confined: bool = False) -> Source:
+        return self._source.as_account(namespace, name, confined=confined)
 
     def catalog(self) -> Catalog:
         return self._catalog

@@ -20,8 +20,8 @@ class Source(Protocol):
     def live(self) -> bool:
         """Whether this is a cluster."""
 
-    def as_account(self, namespace: str, name: str) -> "Source":
-        """The same, seen with a ServiceAccount's rights."""
+    def as_account(self, namespace: str, name: str, *, confined: bool = False) -> "Source":
+        """The same, seen with a ServiceAccount's rights. With `confined`, only in that account's namespace."""
 
     def catalog(self) -> Catalog:
         """Every kind, as of now."""

@@ -56,7 +56,7 @@ def may_quote_secret(method: str, path: str, code: int, affects_secret: bool) ->
     return affects_secret or bool(_SECRETS.match(path))
 
 
-def withheld(error: ApiError) -> ApiError:
+def withheld(error: ApiError, quoted: str = "a Secret") -> ApiError:
     """The same refusal, with nothing left in its message or its Status that could come from a Secret."""
     causes = list(map(_cause, error.causes))
     reason, message = _known(_REASONS, error.status.get("reason")), str(error)
@@ -68,7 +68,7 @@ def withheld(error: ApiError) -> ApiError:
         fields = ", ".join(dict.fromkeys(cause["field"] for cause in causes if cause["field"]))
         message = f"the API server refused with {error.code} {reason}".rstrip() + f" ({fields})" * bool(fields)
         message += f": {own}; the rest of its answer" if own else "; its answer"
-        message += " is not shown, since it may quote a Secret"
+        message += f" is not shown, since it may quote {quoted}"
     return ApiError(error.code, message, status, maybe_done=error.maybe_done)
 
 

@@ -17,8 +17,8 @@ class Wrapper:
     def live(self) -> bool:
         return self.source.live
 
-    def as_account(self, namespace: str, name: str) -> Self:
-        return replace(self, source=self.source.as_account(namespace, name))
+    def as_account(self, namespace: str, name: str, *, confined: bool = False) -> Self:
+        return replace(self, source=self.source.as_account(namespace, name, confined=confined))
 
     def catalog(self) -> Catalog:
         return self.source.catalog()

@@ -18,6 +18,9 @@ from cleaner.operator.election import PATIENCE, Election
 from cleaner.operator.endpoints import Address, serve_endpoints
 from cleaner.operator.history_keeper import HistoryKeeper
 from cleaner.operator.metrics import Metrics
+from cleaner.operator.namespaced_roster import NamespacedRoster
+from cleaner.operator.namespaced_watch import NamespacedWatch
+from cleaner.operator.pace import Pace
 from cleaner.operator.pause_gauge import PauseGauge
 from cleaner.operator.reconcile import Reconciler, load_with_report_notification
 from cleaner.operator.roster import Roster
@@ -47,6 +50,7 @@ class Settings:
     restrictions: Restrictions = field(default_factory=Restrictions)
     history: Upkeep = field(default_factory=Upkeep)
     max_concurrent_runs: int = MAX_CONCURRENT_RUNS
+    namespaced_cleaners: bool = False
 
 
 class Operator:
@@ -64,10 +68,15 @@ class Operator:
         self.metrics.registry.register(PauseGauge(cluster, settings.namespace, lambda: self.election.leading))
         self.history = HistoryKeeper(cluster, settings.history, lambda: self.election.leading)
         self.metrics.registry.register(self.history)
-        self.scheduler = Scheduler(self._reconcile, lambda: self.election.leading, settings.max_concurrent_runs)
+        limits = settings.restrictions.namespaces
+        most_runs = settings.max_concurrent_runs, limits.max_runs
+        self.scheduler = Scheduler(self._reconcile, lambda: self.election.leading, *most_runs)
         self.roster = Roster(settings.selector, self.scheduler, self.metrics)
         self.watch = Watch(cluster, self.roster)
+        self.namespaced_roster = NamespacedRoster(settings.selector, self.scheduler, self.metrics, limits.max_cleaners)
+        self.namespaced_watch, self._pace = NamespacedWatch(cluster, self.namespaced_roster), Pace(limits)
         cluster.connection.observe = self.metrics.requested
+        cluster.connection.observe_namespaced = self.metrics.requested_for_namespace
 
     def serve(self) -> None:
         """Returns after SIGTERM or SIGINT, once the runs under way have stopped acting and recorded what they did."""
@@ -78,10 +87,12 @@ class Operator:
         log.info("the operator starts, in namespace %s", self._settings.namespace)
         parts: dict[str, Callable[[], None]] = {
             "scheduler": self.scheduler.serve,
-            "election": partial(self.election.serve, self._stopping, self.roster.wake_all),
+            "election": partial(self.election.serve, self._stopping, self._wake_all),
             "watch": partial(self.watch.serve, self._stopping),
             "history": partial(self.history.serve, self._stopping),
         }
+        if self._settings.namespaced_cleaners:
+            parts["namespaced watch"] = partial(self.namespaced_watch.serve, self._stopping)
         threads = {name: threading.Thread(target=serve, name=name, daemon=True) for name, serve in parts.items()}
         for thread in threads.values():
             thread.start()
@@ -109,12 +120,19 @@ class Operator:
     def _on_signal(self, *_: object) -> None:
         self._signalled = True  # A handler must take no lock, and setting an Event does.
 
+    def _wake_all(self) -> None:
+        self.roster.wake_all()
+        self.namespaced_roster.wake_all()
+
     def _reconcile(self, key: CleanerKey) -> float | None:
         deadline = self._deadlines[key] = bookkeeping_deadline()
         cluster = self._runner.cluster.until(deadline)
         runner = replace(self._runner, cluster=cluster, ensure_active=partial(self._ensure_active, key))
+        reconcile = Reconciler(runner.serving(key), self._settings.selector, self._ran)
+        if key.namespace:
+            reconcile = replace(reconcile, roster=self.namespaced_roster, pace=self._pace)
         try:
-            return Reconciler(runner, self._settings.selector, self._ran)(key)
+            return reconcile(key)
         finally:
             del self._deadlines[key]
 
@@ -128,7 +146,7 @@ class Operator:
             cause = "the operator is stopping"
         elif not self.election.leading:
             cause = "this operator no longer holds the Lease"
-        elif self.roster.moved_away(key):
+        elif (self.namespaced_roster if key.namespace else self.roster).moved_away(key):
             cause = "the Cleaner's labels now give it to another operator"
         else:
             return

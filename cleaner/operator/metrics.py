@@ -56,7 +56,7 @@ FAMILIES = {
 _FREED = {"freed_cpu_cores": 1000, "freed_memory_bytes": 1, "freed_storage_bytes": 1}
 # Namespaces of previews never come back, so a Cleaner's series for them would grow without end.
 MOST_NAMESPACES, OTHER_NAMESPACES = 200, "(other)"
-_Sample = tuple[str, tuple[tuple[str, str], ...]]  # A family, and the labels besides cleaner_instance.
+_Sample = tuple[str, tuple[tuple[str, str], ...]]  # A family, and the labels besides those of the Cleaner.
 
 
 @dataclass(slots=True)
@@ -112,6 +112,15 @@ class Metrics(Collector):
             ["method", "code"],
             registry=registry,
         )
+        self._namespaced_requests = Counter(
+            f"{PREFIX}namespaced_api_requests",
+            "The same for NamespacedCleaners, which are counted apart.",
+            ["method", "code"],
+            registry=registry,
+        )
+
+    def requested_for_namespace(self, method: str, code: int) -> None:
+        self._namespaced_requests.labels(method, code).inc()
 
     def requested(self, method: str, code: int) -> None:
         self._requests.labels(method, code).inc()
@@ -161,9 +170,11 @@ class Metrics(Collector):
         families = {name: Metric(PREFIX + name, text, kind) for name, (kind, text) in FAMILIES.items()}
         with self._lock:
             for cleaner, series in self._series.items():
+                whose = {"cleaner_instance": str(cleaner)}
+                whose |= {"cleaner_namespace": cleaner.namespace} if cleaner.namespace else {}
                 for (key, labels), value in (*series.counters.items(), *(series.gauges() if leading else ())):
                     family = families[key]
                     sample = family.name + ("_total" if family.type == "counter" else "")
                     amount = value / _FREED.get(key, 1)
-                    family.add_sample(sample, {"cleaner_instance": str(cleaner), **dict(labels)}, amount)
+                    family.add_sample(sample, whose | dict(labels), amount)
         yield from (leader, *families.values())

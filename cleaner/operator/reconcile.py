@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from math import ceil
 
 from cleaner.api import names
 from cleaner.api.catalog import CLEANER
@@ -17,8 +18,11 @@ from cleaner.api.selectors import Requirement, labels_match
 from cleaner.api.times import format_time, utc_now
 from cleaner.kube.errors import ApiError
 from cleaner.kube.events import record_event
+from cleaner.operator.namespaced_roster import NamespacedRoster
+from cleaner.operator.pace import Pace
 from cleaner.operator.scheduler import TryAgain
 from cleaner.policy.key import CleanerKey
+from cleaner.policy.namespace_limits import TOO_MANY
 from cleaner.policy.timing import timing
 from cleaner.policy.trigger import Trigger
 from cleaner.run.outcome import Outcome, describe, readiness
@@ -45,14 +49,22 @@ class Reconciler:
     runner: Runner
     selector: tuple[Requirement, ...]
     ran: Callable[[CleanerKey, Outcome, float], None]  # The number is the run's seconds.
+    # These two are asked only about NamespacedCleaners.
+    roster: NamespacedRoster | None = None
+    pace: Pace | None = None
 
     def __call__(self, key: CleanerKey) -> float | None:
         try:
             self.runner.ensure_active()
-            manifest = self.runner.cluster.get(CLEANER, *key)
+            manifest = self.runner.cluster.get(key.kind, *key)
             if manifest is None or not labels_match(self.selector, manifest["metadata"].get("labels") or {}):
                 return None
-            self._remove_old_finalizers(manifest)
+            if not self.roster:
+                self._remove_old_finalizers(manifest)
+            elif self.roster.knows(manifest):
+                self.roster.observe(manifest)
+            else:
+                return None
             return None if manifest["metadata"].get("deletionTimestamp") else self._reconcile(manifest, utc_now())
         except CleanerError as error:
             raise TryAgain(error) from None
@@ -60,6 +72,12 @@ class Reconciler:
     def _reconcile(self, manifest: Obj, now: datetime) -> float | None:
         status, key = parse_status(manifest), CleanerKey.of(manifest)
         request = (manifest["metadata"].get("annotations") or {}).get(names.RUN_NOW) or None
+        if self.roster and not self.roster.within_cap(key):
+            message = self.runner.restrictions.namespaces.too_many
+            refusal = readiness(manifest, False, TOO_MANY, message, now)
+            if self._write(manifest, refusal | {"nextScheduleTime": None, "lastRunNow": request}):
+                self._event(manifest, TOO_MANY, message, warning=True)
+            return None
         try:
             cleaner = self.runner.admit(manifest)
         except BadInput as error:
@@ -71,11 +89,11 @@ class Reconciler:
             return None
         times = timing(cleaner, now)
         if times.due and not times.late:
-            if status.next_schedule_time is None or status.operator_namespace != self.runner.operator_namespace:
+            if status.next_schedule_time is None or status.operator_namespace != self._noted_namespace(key):
                 self._write(manifest, {"nextScheduleTime": format_time(times.due)})
-            self._run(manifest, Trigger(scheduled=times.due, following=times.next))
-            return AT_ONCE
-        change = {"nextScheduleTime": times.next and format_time(times.next)} | self._first_look(manifest, cleaner, now)
+            return self._run_in_turn(manifest, Trigger(scheduled=times.due, following=times.next))
+        change: Obj = {"nextScheduleTime": times.next and format_time(times.next)}
+        change |= self._first_look(manifest, cleaner, now)
         if times.due:
             change["lastScheduleTime"] = format_time(times.due)
             message = f"the run of {format_time(times.due)} could not start within startingDeadlineSeconds"
@@ -85,16 +103,28 @@ class Reconciler:
         self._tell_namespaces(
             manifest, invalid=any(one["reason"] == "InvalidSpec" for one in change.get("conditions", ()))
         )
+        scheduled = times.next.timestamp() if times.next else None
         if request and request != status.last_run_now:
-            self._run(manifest, Trigger(run_now=request))
+            again = self._run_in_turn(manifest, Trigger(run_now=request))
+            return min(again, scheduled or again)
+        if status.run_now_after:
+            self._write(manifest, {"runNowAfter": None})
+        return scheduled
+
+    def _run_in_turn(self, manifest: Obj, trigger: Trigger) -> float:
+        """Runs it, unless its namespace has had its runs for now. Returns when to look at it again."""
+        if not (self.pace and (later := self.pace.take_turn(CleanerKey.of(manifest), trigger, time.time()))):
+            self._run(manifest, trigger)
             return AT_ONCE
-        return times.next.timestamp() if times.next else None
+        if trigger.run_now:
+            self._write(manifest, {"runNowAfter": format_time(datetime.fromtimestamp(ceil(later), UTC))})
+        return later
 
     def _first_look(self, manifest: Obj, cleaner: Cleaner, now: datetime) -> Obj:
         """Returns the status for a new or edited Cleaner, so that its mistakes show before its first run."""
         ready = cleaner.status.conditions[0] if cleaner.status.conditions else None
         current = ready is not None and ready.observed_generation == cleaner.metadata.generation
-        settled = ready is not None and current and ready.reason != "InvalidSpec"
+        settled = ready is not None and current and ready.reason not in ("InvalidSpec", TOO_MANY)
         try:
             # Also when it has not been edited, since the operator may have been started with other flags.
             self.runner.restrictions.check_in_cluster(cleaner, self.runner.cluster)
@@ -141,14 +171,21 @@ class Reconciler:
 
     def _write(self, manifest: Obj, change: Obj) -> bool:
         """True if the status differed."""
-        change = change | {"operatorNamespace": self.runner.operator_namespace}
+        key = CleanerKey.of(manifest)
+        change = change | {"operatorNamespace": self._noted_namespace(key)}
         stored = manifest.get("status") or {}
-        differs = any(stored.get(key) != value for key, value in change.items())
+        differs = any(stored.get(name) != value for name, value in change.items())
         if differs:
             patch = {"metadata": {"uid": manifest["metadata"]["uid"]}, "status": change}
             cluster = self.runner.cluster.before_each_write(self.runner.ensure_active)
-            cluster.patch(CLEANER, *CleanerKey.of(manifest), patch, subresource="status")
+            written = cluster.patch(key.kind, *key, patch, subresource="status")
+            if self.roster:
+                self.roster.observe(written)
         return differs
+
+    def _noted_namespace(self, key: CleanerKey) -> str | None:
+        """A team is not told where the operator is."""
+        return None if key.namespace else self.runner.operator_namespace
 
     def _event(self, manifest: Obj, reason: str, message: str, *, warning: bool) -> None:
         with suppress(CleanerError):

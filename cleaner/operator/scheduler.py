@@ -30,12 +30,14 @@ class Scheduler:
         work: Callable[[CleanerKey], float | None],
         active: Callable[[], bool] = lambda: True,
         most: int = MAX_CONCURRENT_RUNS,
+        most_in_namespace: int = MAX_CONCURRENT_RUNS,
     ) -> None:
         """`work` gets a Cleaner's key, and gives the Unix time at which to call it again, if any.
 
         Nothing starts unless `active`.
         """
         self._work, self._active, self._most = work, active, most
+        self._most_in_namespace = most_in_namespace
         self._changed = threading.Condition()
         self._wake_at: dict[CleanerKey, float] = {}
         self._waiting: dict[CleanerKey, None] = {}  # Those that are due, in the order in which they became so.
@@ -91,9 +93,14 @@ class Scheduler:
             self._waiting.setdefault(key)
 
     def _next(self) -> CleanerKey | None:
-        """Whoever has waited longest, of the namespaces with the fewest runs. Cluster-scoped Cleaners count as one."""
+        """Whoever has waited longest, of the namespaces with the fewest runs. Cluster-scoped Cleaners count as one.
+
+        All NamespacedCleaners together get half of the runs at most, so that the cluster's always have room.
+        """
         running = Counter(key.namespace for key in self._started)
-        return min(self._waiting, key=lambda key: running[key.namespace], default=None)
+        room = self._most_in_namespace if running.total() - running[None] < max(1, self._most // 2) else 0
+        ready = (key for key in self._waiting if key.namespace is None or running[key.namespace] < room)
+        return min(ready, key=lambda key: running[key.namespace], default=None)
 
     def _call(self, key: CleanerKey) -> None:
         try:

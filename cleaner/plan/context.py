@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Generic, Self, TypeVar, cast
+from typing import Generic, Self, TypeVar
 
 from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import OPERATOR_NAMESPACE
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.times import utc_now
+from cleaner.kube.accounts import client_of
 from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
 from cleaner.plan.applications import ApplicationReader
@@ -20,6 +22,7 @@ from cleaner.plan.survey import Surveyor
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.key import CleanerKey
+from cleaner.policy.namespace_limits import NamespaceLimits
 from cleaner.policy.trigger import Trigger
 from cleaner.progress import Progress, quietly
 from cleaner.selection.limit import limited
@@ -31,7 +34,8 @@ S = TypeVar("S", bound=Source, covariant=True)
 
 def operator_namespaces(cleaner: Cleaner, given: str | None) -> set[str]:
     """Returns the operator's namespaces. They are protected, and a pause annotation on any of them applies."""
-    return {name for name in (given, cleaner.status.operator_namespace) if name} or {OPERATOR_NAMESPACE}
+    noted = None if confined_to(cleaner.spec) else cleaner.status.operator_namespace  # A team may have written it.
+    return {name for name in (given, noted) if name} or {OPERATOR_NAMESPACE}
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class RunContext(Generic[S]):
     # For a forecast: also find what will match until this time, at any cost. A run finds only what comes cheaply.
     horizon: datetime | None = field(default=None, kw_only=True)
     deadline: Deadline = field(default_factory=Deadline, kw_only=True)  # `operator_client` must have the same one.
+    # Set in the run of a NamespacedCleaner. A scan has no limits, and shows its results only to whoever asked.
+    limits: NamespaceLimits | None = field(default=None, kw_only=True)
 
     def __enter__(self) -> Self:
         return self
@@ -82,8 +88,7 @@ class RunContext(Generic[S]):
     @cached_property
     def acting_client(self) -> S:
         """With the rights of serviceAccountRef, if it is set. It selects, acts and reads the Cleaner's Secrets."""
-        account, client = self.cleaner.spec.service_account_ref, self.operator_client
-        return cast(S, client.as_account(account.namespace, account.name)) if account else client
+        return client_of(self.cleaner.spec, self.operator_client)
 
     @cached_property
     def reading(self) -> Reading:
@@ -95,6 +100,7 @@ class RunContext(Generic[S]):
             hosts=self.hosts,
             horizon=self.horizon,
             deadline=self.deadline,
+            limits=self.limits,
         )
         return limited(reading, self.only_namespace)
 

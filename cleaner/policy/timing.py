@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from cleaner.api.cleaner import Cleaner
+from cleaner.api.namespaced_cleaner import confined_to
 
 _SECOND = timedelta(seconds=1)
 
@@ -24,7 +25,7 @@ def timing(cleaner: Cleaner, now: datetime) -> Timing:
     following = schedule.next(max(now, last or now), anchor)
     if planned and schedule.next(planned - _SECOND, anchor) == planned:
         since = planned - _SECOND
-    elif planned is None and status.operator_namespace is None:
+    elif planned is None and not (status.conditions if confined_to(cleaner.spec) else status.operator_namespace):
         since = anchor  # No operator has seen it yet.
     else:
         return Timing(following)

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from cleaner.api.catalog import CLEANER
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_status
@@ -76,7 +75,7 @@ class RunLock:
         patch = {"metadata": {"resourceVersion": manifest["metadata"]["resourceVersion"]}, "status": status}
         try:
             with self._lease.writing():
-                taken = self._cluster.patch(CLEANER, *self._key, patch, subresource="status")
+                taken = self._cluster.patch(self._key.kind, *self._key, patch, subresource="status")
         except ApiError as error:
             if error.code == 409:
                 return None
@@ -88,7 +87,7 @@ class RunLock:
     def _patch(self, steps: list[Obj], cluster: Cluster | None = None) -> None:
         ours = {"op": "test", "path": "/status/activeRun/holder", "value": self._lease.holder}
         try:
-            (cluster or self._cluster).patch(CLEANER, *self._key, [ours, *steps], subresource="status")
+            (cluster or self._cluster).patch(self._key.kind, *self._key, [ours, *steps], subresource="status")
         except ApiError as error:
             if error.code not in (404, 422) or self._still_ours(cluster or self._cluster):
                 raise
@@ -97,7 +96,7 @@ class RunLock:
 
     def _still_ours(self, cluster: Cluster) -> bool:
         """A webhook or an outdated CRD refuses a status with the same code as a failed test."""
-        active = parse_status(cluster.get(CLEANER, *self._key) or {}).active_run
+        active = parse_status(cluster.get(self._key.kind, *self._key) or {}).active_run
         return active is not None and active.holder == self._lease.holder
 
     def _keep_renewing(self) -> None:

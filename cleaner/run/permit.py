@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from math import inf
 
-from cleaner.api.catalog import CLEANER, NAMESPACE
+from cleaner.api.catalog import NAMESPACE
 from cleaner.api.errors import CleanerError
 from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import RunContext
@@ -101,7 +101,7 @@ class WritePermit:
 
     def _check_cluster(self) -> None:
         ran, cluster = self._context.cleaner.metadata, self._context.operator_client
-        live = cluster.get(CLEANER, *self._context.key)
+        live = cluster.get(self._context.key.kind, *self._context.key)
         if live is None or live["metadata"]["uid"] != ran.uid or live["metadata"].get("deletionTimestamp"):
             raise Stopped("Deleted", "the Cleaner was deleted")
         if live["spec"].get("suspend"):

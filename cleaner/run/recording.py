@@ -79,7 +79,8 @@ class Recorder:
         self._unavailable = None
         with suppress(CleanerError):
             ledger = read_ledger(context.operator_client)
-            self._warnings += filter(None, [ledger.gap(now - ledger.limits.retention)])
+            gap = None if context.key.namespace else ledger.gap(now - ledger.limits.retention)
+            self._warnings += filter(None, [gap])
         return None
 
     def end(self, plan: Plan, patience: float) -> None:

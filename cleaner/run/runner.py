@@ -58,13 +58,19 @@ class Runner:
         """Raises BadInput if the Cleaner cannot run until it is edited."""
         cleaner = self.load(manifest)
         self.restrictions.check_spec(cleaner, self.operator_namespace)
-        return cleaner
+        return self.restrictions.namespaces.timed(cleaner) if CleanerKey.of(cleaner).namespace else cleaner
+
+    def serving(self, key: CleanerKey) -> "Runner":
+        """The Runner with the client and the restrictions for this Cleaner."""
+        cluster, restrictions = self.cluster.working_for(key.namespace), self.restrictions.within(key.namespace)
+        return replace(self, cluster=cluster, restrictions=restrictions)
 
     def run(self, key: CleanerKey, trigger: Trigger | None = None) -> Outcome | None:
         """Returns None if another process has handled the trigger. Raises only if there is no Outcome to return."""
-        deadline = self.cluster.request_policy.deadline
-        if deadline is None:
-            return replace(self, cluster=self.cluster.until(bookkeeping_deadline())).run(key, trigger)
+        deadline = self.cluster.request_policy.deadline or bookkeeping_deadline()
+        return replace(self, cluster=self.cluster.until(deadline)).serving(key)._run(key, trigger, deadline)
+
+    def _run(self, key: CleanerKey, trigger: Trigger | None, deadline: Deadline) -> Outcome | None:
         trigger, lock = trigger or Trigger(), RunLock(self.cluster, key)
         manifest, status, outcome = lock.acquire(self._while_waiting(key, deadline)), dict[str, object](), None
         try:
@@ -100,6 +106,7 @@ class Runner:
                 hosts=hosts,
                 clock=self.clock,
                 deadline=deadline,
+                limits=self.restrictions.namespaces if CleanerKey.of(cleaner).namespace else None,
             )
             notes = run_window_warnings(cleaner, now, scan=not context.acts)
             with context, deadline.blamed(time_limit.ADVICE), self.shared.run() if self.shared else nullcontext():
@@ -124,6 +131,8 @@ class Runner:
             seconds = time_limit.DEFAULT
             with suppress(BadInput):
                 seconds = time_limit.time_limit(self.load(get_cleaner(self.cluster, key)).spec)
+            if key.namespace:  # Its team may be renewing a forged lock.
+                seconds = min(seconds, self.restrictions.namespaces.max_timeout.total_seconds())
             return Deadline(max(seconds, 2 * TAKEN_AFTER), "the waiting time")
 
         def waiting() -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from cleaner.api.catalog import RELEASE, UnknownKind, built_in
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import FieldPath, Problem
+from cleaner.api.namespaced_cleaner import confined_to
+from cleaner.api.objects import Kind
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import parse_fields
 from cleaner.helm.view import SELECTABLE_FIELDS
@@ -14,6 +16,8 @@ from cleaner.selection.expression_check import mistakes
 from cleaner.selection.scope import kinds_of, misfit
 
 POLICY_SET = ("spec", "resourcePolicySet")
+# By writing such an object, a team could ask whether any object of its choice exists.
+_JUDGED_BY_OTHERS = {"RoleBinding": "ClusterRoles and other namespaces' ServiceAccounts", "DaemonSet": "Nodes"}
 
 
 def selectors_of(cleaner: Cleaner) -> Iterator[tuple[FieldPath, ResourceSelector]]:
@@ -33,7 +37,10 @@ def errors(cleaner: Cleaner) -> Iterator[Problem]:
 
             if message := unsupported(selector.group, selector.kind):
                 yield Problem((*path, "unused"), message)
-        if (kind := built_in().get(selector.group, selector.kind)) and (message := misfit(selector, kind)):
+            elif confined_to(cleaner.spec) and selector.kind in _JUDGED_BY_OTHERS:
+                what = f"whether a {selector.kind} is unused tells of {_JUDGED_BY_OTHERS[selector.kind]}"
+                yield Problem((*path, "unused"), f"{what}, which a NamespacedCleaner may not learn of; use where")
+        if (kind := built_in().get(selector.group, selector.kind)) and (message := _misfit(cleaner, selector, kind)):
             yield Problem(path, message)
     yield from script_errors(
         (*POLICY_SET, "aggregatedSelection"), cleaner.spec.resource_policy_set.aggregated_selection
@@ -49,7 +56,7 @@ def errors_against(cleaner: Cleaner, source: Source) -> Iterator[Problem]:
             continue
         if selector.kind == "*":
             schema = _metadata_schema(source) if selector.where or selector.keep_newest else None
-        elif message := misfit(selector, kinds[0]):
+        elif message := _misfit(cleaner, selector, kinds[0]):
             yield Problem(path, message)
             continue
         else:
@@ -63,6 +70,12 @@ def script_errors(path: FieldPath, script: str | None, function: str = "evaluate
 
         if message := compile_error(script, function):
             yield Problem(path, message)
+
+
+def _misfit(cleaner: Cleaner, selector: ResourceSelector, kind: Kind) -> str | None:
+    if confined_to(cleaner.spec) and not kind.namespaced:
+        return f"{kind.kind} is cluster-scoped, and a NamespacedCleaner selects only in its namespace; use a Cleaner"
+    return misfit(selector, kind)
 
 
 def _release_errors(path: FieldPath, selector: ResourceSelector, cleaner: Cleaner) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.objects import Kind, Obj
 from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
+from cleaner.policy.namespace_limits import NamespaceLimits
 
 
 class Verdict(NamedTuple):
@@ -48,6 +49,7 @@ class Reading:
     hosts: AllowedHosts = field(default_factory=AllowedHosts)  # What a rule may connect to.
     horizon: datetime | None = None  # See RunContext.
     deadline: Deadline = field(default_factory=Deadline)
+    limits: NamespaceLimits | None = None  # See RunContext.
 
 
 class Rule(Protocol):

@@ -56,7 +56,8 @@ class Selection:
         self.considered_keys: set[str] = set()
         self._found: dict[Matcher, list[Match]] = {matcher: [] for matcher in self.matchers}
         self._steps: list[Step] = []
-        self._holding = Holding(spec, reading.now) if reading.source.live else None  # Manifests are held anyway.
+        # Manifests are held anyway.
+        self._holding = Holding(spec, reading.now, reading.limits) if reading.source.live else None
         self._candidates = union(self._read(progress))
         self.matches = sorted(self._aggregate().values(), key=lambda match: match.meta.ref.place)
         if not self._script:

@@ -18,10 +18,9 @@ from typing import Any, get_args
 import orjson
 from pydantic import TypeAdapter
 
-from cleaner.api.catalog import REPORT
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
-from cleaner.api.names import API_VERSION, CLEANER_LABEL, PART_SUFFIX
+from cleaner.api.names import API_VERSION, CLEANER_LABEL, COPY_PREFIX, PART_SUFFIX
 from cleaner.api.objects import Meta, Obj, meta_of
 from cleaner.api.report import Entry, Report, ReportSpec, State, label_value, new_report
 from cleaner.api.selectors import Requirement, name_is
@@ -65,7 +64,7 @@ def new_batch() -> str:
 
 
 def owner_reference(cleaner: Cleaner) -> Obj:
-    return {"apiVersion": API_VERSION, "kind": "Cleaner", "name": cleaner.name, "uid": cleaner.metadata.uid}
+    return {"apiVersion": API_VERSION, "kind": cleaner.kind, "name": cleaner.name, "uid": cleaner.metadata.uid}
 
 
 def batches(entries: Iterable[Entry], *, head: bool = False) -> list[tuple[slice, orjson.Fragment]]:
@@ -117,7 +116,8 @@ class ReportStore:
 
     def load(self) -> Report | None:
         self._head, report = _load(self._cluster, self._key)
-        owners = [owner for owner in (self._head or {}).get("ownerReferences") or () if owner.get("kind") == "Cleaner"]
+        references = (self._head or {}).get("ownerReferences") or ()
+        owners = [owner for owner in references if owner.get("kind") == self._key.kind.kind]
         uid = self._cleaner.metadata.uid
         if report is None or (uid and owners and all(owner.get("uid") != uid for owner in owners)):
             return None
@@ -157,10 +157,12 @@ class ReportStore:
             return obj is not None and all(obj["metadata"].get(key) == saved.get(key) for key in ("uid", "generation"))
 
         with suppress(ApiError):
-            pages = self._cluster.pages(REPORT, self._key.namespace, fields=name, metadata_only=True, cached=True)
+            pages = self._cluster.pages(
+                self._key.report_kind, self._key.namespace, fields=name, metadata_only=True, cached=True
+            )
             if any(same(obj) for page in pages for obj in page):
                 return False
-        return not same(self._cluster.get(REPORT, *self._key))
+        return not same(self._cluster.get(self._key.report_kind, *self._key))
 
     def remove_spare_parts(self) -> None:
         """Deletes the parts of earlier runs, and those that a crash left behind."""
@@ -171,7 +173,7 @@ class ReportStore:
         try:
             # A consistent list can make etcd read every Report, so use the cache unless the parts were just written.
             pages = self._cluster.pages(
-                REPORT, self._key.namespace, labels=label, metadata_only=True, cached=not just_written
+                self._key.report_kind, self._key.namespace, labels=label, metadata_only=True, cached=not just_written
             )
             listed = [meta_of(obj) for page in pages for obj in page]
             parts = (meta for meta in listed if _is_part(meta.ref.name, self._key.name))
@@ -180,20 +182,21 @@ class ReportStore:
                 with ThreadPoolExecutor(WRITES_AT_ONCE) as pool:
                     list(pool.map(self._remove_part, spare))
         except CleanerError as error:
-            log.warning("spare parts of Report %s stay until the next run: %s", self._key.name, error)
+            log.warning("spare parts of Report %s stay until the next run: %s", self._key, error)
 
     def _remove_part(self, meta: Meta) -> None:
         with suppress(ApiError):  # It is gone already, or the next run takes it.
-            self._cluster.delete(REPORT, meta)
+            self._cluster.delete(self._key.report_kind, meta)
 
     def _object(self, metadata: Obj, spec: Obj) -> Obj:
         labels = (metadata.get("labels") or {}) | {CLEANER_LABEL: label_value(self._key.name)}
-        metadata = metadata | {"labels": labels, "ownerReferences": [owner_reference(self._cleaner)]}
-        return {"apiVersion": API_VERSION, "kind": "Report", "metadata": metadata, "spec": spec}
+        metadata = metadata | self._key.metadata(metadata["name"])
+        metadata |= {"labels": labels, "ownerReferences": [owner_reference(self._cleaner)]}
+        return {"apiVersion": API_VERSION, "kind": self._key.report_kind.kind, "metadata": metadata, "spec": spec}
 
     def _write_part(self, name: str, spec: Obj) -> None:
         try:
-            self._cluster.create(REPORT, self._object({"name": name}, spec), brief=True)
+            self._cluster.create(self._key.report_kind, self._object({"name": name}, spec), brief=True)
         except ApiError as error:
             if not (error.code == 409 and error.maybe_done):
                 raise
@@ -205,39 +208,49 @@ class ReportStore:
                     kept = ("name", "resourceVersion", "labels", "annotations", "finalizers")
                     head = self._object({key: self._head[key] for key in kept if key in self._head}, spec)
                     head["metadata"]["managedFields"] = [{}]  # Turns off tracking, which is slow for many entries.
-                    self._head = self._cluster.update(REPORT, head, brief=True)["metadata"]
+                    self._head = self._cluster.update(self._key.report_kind, head, brief=True)["metadata"]
                 else:
                     head = self._object({"name": self._key.name}, spec)
-                    self._head = self._cluster.create(REPORT, head, brief=True)["metadata"]
+                    self._head = self._cluster.create(self._key.report_kind, head, brief=True)["metadata"]
                 return
             except ApiError as error:
                 self._may_be_named |= in_doubt(error)
                 if last_try or error.code not in (404, 409):
                     raise
             # Someone edited or deleted it, or our answer was lost. Or another run has taken over: then stop.
-            found = self._cluster.get(REPORT, *self._key)
+            found = self._cluster.get(self._key.report_kind, *self._key)
             self._confirm()
             self._head = found["metadata"] if found else None
 
 
 def _load(cluster: Cluster, key: CleanerKey) -> tuple[Obj | None, Report | None]:
     namespace, name = key
-    head = cluster.get(REPORT, namespace, name)
+    head = cluster.get(key.report_kind, namespace, name)
     while head is not None:
         spec = _spec(head)
         whole = True
         for part in spec.parts or ():
-            stored = cluster.get(REPORT, namespace, part) if _is_part(part, name) else None
+            stored = cluster.get(key.report_kind, namespace, part) if _is_part(part, name) else None
             whole = whole and stored is not None
             spec.resource_info += entries_of(stored or {})
-        again = head if whole else cluster.get(REPORT, namespace, name)
+        again = head if whole else cluster.get(key.report_kind, namespace, name)
         if again and again["metadata"]["resourceVersion"] == head["metadata"]["resourceVersion"]:
             if not whole:
-                log.warning("a part of Report %s was deleted; its objects start again at 1", name)
+                log.warning("a part of Report %s was deleted; its objects start again at 1", key)
             spec.parts = None
+            if namespace and not name.startswith(COPY_PREFIX):
+                _drop_strays(spec, namespace)
             return head["metadata"], new_report(name, spec)
         head = again  # A later run has replaced the parts.
     return None, None
+
+
+def _drop_strays(spec: ReportSpec, namespace: str) -> None:
+    """Whoever has every right in a namespace can write its NamespacedReports, and so name any object in one."""
+    spec.resource_info = [entry for entry in spec.resource_info if entry.resource.namespace == namespace]
+    spec.terminating = [one for one in spec.terminating or () if one.resource.namespace == namespace] or None
+    for entry in spec.resource_info:
+        entry.lingering = [ref for ref in entry.lingering or () if ref.namespace == namespace] or None
 
 
 def _is_part(name: str, cleaner_name: str) -> bool:

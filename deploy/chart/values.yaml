@@ -58,6 +58,27 @@ restrictions:
   # The most that all Cleaners' rollback copies may take in etcd, as in 512Mi. Empty: 256Mi.
   rollbackBudget: ""
 
+# Let the built-in admin and edit roles write NamespacedCleaners, and run them. The operator must be allowed to
+# impersonate their ServiceAccounts (see rbac.impersonate), and they reach only restrictions.allowHosts.
+namespacedCleaners:
+  enabled: false
+  # For each namespace. 0 or "" means the default.
+  limits:
+    # How many of them run: the oldest. Default: 10.
+    maxCleaners: 0
+    # The least time between the scheduled runs of one, and between the runs that are asked for. Default: 5m.
+    minInterval: ""
+    # The most runs at once. Default: 1.
+    maxRuns: 0
+    # The longest spec.timeout. Default: 10m.
+    maxTimeout: ""
+    # The most matches of one, and the most memory that they may take as JSON. Defaults: 5000 and 8Mi.
+    maxMatches: 0
+    maxMemory: ""
+    # The most that their rollback copies, and their history, may take in etcd. Defaults: 16Mi and 2Mi.
+    rollbackBudget: ""
+    historySize: ""
+
 # The record of what was deleted, transformed and restored.
 history:
   # How long a record is kept, as in 180d. Empty: 90d.

@@ -14,7 +14,10 @@ from tests.support.installing import CHART, EVERY_OPTION, ROOT, helm, install, p
 from tests.support.operating import run_now
 from tests.support.world import World
 
-CRDS = [f"{plural}.{GROUP}" for plural in ("cleaners", "reports", "historychunks", "namespacedreports")]
+CRDS = [
+    f"{plural}.{GROUP}"
+    for plural in ("cleaners", "reports", "historychunks", "namespacedreports", "namespacedcleaners")
+]
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,10 @@ def own_plane():
 def world(own_plane, tmp_path):
     with World(own_plane, tmp_path) as world:
         yield world
-    crds = (f"{plural}.{GROUP}" for plural in ("cleaners", "reports", "historychunks", "namespacedreports"))
+    crds = (
+        f"{plural}.{GROUP}"
+        for plural in ("cleaners", "reports", "historychunks", "namespacedreports", "namespacedcleaners")
+    )
     own_plane.kubectl("delete", "crd", *crds, "--ignore-not-found")
 
 

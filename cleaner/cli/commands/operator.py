@@ -9,6 +9,7 @@ from cleaner.api.names import (
     HISTORY_MAX_SIZE,
     HISTORY_RETENTION,
     MAX_CONCURRENT_RUNS,
+    NAMESPACE_LIMITS,
     OPERATOR_NAMESPACE,
     ROLLBACK_BUDGET,
 )
@@ -37,6 +38,25 @@ AllowBackupPlace = Annotated[
 HistoryRetention = Annotated[str, typer.Option(metavar="AGE", help="How long the history keeps a record.")]
 HistoryMaxSize = Annotated[str, typer.Option(metavar="SIZE", help="The most that the history may take in etcd.")]
 MaxRuns = Annotated[int, typer.Option(metavar="N", min=1, help="The most runs at once. Others wait their turn.")]
+Namespaced = Annotated[bool, typer.Option("--namespaced-cleaners", help="Run NamespacedCleaners too.")]
+MaxCleaners = Annotated[
+    int, typer.Option(metavar="N", min=1, help="How many NamespacedCleaners of a namespace run: the oldest.")
+]
+MinInterval = Annotated[
+    str, typer.Option(metavar="AGE", help="The least time between a NamespacedCleaner's scheduled, or requested, runs.")
+]
+MaxRunsInNamespace = Annotated[int, typer.Option(metavar="N", min=1, help="The most runs at once in a namespace.")]
+MaxTimeout = Annotated[str, typer.Option(metavar="AGE", help="The longest timeout of a NamespacedCleaner.")]
+MaxMatches = Annotated[int, typer.Option(metavar="N", min=1, help="The most matches of a NamespacedCleaner.")]
+MaxMemory = Annotated[
+    str, typer.Option(metavar="SIZE", help="The most that those matches may take in memory, as JSON.")
+]
+NamespaceBudget = Annotated[
+    str, typer.Option(metavar="SIZE", help="The most that a namespace's rollback copies may take in etcd.")
+]
+NamespaceHistory = Annotated[
+    str, typer.Option(metavar="SIZE", help="The most that the history of a namespace's own Cleaners may take in etcd.")
+]
 Verbose = Annotated[bool, typer.Option("-v", "--verbose", help="Log at debug level, with what scripts print.")]
 
 
@@ -53,6 +73,15 @@ def command(
     history_max_size: HistoryMaxSize = HISTORY_MAX_SIZE,
     history_archive: options.HistoryArchive = None,
     max_concurrent_runs: MaxRuns = MAX_CONCURRENT_RUNS,
+    namespaced_cleaners: Namespaced = False,
+    namespace_max_cleaners: MaxCleaners = int(NAMESPACE_LIMITS["max-cleaners"]),
+    namespace_min_interval: MinInterval = NAMESPACE_LIMITS["min-interval"],
+    namespace_max_runs: MaxRunsInNamespace = int(NAMESPACE_LIMITS["max-runs"]),
+    namespace_max_timeout: MaxTimeout = NAMESPACE_LIMITS["max-timeout"],
+    namespace_max_matches: MaxMatches = int(NAMESPACE_LIMITS["max-matches"]),
+    namespace_max_memory: MaxMemory = NAMESPACE_LIMITS["max-memory"],
+    namespace_rollback_budget: NamespaceBudget = NAMESPACE_LIMITS["rollback-budget"],
+    namespace_history_size: NamespaceHistory = NAMESPACE_LIMITS["history-size"],
     verbose: Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -72,8 +101,19 @@ def command(
     address = None if metrics_address is None else _address(metrics_address)
 
     from cleaner.allowed_hosts import AllowedHosts
+    from cleaner.policy.namespace_limits import NamespaceLimits
     from cleaner.store.backup.allowed_places import AllowedPlaces
 
+    limits = NamespaceLimits(
+        namespace_max_cleaners,
+        _duration("--namespace-min-interval", namespace_min_interval),
+        namespace_max_runs,
+        _duration("--namespace-max-timeout", namespace_max_timeout),
+        namespace_max_matches,
+        options.size_of("--namespace-max-memory", namespace_max_memory),
+        options.size_of("--namespace-rollback-budget", namespace_rollback_budget),
+        options.size_of("--namespace-history-size", namespace_history_size),
+    )
     try:
         hosts = AllowedHosts.parse(allow_host or ())
     except ValueError as error:
@@ -92,10 +132,33 @@ def command(
 
     log_as_json(verbose)
     own = namespace or pod_namespace() or OPERATOR_NAMESPACE
-    restrictions = Restrictions(require_service_account, hosts, places, budget)
-    history = Upkeep(Limits(retention, max_bytes, archived=archive is not None), archive)
-    settings = Settings(own, selector, require_report_notification, address, restrictions, history, max_concurrent_runs)
+    restrictions = Restrictions(require_service_account, hosts, places, budget, limits)
+    history = Upkeep(
+        Limits(retention, max_bytes, archived=archive is not None, namespace_bytes=limits.history_size), archive
+    )
+    settings = Settings(
+        own,
+        selector,
+        require_report_notification,
+        address,
+        restrictions,
+        history,
+        max_concurrent_runs,
+        namespaced_cleaners,
+    )
     Operator(options.connect(kubeconfig, context), settings).serve()
+
+
+def _duration(flag: str, text: str) -> timedelta:
+    from cleaner.api.times import parse_duration
+
+    try:
+        duration = parse_duration(text)
+    except ValueError as error:
+        raise BadInput(f"{flag}: {error}") from None
+    if duration < timedelta(seconds=1):
+        raise BadInput(f"{flag}: {text!r} is less than 1s; write one such as 5m")
+    return duration
 
 
 def _retention(text: str) -> timedelta:

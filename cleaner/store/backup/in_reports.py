@@ -7,7 +7,6 @@ from functools import cache, partial
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from cleaner.api.catalog import REPORT
 from cleaner.api.cleaner import Action
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Meta, Obj, Ref, is_secret, meta_of, ref_of
@@ -68,11 +67,11 @@ class Reports:
         self._reads += 1
         if self._reads == LIST_FROM:
             labels = report_parts.of_cleaner(self._key), INDEXES
-            pages = self._cluster.pages(REPORT, self._key.namespace, labels=labels)
+            pages = self._cluster.pages(self._key.report_kind, self._key.namespace, labels=labels)
             self._listed = {stored["metadata"]["name"]: _outline(stored) for page in pages for stored in page}
         if self._reads >= LIST_FROM:
             return self._listed.get(part.name)
-        stored = self._cluster.get(REPORT, self._key.namespace, part.name)
+        stored = self._cluster.get(self._key.report_kind, self._key.namespace, part.name)
         return _outline(stored) if stored else None
 
     def _copy(self, entry: Entry, part: Part) -> Copy:
@@ -128,7 +127,7 @@ class ReportWriter:
         if copies:
             self.add(copies)
         for name in earlier:
-            if part := cluster.get(REPORT, self._parts.key.namespace, name):
+            if part := cluster.get(self._parts.key.report_kind, self._parts.key.namespace, name):
                 report_parts.remove(cluster, meta_of(part))
 
     def _entry(self, copy: Copy, home: str | None) -> Entry:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from cleaner.api.catalog import REPORT
+from cleaner.api.catalog import NAMESPACED_REPORT, REPORT
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.objects import Meta, meta_of
 from cleaner.api.quantity import bytes_in, format_quantity
@@ -15,8 +15,9 @@ _ELSE = "shorten backupRetention, or set storeResourcePath in place of rollback"
 
 
 def stored_parts(source: Source, namespace: str | None = None) -> Iterator[Meta]:
-    """Of all Cleaners."""
-    for page in source.pages(REPORT, namespace, labels=(Requirement(BACKUP_LABEL, "exists"),), metadata_only=True):
+    """Of all the cluster's Cleaners, or of all the NamespacedCleaners of one namespace."""
+    kind = NAMESPACED_REPORT if namespace else REPORT
+    for page in source.pages(kind, namespace, labels=(Requirement(BACKUP_LABEL, "exists"),), metadata_only=True):
         yield from map(meta_of, page)
 
 
@@ -42,12 +43,14 @@ class Budget:
 
     def lack(self, size: int) -> str | None:
         """Why there is no room for this many bytes, with the way out."""
+        otherwise = "or shorten backupRetention" if self._key.namespace else _ELSE
         if self._own + size > self._own_limit:
             limit = format_quantity(self._own_limit)
-            return f"this Cleaner's rollback copies would pass rollback.maxSize, {limit}; raise it, {_ELSE}"
+            return f"this Cleaner's rollback copies would pass rollback.maxSize, {limit}; raise it, {otherwise}"
         if self._all + size > self._limit:
             limit = format_quantity(self._limit)
-            return f"all Cleaners' rollback copies would pass --rollback-budget, {limit}; have it raised, {_ELSE}"
+            whose, flag = ("this namespace's", "--namespace-") if self._key.namespace else ("all Cleaners'", "--")
+            return f"{whose} rollback copies would pass {flag}rollback-budget, {limit}; have it raised, {otherwise}"
         return None
 
     @property

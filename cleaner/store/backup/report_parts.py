@@ -13,7 +13,7 @@ from hashlib import sha256
 
 import orjson
 
-from cleaner.api.catalog import REPORT
+from cleaner.api.catalog import NAMESPACED_REPORT, REPORT
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import API_VERSION, PREFIX
 from cleaner.api.objects import Meta, Obj, meta_of, ref_of
@@ -111,20 +111,22 @@ def as_part(report: Meta, key: CleanerKey) -> Part | None:
 
 
 def list_parts(cluster: Cluster, key: CleanerKey, *more: Requirement, cached: bool = False) -> list[Part]:
-    pages = cluster.pages(REPORT, key.namespace, labels=(of_cleaner(key), *more), metadata_only=True, cached=cached)
+    pages = cluster.pages(
+        key.report_kind, key.namespace, labels=(of_cleaner(key), *more), metadata_only=True, cached=cached
+    )
     return [part for page in pages for obj in page if (part := as_part(meta_of(obj), key))]
 
 
 def copies_in(cluster: Cluster, key: CleanerKey, name: str, cleaner_uid: str | None) -> Iterator[Obj]:
     """Yields nothing if the part is gone or is not the Cleaner's."""
-    stored = cluster.get(REPORT, key.namespace, name)
+    stored = cluster.get(key.report_kind, key.namespace, name)
     if stored and owned_by(meta_of(stored), cleaner_uid):
         yield from filter(None, map(decoded, entries_of(stored)))
 
 
 def remove(cluster: Cluster, report: Meta) -> None:
     try:
-        cluster.delete(REPORT, report)
+        cluster.delete(NAMESPACED_REPORT if report.ref.namespace else REPORT, report)
     except ApiError as error:
         if error.code != 404:
             raise
@@ -161,15 +163,16 @@ class PartWriter:
         size = METADATA_BYTES + len(orjson.dumps(entries)) + sum(map(len, annotations.values()))
         marks = {FORMAT_ANNOTATION: str(FORMAT), TIME_ANNOTATION: time, BYTES_ANNOTATION: str(size)}
         metadata = {
-            "name": name,
+            **self.key.metadata(name),
             "labels": {BACKUP_LABEL: label_value(self.cleaner.name)} | ({} if index else {COPIES_LABEL: "true"}),
             "annotations": {**marks, **annotations},
             "ownerReferences": [owner_reference(self.cleaner)],
         }
         spec = {"action": self.cleaner.spec.action, "runTime": time, "resourceInfo": entries}
+        kind = self.key.report_kind
         try:
             self.cluster.create(
-                REPORT, {"apiVersion": API_VERSION, "kind": "Report", "metadata": metadata, "spec": spec}, brief=True
+                kind, {"apiVersion": API_VERSION, "kind": kind.kind, "metadata": metadata, "spec": spec}, brief=True
             )
         except ApiError as error:
             if not (error.code == 409 and error.maybe_done):

@@ -5,7 +5,6 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from cleaner.api.catalog import CLEANER
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, Ref
 from cleaner.api.times import parse_duration, server_time
@@ -53,7 +52,7 @@ class BackupLinks:
     def _read_cleaner(self, key: CleanerKey) -> Obj | None:
         """None if it cannot be read, and empty if it is gone."""
         with suppress(CleanerError):
-            return self._cluster.get(CLEANER, *key) or {}
+            return self._cluster.get(key.kind, *key) or {}
         return None
 
     def _list_reports(self, key: CleanerKey) -> set[datetime] | None:

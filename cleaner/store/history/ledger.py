@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from cleaner.api.catalog import HISTORY_CHUNK
-from cleaner.api.names import API_VERSION, HISTORY_MAX_SIZE, HISTORY_RETENTION, PREFIX
+from cleaner.api.names import API_VERSION, HISTORY_MAX_SIZE, HISTORY_RETENTION, NAMESPACE_LIMITS, PREFIX
 from cleaner.api.objects import Obj, meta_of
 from cleaner.api.quantity import format_quantity, parse_size
 from cleaner.api.text import counted
@@ -28,6 +28,7 @@ class Limits:
     retention: timedelta = field(default=parse_duration(HISTORY_RETENTION))
     max_bytes: int = field(default=parse_size(HISTORY_MAX_SIZE))
     archived: bool = False  # Whether an operator archives. Records then outstay `retention` until it has.
+    namespace_bytes: int = field(default=parse_size(NAMESPACE_LIMITS["history-size"]))  # For its NamespacedCleaners.
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def _parsed(stored: Obj | None) -> Ledger:
     meta, default = meta_of(stored), Limits()
     retention = timedelta(seconds=min(number_in(meta, "retention-seconds"), LONGEST.total_seconds()))
     max_bytes, archived = number_in(meta, "max-bytes"), bool(number_in(meta, "archived"))
-    limits = Limits(retention or default.retention, max_bytes or default.max_bytes, archived)
+    namespace_bytes = number_in(meta, "namespace-bytes") or default.namespace_bytes
+    limits = Limits(retention or default.retention, max_bytes or default.max_bytes, archived, namespace_bytes)
     return Ledger(limits, number_in(meta, "dropped"), server_time(meta.annotations.get(f"{PREFIX}/dropped-until")))
 
 
@@ -80,6 +82,7 @@ def _object(ledger: Ledger, metadata: Obj) -> Obj:
     values = {
         "retention-seconds": int(ledger.limits.retention.total_seconds()),
         "max-bytes": ledger.limits.max_bytes,
+        "namespace-bytes": ledger.limits.namespace_bytes,
         "archived": int(ledger.limits.archived),
         "dropped": ledger.dropped,
         "dropped-until": format_time(ledger.dropped_until) if ledger.dropped_until else "",

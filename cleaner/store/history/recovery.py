@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
-from cleaner.api.catalog import CLEANER, RELEASE
+from cleaner.api.catalog import RELEASE
 from cleaner.api.objects import Obj
 from cleaner.kube.cluster import Cluster
 from cleaner.policy.key import CleanerKey
@@ -74,7 +74,7 @@ class Recovery:
         age, holder = now - time_of(found.batch), found.batch.get("holder")
         if holder is None or age >= GIVE_UP_AFTER:
             return age >= RESTORE_TAKES_AT_MOST
-        status = (self._cluster.get(CLEANER, *found.key) or {}).get("status") or {}
+        status = (self._cluster.get(found.key.kind, *found.key) or {}).get("status") or {}
         return bool((status.get("activeRun") or {}).get("holder") != holder)
 
     def _read_since(self, time: datetime) -> None:

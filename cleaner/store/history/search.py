@@ -85,8 +85,7 @@ def parse_cleaner(text: str) -> CleanerKey:
     """The name goes into a label selector, which must not be given other meanings."""
     if not _CLEANER.fullmatch(text):
         raise BadInput(f"cleaner: {text!r} is not a Cleaner's name; use lower-case letters, digits, '-' and '.'")
-    namespace, _, name = text.rpartition("/")
-    return CleanerKey(namespace or None, name)
+    return CleanerKey.parse(text)
 
 
 def parse_since(text: str, now: datetime) -> datetime:

@@ -58,6 +58,8 @@ class Upkeep:
                 found.archive_failed = False
             heads = chunks.heads(cluster)
         limits = replace(found.ledger.limits, archived=found.ledger.limits.archived or self.place is not None)
+        found.warnings += _trim_namespaces(cluster, [head for head in heads if head.owner[0]], limits, now)
+        heads = [head for head in heads if not head.owner[0]]
         expired, early = to_drop(heads, limits, now)
         gone = {head.name for head in (*expired, *early) if _remove(cluster, head)}
         if lost := [head for head in early if head.name in gone]:
@@ -94,6 +96,27 @@ def to_drop(heads: Sequence[Head], limits: Limits, now: datetime) -> tuple[list[
         if not queues[owner]:
             del queues[owner]
     return expired, early
+
+
+def to_drop_in_namespaces(heads: Sequence[Head], limits: Limits, now: datetime) -> tuple[list[Head], list[Head]]:
+    """The same for NamespacedCleaners. Each namespace has a limit, and together they have `max_bytes` more."""
+    by_namespace, early = defaultdict[object, list[Head]](list), list[Head]()
+    for head in heads:
+        by_namespace[head.owner[0]].append(head)
+    for some in by_namespace.values():
+        early += to_drop(some, replace(limits, max_bytes=limits.namespace_bytes), now)[1]
+    going = {head.name for head in early}
+    expired, more = to_drop([head for head in heads if head.name not in going], limits, now)
+    return expired, early + more
+
+
+def _trim_namespaces(cluster: Cluster, heads: Sequence[Head], limits: Limits, now: datetime) -> list[str]:
+    """Returns warnings for the log. The ledger does not count these records, so that no team raises an alert."""
+    expired, early = to_drop_in_namespaces(heads, limits, now)
+    gone = {head.name for head in (*expired, *early) if _remove(cluster, head)}
+    full = sorted({str(head.owner[0]) for head in early if head.name in gone})
+    advice = "raise --namespace-history-size or --history-max-size"
+    return [f"the history of namespace {name} is full, so its oldest records were dropped; {advice}" for name in full]
 
 
 def _count(records: int, lost: Sequence[Head], ledger: Ledger) -> Ledger:

@@ -9,21 +9,21 @@ groups:
           summary: No replica of the cleaner operator leads, so no Cleaner runs.
           description: Check its Pods, their /readyz and their logs.
       - alert: CleanerFailing
-        expr: max by (job, cleaner_instance) (k8s_cleaner_ready{job="cleaner"}) == 0
+        expr: max by (job, cleaner_instance) (k8s_cleaner_ready{job="cleaner",cleaner_namespace=""}) == 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: Cleaner {{ $labels.cleaner_instance }} is not Ready.
           description: kubectl get cleaner {{ $labels.cleaner_instance }} -o wide says why.
       - alert: CleanerRunOverdue
-        expr: time() - max by (job, cleaner_instance) (k8s_cleaner_next_run_timestamp_seconds{job="cleaner"}) > 3600
+        expr: time() - max by (job, cleaner_instance) (k8s_cleaner_next_run_timestamp_seconds{job="cleaner",cleaner_namespace=""}) > 3600
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: A run of Cleaner {{ $labels.cleaner_instance }} was due over an hour ago and has not ended.
           description: It is very slow, or is being tried again and again. The operator's log says which.
       - alert: CleanerObjectsStuck
-        expr: max by (job, cleaner_instance) (k8s_cleaner_longest_terminating_seconds{job="cleaner"}) > 3600
+        expr: max by (job, cleaner_instance) (k8s_cleaner_longest_terminating_seconds{job="cleaner",cleaner_namespace=""}) > 3600
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -16,11 +16,14 @@ spec:
     resourceRules:
       - apiGroups: [apps.projectsveltos.io]
         apiVersions: ["*"]
-        resources: [cleaners]
+        resources: [cleaners, namespacedcleaners]
         operations: [CREATE, UPDATE, DELETE]
   matchConditions:
     - name: changes-what-runs
       expression: object == null || oldObject == null || dyn(object.spec) != dyn(oldObject.spec)
+    # A NamespacedCleaner must never hold up the deletion of its Namespace.
+    - name: not-a-removal-in-a-namespace
+      expression: object != null || request.resource.resource == 'cleaners'
     # The garbage collector removes Cleaners that have an owner, and the dashboard approves for its token's holders.
     - name: by-a-user
       expression: >-
@@ -38,6 +41,11 @@ spec:
       reason: Forbidden
       message: {{ $message }}
     {{- end }}
+    - expression: >-
+        request.resource.resource == 'cleaners' || authorizer.group('').resource('serviceaccounts')
+          .namespace(request.namespace).name(string(dyn(object.spec).serviceAccountName)).check('impersonate').allowed()
+      reason: Forbidden
+      message: spec.serviceAccountName must name a ServiceAccount that you may impersonate
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

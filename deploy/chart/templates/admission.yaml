@@ -17,7 +17,7 @@ spec:
     resourceRules:
       - apiGroups: [apps.projectsveltos.io]
         apiVersions: ["*"]
-        resources: [cleaners]
+        resources: [cleaners{{ if eq $value "requireGracePeriod" }}, namespacedcleaners{{ end }}]
         operations: [CREATE, UPDATE]
   matchConditions:
     # Any action but these two means Delete, a missing one too.

@@ -19,7 +19,7 @@ rules:
     verbs: [get]
   {{- if .Values.dashboard.allowChanges }}
   - apiGroups: [apps.projectsveltos.io]
-    resources: [cleaners]
+    resources: [cleaners, namespacedcleaners]
     verbs: [patch]
   # To record its restores.
   - apiGroups: [apps.projectsveltos.io]

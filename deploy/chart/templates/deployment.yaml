@@ -62,6 +62,14 @@ spec:
             - {{ printf "--history-%s=%s" (kebabcase $key) . | quote }}
             {{- end }}
             {{- end }}
+            {{- if (.Values.namespacedCleaners).enabled }}
+            - --namespaced-cleaners
+            {{- range $key, $value := .Values.namespacedCleaners.limits }}
+            {{- with $value }}
+            - {{ printf "--namespace-%s=%v" (kebabcase $key) (ternary . (int .) (kindIs "string" .)) | quote }}
+            {{- end }}
+            {{- end }}
+            {{- end }}
             {{- with .Values.maxConcurrentRuns }}
             - --max-concurrent-runs={{ int . }}
             {{- end }}

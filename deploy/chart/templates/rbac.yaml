@@ -4,6 +4,11 @@
 {{- if ne (eq $rbac.tier "kinds") (not (empty $rbac.kinds)) }}
 {{- fail "rbac.kinds and rbac.tier=kinds go together: set both, or neither" }}
 {{- end }}
+{{- $namespaced := (.Values.namespacedCleaners).enabled }}
+{{- /* The right to impersonate every ServiceAccount would undo a lower tier, so it is never added silently. */}}
+{{- if and $namespaced (ne $rbac.tier "everything") (not $rbac.impersonate) }}
+{{- fail "namespacedCleaners.enabled needs the right to impersonate the teams' ServiceAccounts: list them in rbac.impersonate, or use rbac.tier=everything" }}
+{{- end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -27,6 +32,17 @@ rules:
   - apiGroups: [apps.projectsveltos.io]
     resources: [reports, namespacedreports, historychunks]
     verbs: [get, list, create, update, delete]
+  {{- if $namespaced }}
+  - apiGroups: [apps.projectsveltos.io]
+    resources: [namespacedcleaners]
+    verbs: [get, list, watch]
+  - apiGroups: [apps.projectsveltos.io]
+    resources: [namespacedcleaners/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get]
+  {{- end }}
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list]

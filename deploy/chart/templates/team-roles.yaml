@@ -12,3 +12,19 @@ rules:
   - apiGroups: [apps.projectsveltos.io]
     resources: [namespacedcleaners, namespacedreports]
     verbs: [get, list, watch]
+{{- if (.Values.namespacedCleaners).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "cleaner.name" . }}-team-edit
+  labels:
+    {{- include "cleaner.labels" (list . "roles") | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  # Not their status, which holds the lock and what was delivered.
+  - apiGroups: [apps.projectsveltos.io]
+    resources: [namespacedcleaners]
+    verbs: [create, update, patch, delete, deletecollection]
+{{- end }}

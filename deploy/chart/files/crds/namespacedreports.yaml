@@ -74,22 +74,28 @@ spec:
             properties:
               action:
                 type: string
+                description: The Cleaner's action in this run.
                 enum:
                 - Delete
                 - Scan
                 - Transform
               runTime:
                 type: string
+                description: When the run started.
                 format: date-time
               cleanerGeneration:
                 type: integer
+                description: The generation of the Cleaner that ran.
               lastScheduleTime:
                 type: string
+                description: The last scheduled run that is counted here, so that it is not counted again after a crash.
                 format: date-time
               lastRunNow:
                 type: string
+                description: The last run-now request that is counted here.
               resourceDeleteConditions:
                 type: object
+                description: The Cleaner's conditions in this run.
                 properties:
                   occurrences:
                     type: integer
@@ -114,17 +120,21 @@ spec:
                     description: The Cleaner's reviewedRule.
               rule:
                 type: string
+                description: The digest of the Cleaner's rule in this run, as in reviewedRule.
               forecastBasis:
                 type: string
+                description: A digest of the Cleaner's generation, the pause and the freezes. The entries' dates hold while it is the same.
               alsoSelectedBy:
                 type: array
+                description: Up to ten other Cleaners that delete these kinds here. One that matches an entry later may delete it first.
                 items:
                   type: string
               considered:
                 type: integer
+                description: 'With maxPercentage: how many objects the selectors looked at.'
               summary:
                 type: object
-                description: The entries of a Report, by state.
+                description: All entries by state, those in further parts too.
                 properties:
                   matched:
                     type: integer
@@ -155,6 +165,7 @@ spec:
                     description: Objects that earlier runs deleted and that are still there. They are not entries.
               terminating:
                 type: array
+                description: Objects that earlier runs deleted and that are still there, the oldest 500 at most.
                 items:
                   type: object
                   required:
@@ -193,14 +204,18 @@ spec:
                       description: The finalizer, or the object inside it, that it is waiting for.
               rollbackFull:
                 type: boolean
+                description: The run kept objects because the budget of rollback had no room for their copies.
               deletedNames:
                 type: string
+                description: Digests of names that earlier runs deleted, by which an object that comes back is counted.
               parts:
                 type: array
+                description: The further Report objects that hold the rest of the entries. `cleaner report` joins them.
                 items:
                   type: string
               resourceInfo:
                 type: array
+                description: One entry for each object that matched.
                 items:
                   type: object
                   description: One object that matched.
