@@ -162,7 +162,7 @@ def field_problem(details: ErrorDetails, model: type[BaseModel]) -> Problem:
         return Problem(path, "is empty; add an entry")
     if kind == "literal_error":
         return Problem(path, f"must be {details['ctx']['expected']}, not {value!r}")
-    if kind == "string_type" and path[-1] in ("duration", "objectAge", "backupRetention"):
+    if kind == "string_type" and path[-1] in ("duration", "objectAge", "notifiedFor", "backupRetention"):
         return Problem(path, f"{value!r} is not a duration; give it a unit (s, m, h, d, w), as in 7d")
     if kind in _EXPECTED:
         shown = "a list" if isinstance(value, list) else "a map" if isinstance(value, dict) else repr(value)

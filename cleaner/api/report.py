@@ -63,6 +63,13 @@ class Entry:
     notified_at: Annotated[
         Time | None, Field(description="When its owner was first told that it will be deleted or changed.")
     ] = None
+    announced_for: Annotated[
+        Time | None, Field(description="With notifiedAt: the latest date that a warning gave. It does not go earlier.")
+    ] = None
+    announced_as: Annotated[
+        str | None, Field(description="With notifiedAt: digests of the action and the timing that were announced.")
+    ] = None
+    undelivered: Annotated[str | None, Field(description="Why the last warning did not reach its owner.")] = None
     kept_by: Annotated[KeptBy | None, Field(description="The marker that keeps it, if one does.")] = None
     kept_since: Annotated[Time | None, Field(description="The run since which it has been Kept.")] = None
     kept_earlier: Annotated[

@@ -64,6 +64,10 @@ class Delivery(Recorded):
     """Identifies what that message said, for onlyOnChange."""
     failure_message: str | None = None
     """Why the last delivery failed; absent if it did not."""
+    unreached_owners: int | None = None
+    """With perOwner: how many owners the last run could not reach. failureMessage names the first few."""
+    owner_digests: str | None = None
+    """With perOwner and onlyOnChange: identifies the last message to each of up to 1,000 owners."""
 
 
 class CleanerStatus(Recorded):

@@ -152,7 +152,7 @@ def _judge(
         standing.delete_after = next_run
     if is_new:
         standing.first_occurrence = None
-    standing.conditions = conditions_of(context.conditions.checks(candidate, match.meta.created), context.now)
+    standing.conditions = conditions_of(context.conditions.checks(decision.candidate, match.meta.created), context.now)
     standing.notes += context.notes
     standing.saw_all = not (context.surveyor.hidden or context.surveyor.failed)
     if taken := decision.fallout.taken:

@@ -92,8 +92,9 @@ def compares_matches(cleaner: Cleaner) -> bool:
 
 
 def counts_matches(cleaner: Cleaner) -> bool:
-    """Whether the number of objects that are due can hold one back."""
-    return bool(cleaner.spec.blast_radius_limit or cleaner.spec.max_deletes_per_second)
+    """Whether the other matches can hold one back: by their number, or by a warning that they have not had."""
+    spec = cleaner.spec
+    return bool(spec.blast_radius_limit or spec.max_deletes_per_second or spec.conditions.notified_for)
 
 
 def _operators_gaps(entrants: Sequence[Entrant]) -> CleanerStatus:

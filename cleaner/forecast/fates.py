@@ -75,6 +75,8 @@ class Forecast:
     by_cleaner: dict[str, dict[str, Fate]] = field(default_factory=lambda: defaultdict(dict))
     # By Cleaner, the objects that something else keeps in the first run in which they are due.
     kept: dict[str, dict[str, Reason]] = field(default_factory=lambda: defaultdict(dict))
+    # By Cleaner, the objects that are due at some time, and then wait for the warning of another match.
+    waits: dict[str, dict[str, Reason]] = field(default_factory=lambda: defaultdict(dict))
     left: dict[str, tuple[Ref, ...]] = field(default_factory=dict)  # What Helm installed, and stays when it goes.
     maybe: dict[str, Fate] = field(default_factory=dict)  # The first run in which an object may go or not.
     # By Cleaner, its matches that another Cleaner deletes first.

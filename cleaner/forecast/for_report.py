@@ -6,6 +6,7 @@ their Reports, so that a run never has to do the work of the others.
 
 import logging
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property, partial
 
 from cleaner.actions import action_of
@@ -64,7 +65,15 @@ class Dates:
         self._lister = Lister(context.operator_client, context.operator_namespace)
         self._last: tuple[Plan, Plan] | None = None
         self._also_selected_by: list[str] | None = None
+        self._sends: datetime | None = context.now
         self.warnings: list[str] = []
+        # By key, the run in which each would be acted on if blastRadiusLimit allowed it.
+        self.over_the_limit: dict[str, datetime] = {}
+
+    def given_for_messages(self, plan: Plan, sends: datetime | None) -> Plan:
+        """Dates the plan anew, for a run that sends its warnings at that time. With None it has sent them."""
+        self._last, self._sends, self._shared = None, sends, None
+        return self.given_to(plan)
 
     def given_to(self, plan: Plan) -> Plan:
         """Returns the plan to show, and never raises. Its due objects are taken to be acted on."""
@@ -82,7 +91,7 @@ class Dates:
         return Runs(self._context.cleaner, self._context.now, brakes)
 
     def _dated(self, plan: Plan) -> Plan:
-        self.warnings, decisions = [], plan.decisions
+        self.warnings, self.over_the_limit, decisions = [], {}, plan.decisions
         try:
             basis = self._runs.brakes.basis
             if any(map(_may_get_a_date, decisions)):
@@ -141,7 +150,7 @@ class Dates:
         troubled = (one for one in waiting if one.state == "Failed" or one.reason.code in ("NoBackup", "Postponed"))
         failed = {one.match.key: failure(one.reason.text) for one in troubled}
         player = Player(later(context.cleaner), cast, self._runs, forecast, failed=failed)
-        player.continue_from(waiting, done, plan.header.deleted_names)
+        player.continue_from(waiting, done, plan.header.deleted_names, self._sends)
         others = [from_report(one, one.report, later(one.cleaner), forecast) for one in rivals if one.report]
         play(others if context.cleaner.spec.suspend else [player, *others], world, None)
         settled = world.gone.union(forecast.by_cleaner[player.name], forecast.kept[player.name])
@@ -206,8 +215,12 @@ class Dates:
                 deleted_by=other,
                 assumes=fate.assumes,
             )
+        if own and own.hold and own.hold.code == "BlastRadius":
+            self.over_the_limit[key] = own.at
         if reason.code == "Waiting" and decision.expected:
-            reason = reason._replace(text=f"{reason.text}; it has no date, since {_why_no_date(own, deletion)}")
+            waits = None if own or deletion else forecast.waits[name].get(key)
+            why = waits.text if waits else _why_no_date(own, deletion)
+            reason = reason._replace(text=f"{reason.text}; it has no date, since {why}")
         return decision.because(reason)
 
 

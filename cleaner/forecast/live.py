@@ -83,6 +83,7 @@ class Live:
             *(term.key for term in terms),
             *ttls,
             *own,
+            *spec.owner_keys,
             *self._context.keeping.markers.keys,
             *propagation.ANNOTATIONS,
         }

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from cleaner.api.objects import Ref
 from cleaner.api.report import Report
-from cleaner.api.times import format_time
+from cleaner.api.times import format_time, parse_duration
 from cleaner.forecast.cast import Cast, LaterContext
 from cleaner.forecast.fates import Fate, Forecast, Hold
 from cleaner.forecast.ripe import Ripe
@@ -19,13 +19,15 @@ from cleaner.policy.decision import Decision
 from cleaner.policy.kept_matches import kept_key
 from cleaner.policy.limits import excess
 from cleaner.policy.match import Match
+from cleaner.policy.notice import Notice, assumption, delivery_time, ends_notice
 from cleaner.policy.reasons import Reason
 from cleaner.policy.recreations import Recreations
 from cleaner.policy.removal import REQUEST
 from cleaner.policy.time_limit import outlasts_limit
-from cleaner.policy.together import holds_others
+from cleaner.policy.together import UNWARNED, holds_others
 
 _RACE = Hold("Race", "its owners go in the same run, and one of them orphans it, so the order of the deletes decides")
+_OTHERS_WARNED = "a warning reaches the owners of what goes with it"
 _UP_TO_THE_TOOL = Hold("UpToTheTool", "Argo CD or Flux may delete it then, depending on its version and settings")
 
 
@@ -51,6 +53,10 @@ class Player:
         self._history: tuple[Report | None] | None = None  # Until the first run has merged it.
         self._done: set[str] = set()  # What it has acted on, or would have.
         self._untold: set[str] = set()  # What is due, and not yet known to be held by the blast radius.
+        period = self._spec.conditions.notified_for
+        self._period = parse_duration(period) if period else None
+        self._to_warn: list[Decision] = []  # Those whose owners the message of the run being played can warn.
+        self._not_warned: set[str] = set()  # What would go with these is kept, so no message announces them.
         self._heard, self._outdated = 0, False
         self._call: datetime | None = None  # It must play its first run from this time on.
         self._played: datetime | None = None
@@ -61,8 +67,13 @@ class Player:
         if previous and self._spec.max_recreations:
             self._recreations = Recreations.after(previous.spec)
 
-    def continue_from(self, decisions: Sequence[Decision], done: Sequence[Decision], deleted_names: str | None) -> None:
-        """Begins with the run that is under way, which has made these decisions and acts on `done`."""
+    def continue_from(
+        self, decisions: Sequence[Decision], done: Sequence[Decision], deleted_names: str | None, sends: datetime | None
+    ) -> None:
+        """Begins with the run that is under way, which has made these decisions and acts on `done`.
+
+        `sends` is when it sends its messages, or None if it has done so.
+        """
         self._recreations = Recreations(deleted_names if self._spec.max_recreations else None)
         now = self._played = self._runs.now
         for decision in decisions:
@@ -75,10 +86,15 @@ class Player:
                 "Recreated",
             ):
                 self._settle(decision, now)
+                if self._period is not None:  # It may be waiting for another match, or for the next run's message.
+                    self._tracks.wake(decision.match.key, now)
             else:
                 self._keep(decision)
                 self._tracks.wake(decision.match.key, now)
         self._act(done, now)
+        if sends:
+            self._warn(self._context, now, sends)
+        self._to_warn = []
         self.notice(now)
 
     @property
@@ -95,9 +111,12 @@ class Player:
 
     def play(self, run: datetime) -> None:
         context, self._played, self._call = self._context.at(run, self._runs.trigger(run)), run, None
+        for key in self._not_warned if len(self._world.events) > self._heard else ():
+            self._tracks.wake(key, run)
         self._hear()
         for key in self._select(run) | self._tracks.woken(run):
             self._settle(by_itself(context, self._recreations.counted(self._tracks.at(key, run))), run)
+        self._warn(context, run, run)
         if not self._ripe.unsettled:
             return
         if (opening := self._runs.first_open(run)) and opening > run:
@@ -118,6 +137,31 @@ class Player:
                 self._forecast.left[decision.match.key] = decision.fallout.left
             if decision.state == "Kept":
                 self._forecast.kept[self.name].setdefault(decision.match.key, decision.reason)
+
+    def _warn(self, context: LaterContext, run: datetime, sends: datetime) -> None:
+        """Takes that run's message to be delivered. It announces only what nothing keeps at that time."""
+        waiting, self._to_warn = self._to_warn, []
+        if not waiting or self._period is None or (terms := context.conditions.terms) is None:
+            return
+        ripe, delivered = Ripe(self._world), sends + delivery_time(self._period)
+        for decision in waiting:
+            ripe.put(decision)
+        for decision in ripe.judge(context, self._kept | self._ripe.kept):
+            if ends_notice(decision.state, decision.reason.code):
+                self._hold_back(decision)
+            else:
+                self._tracks.set_notice(decision.candidate, Notice(delivered, run, terms, assumed=True))
+                self._tracks.wake(decision.match.key, delivered + self._period)
+
+    def _hold_back(self, decision: Decision) -> None:
+        """What would go with it is kept. When that ends, its owner is warned again."""
+        key, reason = decision.match.key, decision.reason
+        self._ripe.drop(key)
+        self._keep(decision)
+        self._not_warned.add(key)
+        self._forecast.kept[self.name].setdefault(key, reason)
+        if reason.until:
+            self._tracks.wake(key, reason.until)
 
     def _hear(self) -> None:
         events, self._heard = self._world.events[self._heard :], len(self._world.events)
@@ -167,6 +211,9 @@ class Player:
         """Takes the decision on an object by itself."""
         key, reason = decision.match.key, decision.reason
         self._unkeep(key)
+        if self._period is not None:
+            self._not_warned.discard(key)
+            self._tracks.set_notice(decision.candidate, decision.candidate.notice)
         if decision.due:
             self._ripe.put(decision)
             return
@@ -176,6 +223,10 @@ class Player:
             self._tell(decision, run, Hold("RuleFailed", f"the rule fails on it: {reason.text}"))
         elif time := decision.expected or reason.until:
             self._tracks.wake(key, time)
+        if decision.warned_enough_from and decision.candidate.notice:
+            self._tracks.wake(key, decision.warned_enough_from)  # From then on it may go with another match.
+        elif decision.warned_enough_from and decision.expected:
+            self._to_warn.append(decision)
 
     def _note(self, decision: Decision) -> None:
         """Takes the decision on what goes with an object."""
@@ -184,6 +235,12 @@ class Player:
             self._forecast.left[key] = decision.fallout.left
         if key in self._ripe.due:
             self._untold.add(key)
+            return
+        if reason.code == "Waiting":
+            self._forecast.waits[self.name][key] = reason
+            return
+        if self._period is not None and ends_notice(reason.state, reason.code):
+            self._hold_back(decision)
             return
         self._forecast.kept[self.name].setdefault(key, reason)
         if reason.until:
@@ -210,11 +267,13 @@ class Player:
             dict[str, Ref](),
             self._cast.assumes or self._cut_short(sum(one.writes for one in decisions), run),
         )
+        doubts = dict[str, str | None]()
         for decision in decisions:
             ref, removal, reason = decision.match.meta.ref, decision.fallout.removal, decision.reason
             deletes = self._context.intent.removes or (removal is not REQUEST and not removal.scale_down)
             unread = f"nothing keeps what would go with it: {reason.text}" if reason.code == "ListFailed" else None
-            self._forecast.add(Fate(ref, self.name, run, None, deletes, self._hold, unread or assumes))
+            doubts[ref.key] = self._with_warnings(decision, assumes)
+            self._forecast.add(Fate(ref, self.name, run, None, deletes, self._hold, unread or doubts[ref.key]))
             if deletes:
                 removed[ref.key] = ref
             elif decision.match.wanted and not self._hold:
@@ -223,7 +282,7 @@ class Player:
         along |= {one.key: (one, ref) for ref in removed.values() for one in self._cast.along.get(ref.key, ())}
         for key, (ref, root) in along.items():
             if key not in removed and key not in self._world.gone:
-                self._forecast.add(Fate(ref, self.name, run, root, True, self._hold, assumes))
+                self._forecast.add(Fate(ref, self.name, run, root, True, self._hold, doubts.get(root.key, assumes)))
                 removed[key] = ref
         for key, (ref, root) in perhaps_taken(self._spec, decisions, self._world.doomed).items():
             if key not in removed:
@@ -239,6 +298,16 @@ class Player:
         if not self._hold:
             self._world.delete(list(removed.values()), self.name)
         self.notice(run)
+
+    def _with_warnings(self, decision: Decision, assumes: str | None) -> str | None:
+        """Adds the warnings that are still to be delivered to what a date rests on."""
+        if self._period is None:
+            return assumes
+        own = self._tracks.unwarned(decision.match.key)
+        others = filter(None, (self._tracks.unwarned(meta.ref.key) for meta in decision.fallout.taken))
+        along = any(own is None or other.owner != own.owner for other in others)
+        parts = own and assumption(own.owner, own.undelivered), _OTHERS_WARNED * along, assumes
+        return ", and ".join(filter(None, parts)) or None
 
     def _cut_short(self, count: int, run: datetime) -> str | None:
         rate = self._spec.max_deletes_per_second
@@ -270,13 +339,16 @@ class Player:
 
     def _end(self, key: str) -> None:
         self._tracks.end(key)
+        self._not_warned.discard(key)
         self._ripe.drop(key)
         self._unkeep(key)
 
     def _keep(self, decision: Decision) -> None:
-        if holds_others(decision):
+        if decision.candidate.notice and ends_notice(decision.state, decision.reason.code):
+            self._tracks.set_notice(decision.candidate, None)
+        if holds_others(decision) or decision.warned_enough_from:
             ref = self._kept_refs[decision.match.key] = decision.match.meta.ref
-            self._kept[kept_key(ref)] = decision.reason
+            self._kept[kept_key(ref)] = decision.reason if decision.state == "Kept" else UNWARNED
             self._ripe.stir(ref)
 
     def _unkeep(self, key: str) -> None:

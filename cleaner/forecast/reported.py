@@ -28,6 +28,7 @@ from cleaner.policy.history import Candidate
 from cleaner.policy.judge import DUE
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.match import Match
+from cleaner.policy.notice_checker import NoticeChecker
 from cleaner.policy.reasons import Reason
 from cleaner.policy.reviewed_rule import rule_digest
 from cleaner.selection.rule import Reading
@@ -185,3 +186,7 @@ class _ReportContext(LaterContext):
     @cached_property
     def keeping(self) -> Keeping:
         return _AsReported(self)
+
+    @cached_property
+    def notices(self) -> NoticeChecker:
+        return NoticeChecker(self.conditions, self.keeping, None, deleting=self.intent.removes)

@@ -11,6 +11,7 @@ from cleaner.forecast.runs import Runs
 from cleaner.policy import history
 from cleaner.policy.history import Candidate
 from cleaner.policy.match import Match
+from cleaner.policy.notice import Notice
 
 
 @dataclass(slots=True)
@@ -55,6 +56,8 @@ class Tracks:
                 code="MayBeInUse" if before.match.doubt else None,
             )
             (candidate,) = history.merge([entry], [match], run, old.as_of, counted=run <= old.as_of)
+            if candidate.first_occurrence == before.first_occurrence:
+                candidate = replace(candidate, owner=before.owner, notice=before.notice, undelivered=before.undelivered)
         else:
             candidate = replace(self.at(match.key, run), match=match)
         self.begin(candidate, run)
@@ -64,7 +67,17 @@ class Tracks:
         old, more = track.candidate, self._runs.between(track.as_of, run)
         if not more or old.match.error:
             return old
-        return Candidate(old.match, old.first_occurrence, old.occurrences + more, old.unknown_seconds, old.recreated)
+        counts = old.first_occurrence, old.occurrences + more, old.unknown_seconds, old.recreated
+        return Candidate(old.match, *counts, None, None, old.owner, old.notice, old.undelivered)
+
+    def set_notice(self, judged: Candidate, notice: Notice | None) -> None:
+        track = self._tracks[judged.match.key]
+        track.candidate = replace(track.candidate, owner=judged.owner, notice=notice, undelivered=judged.undelivered)
+
+    def unwarned(self, key: str) -> Candidate | None:
+        """The object, if its warning is only assumed."""
+        track = self._tracks.get(key)
+        return track.candidate if track and track.candidate.notice and track.candidate.notice.assumed else None
 
     def wake(self, key: str, time: datetime) -> None:
         if time not in self._alarms:

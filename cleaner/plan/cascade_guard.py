@@ -135,7 +135,9 @@ class CascadeGuard:
             self._survey()
             fallout = self._fallout(match, removal, part)
         if not fallout.hold and (hold := hold_by_kept(match.meta, fallout, self._kept)):
-            return Fallout(hold)
+            if hold.state == "Kept":
+                return Fallout(hold)
+            fallout = replace(fallout, hold=hold)
         return self._with_releases(match.meta.ref, fallout)
 
     def _fallout(self, match: Match, removal: Removal, part: Ref | None) -> Fallout:

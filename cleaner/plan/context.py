@@ -23,6 +23,7 @@ from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.namespace_limits import NamespaceLimits
+from cleaner.policy.notice_checker import NoticeChecker
 from cleaner.policy.trigger import Trigger
 from cleaner.progress import Progress, quietly
 from cleaner.selection.limit import limited
@@ -128,5 +129,10 @@ class RunContext(Generic[S]):
         return Keeping(self.cleaner.spec, self.now, self.operator_namespaces, *known, self.namespaces.keepers)
 
     @cached_property
+    def notices(self) -> NoticeChecker:
+        return NoticeChecker(self.conditions, self.keeping, self.namespaces.known, deleting=self.intent.removes)
+
+    @cached_property
     def surveyor(self) -> Surveyor:
-        return Surveyor(self.operator_client, self.keeping.markers.keys, self.cleaner.status)
+        keys = self.keeping.markers.keys.union(self.cleaner.spec.owner_keys)
+        return Surveyor(self.operator_client, keys, self.cleaner.status)

@@ -24,7 +24,7 @@ from cleaner.policy.kept_matches import kept_key
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.releases import with_what_stays
-from cleaner.policy.together import held_by_each_other, kept_among, with_records_that_go, without_what_goes
+from cleaner.policy.together import held_by_each_other, kept_among, unwarned_among, with_records_that_go, without_what_goes
 
 _CHANGED = Reason("Changed", "it changed, went or was created again during the run, and no longer matches")
 
@@ -41,7 +41,7 @@ def decide(context: RunContext[Source], candidates: Candidates, *, look_ahead: b
     context.sources.read((candidate.match.meta for candidate in candidates.items), context.keeping.markers.keys)
     alone = [by_itself(context, candidate) for candidate in candidates.items]
     going = [decision.match.meta for decision in alone if may_go(decision)]
-    kept = kept_among(alone)
+    kept = unwarned_among(alone) | kept_among(alone)
     guard = CascadeGuard(context.operator_client, context.surveyor, context.namespaces, context.keeping, going, kept)
     decisions = [with_fallout(context, guard, decision) if may_go(decision) else decision for decision in alone]
     late = kept_among([now for now, before in zip(decisions, alone, strict=True) if now is not before])
@@ -77,7 +77,7 @@ def with_new_fallout(context: RunContext[Source], old: Decision, fallout: Fallou
 
 
 def by_itself(context: RunContext[Source], candidate: Candidate) -> Decision:
-    return judge(candidate, context.conditions, context.keeping, deleting=context.intent.removes)
+    return judge(context.notices.checked(candidate), context.conditions, context.keeping, deleting=context.intent.removes)
 
 
 def with_fallout(
@@ -87,7 +87,9 @@ def with_fallout(
     fallout, remark = context.intent.foresee(decision.match, guard, changed=changed)
     if fallout.hold and fallout.hold.code == "ListFailed" and not decision.due:
         return decision  # A list that fails now says nothing about the run in which it will be due.
-    if hold := fallout.hold or obstacle(context.cleaner.spec, decision.match, fallout):
+    wait = fallout.hold if fallout.hold and fallout.hold.state == "Pending" else None
+    fallout = replace(fallout, hold=None) if wait else fallout
+    if hold := fallout.hold or obstacle(context.cleaner.spec, decision.match, fallout) or (decision.due and wait):
         return decision.because(hold)
     reason = Reason("Due", remark) if remark and decision.due else decision.reason
     return Decision(decision.candidate, with_what_stays(reason, fallout.left), fallout, decision.expected)

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from cleaner.api.cleaner import Cleaner
-from cleaner.api.report import Entry
 from cleaner.api.text import counted
 from cleaner.api.times import format_duration, format_time, parse_duration, parse_time
+from cleaner.policy.brakes import Brakes
 from cleaner.policy.history import Candidate
+from cleaner.policy.notice import Terms, delivery_time, in_words
 from cleaner.policy.reviewed_rule import lapsed_approval
 
+NOTIFIED_FOR = "notifiedFor"
 FORECAST_RUNS = 20_000
 FORECAST_YEARS = 200
 _TICK = timedelta(microseconds=1)
@@ -44,6 +47,7 @@ class ConditionChecker:
         self._occurrences, self._threshold = conditions.occurrences, cleaner.spec.occurrence_threshold
         self._duration = parse_duration(conditions.duration) if conditions.duration else None
         self._age = parse_duration(conditions.object_age) if conditions.object_age else None
+        self._period = parse_duration(conditions.notified_for) if conditions.notified_for else None
         self._timestamp = parse_time(conditions.timestamp) if conditions.timestamp else None
         self._reviewed = parse_time(conditions.reviewed_at) if conditions.reviewed_at else None
         self._reviewed_rule, self._lapsed = conditions.reviewed_rule, lapsed_approval(cleaner)
@@ -52,7 +56,12 @@ class ConditionChecker:
         self._runs: list[datetime] = []
         self._first_run_from: dict[datetime, datetime | None] = {}
 
-    def checks(self, entry: Entry | Candidate, created: datetime | None) -> Iterator[Check]:
+    @cached_property
+    def terms(self) -> Terms | None:
+        """What a warning would announce now. None without notifiedFor."""
+        return None if self._period is None else Terms.of(self._cleaner.spec)
+
+    def checks(self, entry: Candidate, created: datetime | None) -> Iterator[Check]:
         seen, first, now = entry.occurrences, entry.first_occurrence, self._now
         if self._occurrences is not None:
             yield self._count("occurrences", seen, self._occurrences + 1, f"{self._done} after {self._occurrences}")
@@ -69,6 +78,8 @@ class ConditionChecker:
             passes = now >= self._timestamp
             words = f"not {self._done} before {format_time(self._timestamp)}"
             yield Check("timestamp", passes, words, float(passes), time=self._timestamp)
+        if self._period is not None and not entry.match.changes_nothing:
+            yield self._notified(entry, self._period)
         if self._reviewed is not None:
             passes = first is not None and first <= self._reviewed
             words = f"{'in' if passes else 'not in'} the Report reviewed at {format_time(self._reviewed)}"
@@ -85,6 +96,35 @@ class ConditionChecker:
         times = [self._nth_run(check.runs) if check.runs else self._first_run(check.time) for check in failing]
         known = [time for time in times if time]
         return max(known) if known and len(known) == len(times) else None
+
+    def date_if_unannounced(self, candidate: Candidate) -> datetime | None:
+        """The run that would act on a warned object by this Cleaner's fields, if no message had named a date."""
+        assert candidate.notice is not None
+        assert self._period is not None
+        checks = self.checks(candidate, candidate.match.meta.created)
+        failing = [check for check in checks if not check.passes and check.name != NOTIFIED_FOR]
+        waited = candidate.notice.at + delivery_time(self._period) + self._period
+        run = self.forecast([*failing, Check(NOTIFIED_FOR, False, "", 0, time=max(waited, self._planned))])
+        return run and self._windows.first_open_run(self._first_run, run)
+
+    @cached_property
+    def _windows(self) -> Brakes:
+        return Brakes(self._cleaner, {})
+
+    def _notified(self, candidate: Candidate, period: timedelta) -> Check:
+        who, goal = in_words(candidate.owner), f"{self._done} {format_duration(period)} after"
+        if (notice := candidate.notice) is None:
+            words = f"{who} has not been warned yet"
+            if self._cleaner.spec.action == "Scan":
+                words = f"{who} has not been warned, since a Scan warns nobody"
+            elif candidate.undelivered:
+                words = f"{who} has not been reached ({candidate.undelivered})"
+            time = self._now + delivery_time(period) + period
+            return Check(NOTIFIED_FOR, False, f"{words}, {goal} a warning", 0, time=time)
+        time = max(notice.at + period, notice.date)
+        words = f"{who} was warned at {format_time(notice.at)}, {goal} that and not before {format_time(time)}"
+        progress = (self._planned - notice.at) / (time - notice.at) if time > notice.at else 1
+        return Check(NOTIFIED_FOR, self._planned >= time, words, max(0, min(1, progress)), time=time)
 
     def _count(self, name: str, seen: int, needed: int, goal: str) -> Check:
         words = f"seen {counted(seen, 'time')}, {goal}"

@@ -10,6 +10,7 @@ from cleaner.policy import secrecy
 from cleaner.policy.cascade import NO_FALLOUT, Fallout
 from cleaner.policy.history import Candidate
 from cleaner.policy.match import Match
+from cleaner.policy.notice import ends_notice
 from cleaner.policy.reasons import Reason
 
 _ACTING = ("Pending", "Eligible", "Deleted", "Transformed")
@@ -33,6 +34,7 @@ class Decision:
     deleted_by: str | None = None  # Another Cleaner.
     assumes: str | None = None
     lingering: tuple[Ref, ...] = ()  # What went with it, and may still be there.
+    warned_enough_from: datetime | None = None  # Set while notifiedFor does not pass: the soonest time that it can.
 
     def __post_init__(self) -> None:
         """The Report, the status, messages, the log and `explain` get an object's text from here, and only here."""
@@ -69,6 +71,8 @@ class Decision:
     def entry(self) -> Entry:
         candidate, reason = self.candidate, self.reason
         to_be_undone = reason.state in _ACTING and reason.code not in ("WithOwner", "NoChange", "Changed")
+        spared = ends_notice(reason.state, reason.code)
+        notice = None if spared else candidate.notice
         return Entry(
             resource=candidate.match.meta.ref,
             creation_timestamp=candidate.match.meta.created,
@@ -84,6 +88,11 @@ class Decision:
             deleted_by=self.deleted_by,
             assumes=self.assumes,
             kept_until=reason.until,
+            owner=candidate.owner,
+            notified_at=notice.at if notice else None,
+            announced_for=notice.date if notice else None,
+            announced_as=str(notice.terms) if notice else None,
+            undelivered=None if spared else candidate.undelivered,
             kept_by=reason.by,
             managed_by=candidate.managed_by,
             recreated=candidate.recreated or None,

@@ -8,6 +8,7 @@ from cleaner.api.objects import ManagedBy
 from cleaner.api.report import Entry
 from cleaner.policy.markers import lifts_doubt
 from cleaner.policy.match import Match
+from cleaner.policy.notice import Notice
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,9 @@ class Candidate:
     recreated: int = 0
     managed_by: ManagedBy | None = None
     outlook: str | None = None  # What that tool will make of the Cleaner's work.
+    owner: str | None = None
+    notice: Notice | None = None
+    undelivered: str | None = None  # Why the last warning did not reach its owner.
 
 
 def run_time(now: datetime, *earlier: datetime | None) -> datetime:
@@ -72,4 +76,7 @@ def _carry(old: Entry | None, match: Match, time: datetime, last: datetime | Non
         since_first = int((time - old.first_occurrence).total_seconds())
         since_last = int((time - last).total_seconds()) if last else since_first
         unknown = max(0, min(since_first, (unknown or 0) + max(0, since_last))) or None
-    return Candidate(match, old.first_occurrence, old.occurrences + (not counted and not match.error), unknown)
+    seen, notice = old.occurrences + (not counted and not match.error), old.notified_at and Notice.stored_in(old)
+    return Candidate(
+        match, old.first_occurrence, seen, unknown, owner=old.owner, notice=notice, undelivered=old.undelivered
+    )

@@ -4,7 +4,7 @@ from math import inf
 
 from cleaner.api.catalog import RELEASE
 from cleaner.api.text import counted
-from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.conditions import NOTIFIED_FOR, ConditionChecker
 from cleaner.policy.decision import Decision
 from cleaner.policy.history import Candidate
 from cleaner.policy.keeping import Keeping
@@ -34,5 +34,7 @@ def judge(candidate: Candidate, conditions: ConditionChecker, keeping: Keeping, 
         return Decision(candidate, Reason("MayBeInUse", match.doubt))
     if failing := [check for check in conditions.checks(candidate, match.meta.created) if not check.passes]:
         text = "; ".join(f"{check.name}: {check.words}" for check in failing)
-        return Decision(candidate, Reason("Waiting", text), expected=conditions.forecast(failing))
-    return Decision(candidate, NO_CHANGE if match.wanted is not None and match.wanted == match.obj else DUE)
+        unwarned = next((check.time for check in failing if check.name == NOTIFIED_FOR), None)
+        expected = conditions.forecast(failing)
+        return Decision(candidate, Reason("Waiting", text), expected=expected, warned_enough_from=unwarned)
+    return Decision(candidate, NO_CHANGE if match.changes_nothing else DUE)

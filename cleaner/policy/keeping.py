@@ -1,6 +1,7 @@
 """Decides whether an object is kept whatever the conditions say: by a marker, or by a built-in protection."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import replace
 from datetime import datetime
 
@@ -64,6 +65,12 @@ class Keeping:
         self._namespaces, self._namespaced_kinds = namespaces, namespaced_kinds
         self._sources, self._confirm = {} if sources is None else sources, confirm
         self._keepers = keepers
+
+    def as_of(self, time: datetime) -> "Keeping":
+        """The same, with the markers judged at another time."""
+        other = copy(self)
+        other.markers = Markers(self.spec.keep_annotations, time)
+        return other
 
     def reason(self, match: Match, *, deleting: bool) -> Reason | None:
         reason = self.holds(match.meta, deleting=deleting, namespace_named=match.namespace_named)

@@ -27,9 +27,15 @@ def ended_by(root: Meta, fallout: Fallout) -> Iterator[Ref]:
 def hold_by_kept(
     root: Meta, fallout: Fallout, kept: Mapping[str, Reason], turn: Callable[[Ref], float] | None = None
 ) -> Reason | None:
-    """`kept` is by `kept_key`. With `turn`, a match holds nothing whose turn comes before its own."""
+    """`kept` is by `kept_key`. With `turn`, a match holds nothing whose turn comes before its own.
+
+    A match that waits for its warning keeps nothing. It makes `root` wait too, which leaves the warning of `root` valid.
+    """
+    waiting = None
     for ref in ended_by(root, fallout) if kept else ():
-        if (why := kept.get(kept_key(ref))) and not (turn and turn(root.ref) < turn(ref)):
+        if (why := kept.get(kept_key(ref))) and why.code == "Waiting":
+            waiting = waiting or Reason("Waiting", f"{fallout.removal.doing} would take {ref} with it, {why.text}")
+        elif why and not (turn and turn(root.ref) < turn(ref)):
             code: Code = "ListFailed" if why.code == "ListFailed" else "Dependent"
             return why.passed_on(ref, code, f"{fallout.removal.doing} would take {ref} with it: {why.text}")
-    return None
+    return waiting

@@ -33,6 +33,10 @@ class Match:
     def key(self) -> str:
         return self.meta.ref.key
 
+    @property
+    def changes_nothing(self) -> bool:
+        return self.wanted is not None and self.wanted == self.obj
+
 
 def union(matches: Iterable[Match]) -> dict[str, Match]:
     """An object matches if any selector matches it, even if another failed on it or is in doubt."""

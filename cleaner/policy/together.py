@@ -17,6 +17,8 @@ from cleaner.policy.kept_matches import hold_by_kept, kept_key
 from cleaner.policy.reasons import Reason
 from cleaner.policy.releases import record_hold, with_what_stays
 
+UNWARNED = Reason("Waiting", "whose owner has not been warned for as long as notifiedFor asks")
+
 
 def holds_others(decision: Decision) -> bool:
     """Two kinds of Kept entry only wait for something else to take them: an Entangled one, and a record of Helm's."""
@@ -30,6 +32,11 @@ def is_left_to_its_release(decision: Decision) -> bool:
 
 def kept_among(decisions: Sequence[Decision]) -> dict[str, Reason]:
     return {kept_key(one.match.meta.ref): one.reason for one in decisions if holds_others(one)}
+
+
+def unwarned_among(decisions: Sequence[Decision]) -> dict[str, Reason]:
+    """These must not go with another match either."""
+    return {kept_key(one.match.meta.ref): UNWARNED for one in decisions if one.warned_enough_from}
 
 
 def held_by_each_other(

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 
 from cleaner.actions.protocol import NotDone
 from cleaner.api.errors import CleanerError
+from cleaner.api.objects import Meta
 from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import RunContext
 from cleaner.plan.plan import Plan
@@ -40,6 +42,8 @@ class LastChecks:
     ) -> None:
         self._context, self._guard, self._selection, self._permit = context, plan.guard, selection, permit
         self._backed_up = backed_up
+        warned = plan.decisions if context.cleaner.spec.conditions.notified_for else ()
+        self._warned = {one.match.key: one.candidate for one in warned if one.candidate.notice}
         self._client = context.acting_client.hanging_at_most(HUNG_ATTEMPTS)
 
     @contextmanager
@@ -64,9 +68,17 @@ class LastChecks:
         if match.meta.copied:
             context.sources.read([match.meta], context.keeping.markers.keys)
         reason = context.keeping.reason(match, deleting=deleting)
+        reason = reason or self._warning_lapsed(match.meta)
         if namespace and not reason:
             return self._selection.out_of_scope(match, context.namespaces.known.get(namespace))
         return reason
+
+    def _warning_lapsed(self, meta: Meta) -> Reason | None:
+        """A Namespace's owner and markers can change while the objects in it stay the same."""
+        old = self._warned.get(meta.ref.key)
+        if old is None or self._context.notices.checked(replace(old, match=replace(old.match, meta=meta))).notice:
+            return None
+        return Reason("Waiting", f"notifiedFor: {meta.ref} got another owner or a marker during the run")
 
     def _check_others(self, decision: Decision) -> None:
         """If reading the object's users was slow, its dependents are read once more, so that both are fresh."""
@@ -82,6 +94,8 @@ class LastChecks:
         planned = decision.fallout
         fresh = self._guard.read_again(decision.match, planned)
         _unless(fresh.hold)
+        for meta in fresh.taken if self._warned else ():
+            _unless(self._warning_lapsed(meta))
         copied, to_copy = (_versions_to_copy(each) if self._backed_up else {} for each in (planned, fresh))
         # A busy dependent must not hold its owner for ever, so after one new plan only a missing copy counts.
         differs = not planned.read_again and (fresh.causes != planned.causes or to_copy != copied)
