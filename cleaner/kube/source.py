@@ -13,6 +13,10 @@ from cleaner.kube.schema import Schema
 Selector = tuple[Requirement, ...]
 
 
+class NoSecret(CleanerError):
+    """The API server says that there is none. Any other failure to read one is another error."""
+
+
 class Source(Protocol):
     """A failed read raises a CleanerError, and is never reported as "no objects"."""
 
@@ -58,7 +62,7 @@ def objects(source: Source, kind: Kind, namespace: str | None = None, *, metadat
 def secret_values(source: Source, namespace: str, name: str) -> dict[str, str]:
     secret = source.get(SECRET, namespace, name)
     if secret is None:
-        raise CleanerError(f"the Secret {namespace}/{name} does not exist; create it")
+        raise NoSecret(f"the Secret {namespace}/{name} does not exist; create it")
     try:
         values = {key: base64.b64decode(value).decode() for key, value in (secret.get("data") or {}).items()}
     except ValueError:

@@ -1,5 +1,4 @@
-"""Sends a run's notifications: chat messages, mail, webhooks and Events."""
+"""Sends a run's notifications: chat messages, mail, webhooks and Events.
 
-from cleaner.notify.delivery import check_hosts, deliver
-
-__all__ = ["check_hosts", "deliver"]
+It imports nothing here, since most runs send nothing and `delivery` is slow to import.
+"""

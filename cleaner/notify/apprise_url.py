@@ -60,14 +60,19 @@ def by_apprise(news: News, settings: Settings) -> Send:
         _statuses.reset(outside)
 
 
-def _send_all(waiting: list[Any], destination: str, news: News, deadline: Deadline) -> None:
+def _send_all(waiting: list[Any], destination: str, news: News, deadline: Deadline) -> frozenset[str]:
+    """Only what every service was told counts as named."""
+    messages = {id(service): compose(news, partial(_fits, service, news)) for service in waiting}
+
     def attempt() -> None:
-        failures = [(service, failure) for service in waiting if (failure := _send(service, news, deadline))]
+        results = ((service, _send(service, news, messages[id(service)], deadline)) for service in waiting)
+        failures = [(service, failure) for service, failure in results if failure]
         waiting[:] = [service for service, _ in failures]
         if failures:
             raise max((failure for _, failure in failures), key=lambda failure: failure.retry_after)
 
     persist_in_turn(attempt, deadline, destination)
+    return frozenset.intersection(*(message.named for message in messages.values()))
 
 
 def _service(url: str, settings: Settings) -> Any:
@@ -104,13 +109,15 @@ def _plugin(scheme: str) -> str:
     return str(N_MGR[scheme].__module__.removeprefix("apprise.plugins.").partition(".")[0])
 
 
-def _send(service: Any, news: News, deadline: Deadline) -> Undelivered | None:
-    def fits(text: str) -> bool:
-        escaped = text_to_markdown(inert(text))  # type: ignore[no-untyped-call]
-        return len(escaped) <= min(service.body_maxlen, MAX_CHARACTERS)
+def _fits(service: Any, news: News, text: str) -> bool:
+    escaped = text_to_markdown(inert(text, news.link))  # type: ignore[no-untyped-call]
+    too_many_lines = 0 < service.body_max_line_count <= text.count("\n")
+    return len(escaped) <= min(service.body_maxlen, MAX_CHARACTERS) and not too_many_lines
 
+
+def _send(service: Any, news: News, text: str, deadline: Deadline) -> Undelivered | None:
     service.socket_read_timeout = min(service.socket_read_timeout, deadline.timeout())
-    title, _, body = inert(compose(news, fits)).partition("\n")
+    title, _, body = inert(text, news.link).partition("\n")
     kind = apprise.NotifyType.FAILURE if news.failure else apprise.NotifyType.INFO
     statuses: list[str] = []
     _statuses.set(statuses)

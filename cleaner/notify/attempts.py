@@ -37,7 +37,8 @@ class Deadline:
         return min(ATTEMPT_SECONDS, left)
 
 
-Send = Callable[[Deadline], None]  # A message that is ready to go, to an address that has been checked.
+# A message that is ready to go, to an address that has been checked. It returns `Message.named` once it is delivered.
+Send = Callable[[Deadline], frozenset[str]]
 
 
 class _Turns:

@@ -31,7 +31,7 @@ _SLACK_TRANSIENT |= dict.fromkeys(("internal_error", "fatal_error", "service_una
 
 def slack(news: News, settings: Settings) -> Post:
     def render(text: str) -> str:
-        return html.escape(defused(text), quote=False)
+        return html.escape(defused(text, news.link), quote=False)
 
     def read(answer: Answer) -> Receipt:
         error = answer.json.get("error")
@@ -40,24 +40,25 @@ def slack(news: News, settings: Settings) -> Post:
         return Receipt(_SLACK_TRANSIENT.get(str(error), 400), error or "the answer is not Slack's")
 
     headers, channel = settings.bearer("SLACK_TOKEN"), settings.required("SLACK_CHANNEL_ID")
-    text = render(compose(news, lambda text: _units(render(text)) <= SLACK_CHARACTERS))
-    payload = {"channel": channel, "text": text, "parse": "none"}
+    message = compose(news, lambda text: _units(render(text)) <= SLACK_CHARACTERS)
+    payload = {"channel": channel, "text": render(message), "parse": "none"}
     switches = dict.fromkeys(("mrkdwn", "link_names", "unfurl_links", "unfurl_media"), False)
     url = _address(settings, "SLACK_API_URL", "https://slack.com/api", "chat.postMessage")
-    return Post(url, {**payload, **switches}, headers, read, channel, spacing=1)
+    return Post(url, {**payload, **switches}, headers, read, channel, spacing=1, named=message.named)
 
 
 def webex(news: News, settings: Settings) -> Post:
     """Webex looks for mentions and markup in `markdown`, not in `text`."""
     headers, room = settings.bearer("WEBEX_TOKEN"), settings.required("WEBEX_ROOM_ID")
-    text = defused(compose(news, lambda text: len(defused(text).encode()) <= WEBEX_BYTES))
+    message = compose(news, lambda text: len(defused(text, news.link).encode()) <= WEBEX_BYTES)
     url = _address(settings, "WEBEX_API_URL", "https://webexapis.com/v1", "messages")
     return Post(
         url,
-        {"roomId": room, "text": text},
+        {"roomId": room, "text": defused(message, news.link)},
         headers,
         lambda answer: Receipt(answer.status, answer.json.get("message")),
         spacing=0.2,
+        named=message.named,
     )
 
 
@@ -65,7 +66,7 @@ def discord(news: News, settings: Settings) -> Post:
     """Discord always renders markdown, except in a code block, which only backticks can end."""
 
     def render(text: str) -> str:
-        return "```\n" + defused(text).replace("`", "'") + "\n```"
+        return "```\n" + defused(text, news.link).replace("`", "'") + "\n```"
 
     def read(answer: Answer) -> Receipt:
         return Receipt(answer.status, answer.json.get("message"), answer.json.get("retry_after"))
@@ -74,8 +75,9 @@ def discord(news: News, settings: Settings) -> Post:
         "Authorization": f"Bot {settings.token('DISCORD_TOKEN')}",
         "User-Agent": f"DiscordBot (cleaner, {version('cleaner-operator')})",
     }
+    message = compose(news, lambda text: _units(render(text)) <= DISCORD_CHARACTERS)
     payload = {
-        "content": render(compose(news, lambda text: _units(render(text)) <= DISCORD_CHARACTERS)),
+        "content": render(message),
         "allowed_mentions": {"parse": []},
         "flags": _SUPPRESS_EMBEDS,
         "nonce": secrets.token_hex(12),  # With it, a retry after a lost answer does not post twice.
@@ -83,7 +85,7 @@ def discord(news: News, settings: Settings) -> Post:
     }
     path = f"channels/{quote(settings.token('DISCORD_CHANNEL_ID'), safe='')}/messages"
     url = _address(settings, "DISCORD_API_URL", "https://discord.com/api/v10", path)
-    return Post(url, payload, headers, read, spacing=1)
+    return Post(url, payload, headers, read, spacing=1, named=message.named)
 
 
 def telegram(news: News, settings: Settings) -> Post:
@@ -96,7 +98,8 @@ def telegram(news: News, settings: Settings) -> Post:
         return Receipt(status, answer.json.get("description"), wait)
 
     token, chat = settings.token("TELEGRAM_TOKEN"), settings.required("TELEGRAM_CHAT_ID")
-    text = defused(compose(news, lambda text: _units(defused(text)) <= TELEGRAM_CHARACTERS))
+    message = compose(news, lambda text: _units(defused(text, news.link)) <= TELEGRAM_CHARACTERS)
+    text = defused(message, news.link)
     payload = {
         "chat_id": chat,
         "text": text,
@@ -104,7 +107,8 @@ def telegram(news: News, settings: Settings) -> Post:
         "link_preview_options": {"is_disabled": True},
     }
     url = _address(settings, "TELEGRAM_API_URL", "https://api.telegram.org", f"bot{quote(token, safe=':')}/sendMessage")
-    return Post(url, payload, {}, read, chat, spacing=3 if chat.startswith(("-", "@")) else 1)  # Groups: 20 a minute.
+    spacing = 3 if chat.startswith(("-", "@")) else 1  # Groups: 20 a minute.
+    return Post(url, payload, {}, read, chat, spacing=spacing, named=message.named)
 
 
 def teams(news: News, settings: Settings) -> Post:
@@ -117,14 +121,14 @@ def teams(news: News, settings: Settings) -> Post:
         return Receipt(answer.status, error.get("code") if isinstance(error, dict) else None)
 
     url = settings.url("TEAMS_WEBHOOK_URL")
-    text = compose(news, lambda text: len(orjson.dumps(_card(text))) <= TEAMS_BYTES)
-    return Post(url, _card(text), read=read, spacing=0.25)
+    text = compose(news, lambda text: len(orjson.dumps(_card(text, news.link))) <= TEAMS_BYTES)
+    return Post(url, _card(text, news.link), read=read, spacing=0.25, named=text.named)
 
 
-def _card(text: str) -> Obj:
+def _card(text: str, link: str | None) -> Obj:
     """A TextBlock renders markdown, and a TextRun does not."""
     body: list[Obj] = []
-    for paragraph in defused(text).split("\n\n"):
+    for paragraph in defused(text, link).split("\n\n"):
         for number, line in enumerate(paragraph.split("\n")):
             run = {"type": "TextRun", "text": line} | ({"weight": "Bolder"} if number == 0 else {})
             body.append({"type": "RichTextBlock", "spacing": "None" if number else "Medium", "inlines": [run]})

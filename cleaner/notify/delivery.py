@@ -1,25 +1,29 @@
-"""Sends a run's notifications, all at once and within one deadline, and says how each went."""
+"""Sends a run's notifications, all at once and within one deadline, and says how each went and whom it warned."""
 
 import logging
-import threading
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
+from textwrap import wrap
 
 from cleaner.allowed_hosts import AllowedHosts, HostNotAllowed
 from cleaner.api.cleaner import Cleaner, Notification, NotificationType
 from cleaner.api.errors import CleanerError
-from cleaner.api.report import Report
+from cleaner.api.report import Entry, Report
 from cleaner.api.status import Delivery
-from cleaner.api.text import plain
+from cleaner.api.text import counted, plain
 from cleaner.api.times import utc_now
 from cleaner.kube.cluster import Cluster
-from cleaner.kube.source import secret_values
+from cleaner.kube.source import NoSecret, secret_values
 from cleaner.notify import chats
 from cleaner.notify.attempts import Deadline, Send, persist
+from cleaner.notify.channel import Channel, at_once
 from cleaner.notify.mail import by_mail
-from cleaner.notify.news import ACTED_ON, News
+from cleaner.notify.news import ACTED_ON, DIGEST_LENGTH, News
 from cleaner.notify.object_events import record_events
+from cleaner.notify.owner_secrets import inherited
 from cleaner.notify.post import Post
 from cleaner.notify.secret import Settings
 from cleaner.notify.webhook import webhook
@@ -29,6 +33,10 @@ SECONDS = 40.0  # For all notifications of a run, which holds its lock meanwhile
 GRACE_SECONDS = 1.0  # Extra time for a delivery that just timed out to report its own error.
 # The operator retries a failed run many times. The same failure is reported again only after this long.
 SAME_FAILURE_AFTER = timedelta(minutes=15)
+OWNERS_AT_ONCE = 500  # A channel that hangs holds its thread until the deadline.
+SECRETS_AT_ONCE = 8
+MOST_OWNER_DIGESTS = 1000
+NO_ROOM = "the messages of the last run had no room for it"
 log = logging.getLogger(__name__)
 Sender = Callable[[News, Settings], Send]  # It builds the message and checks its hosts, and connects to nothing.
 
@@ -55,11 +63,24 @@ SENDERS: dict[NotificationType, Sender] = {
 }
 
 
+@dataclass
+class Sent:
+    """Keys are `Ref.key`. The maps are filled only under notifiedFor, and only by the notifications that count."""
+
+    deliveries: list[Delivery] = field(default_factory=list)
+    warned: dict[str, datetime] = field(default_factory=dict)  # When a message that gave its date was delivered.
+    unreached: dict[str, str] = field(default_factory=dict)  # Why a warning that it needs was not delivered.
+
+
 def check_hosts(cleaner: Cleaner, notification: Notification, cluster: Cluster, hosts: AllowedHosts) -> None:
-    """Raises HostNotAllowed if a message would go elsewhere, or a transient error if the Secret cannot be read now."""
+    """Raises HostNotAllowed if a message would go elsewhere, or a transient error if the Secret cannot be read now.
+
+    An owner's Secret is checked only when it is used, since its mistake must not stop the Cleaner for everybody.
+    """
     try:
-        if notification.type in SENDERS:
-            SENDERS[notification.type](News(cleaner, None, None, utc_now()), _settings(notification, cluster, hosts))
+        if notification.type in SENDERS and (ref := notification.notification_ref):
+            settings = Settings(f"{ref.namespace}/{ref.name}", secret_values(cluster, ref.namespace, ref.name), hosts)
+            SENDERS[notification.type](News(cleaner, None, None, utc_now()), settings)
     except CleanerError as error:
         # Any other mistake leads nowhere. It fails the delivery, which says what it is.
         if isinstance(error, HostNotAllowed) or error.transient:
@@ -68,38 +89,39 @@ def check_hosts(cleaner: Cleaner, notification: Notification, cluster: Cluster, 
         log.debug("a %s notification broke:\n%s", notification.type, traceback_of(error))
 
 
-def _settings(notification: Notification, cluster: Cluster, hosts: AllowedHosts) -> Settings:
-    ref = notification.notification_ref
-    assert ref is not None
-    return Settings(f"{ref.namespace}/{ref.name}", secret_values(cluster, ref.namespace, ref.name), hosts)
-
-
 def deliver(
     cleaner: Cleaner, report: Report | None, failure: str | None, cluster: Cluster, now: datetime, hosts: AllowedHosts
 ) -> list[Delivery]:
-    """Returns a Delivery for each message and for the Events. It never raises, and abandons any that hang."""
-    news, deadline = News(cleaner, report, failure, now), Deadline(SECONDS)
-    before = {delivery.name: delivery for delivery in cleaner.status.notifications}
-    threads = [
-        _DeliveryThread(
-            notification,
-            before.get(notification.name) or Delivery(name=notification.name),
-            news,
+    return send(News(cleaner, report, failure, now), cluster, hosts).deliveries
+
+
+def send(news: News, cluster: Cluster, hosts: AllowedHosts, clock: Callable[[], datetime] = utc_now) -> Sent:
+    """Gives a Delivery for each message and for the Events. It never raises, and abandons any that hang."""
+    spec, deadline, sent = news.cleaner.spec, Deadline(SECONDS), Sent()
+    before = {delivery.name: delivery for delivery in news.cleaner.status.notifications}
+    personal = any(notification.per_owner for notification in spec.notifications)
+    warning = news.as_warning() if spec.conditions.notified_for and not news.scan else news
+    jobs = [
+        _Job(
+            one,
+            before.get(one.name) or Delivery(name=one.name),
+            warning if one.is_message and (one.per_owner or not personal) else news,
             cluster,
             deadline,
             hosts,
+            clock,
         )
-        for notification in cleaner.spec.notifications
-        if notification.is_message or notification.type == "Event"
+        for one in spec.notifications
+        if one.is_message or one.type == "Event"
     ]
-    for thread in threads:
-        thread.start()
-    patience = Deadline(deadline.left + GRACE_SECONDS)
-    return [thread.result(patience) for thread in threads]
+    at_once([job.run for job in jobs], len(jobs), Deadline(deadline.left + GRACE_SECONDS))
+    for job in jobs:
+        job.add_to(sent)
+    return sent
 
 
-class _DeliveryThread:
-    """Sends one notification in a daemon thread, which cannot keep the process alive."""
+class _Job:
+    """Sends one notification: to its shared Secret, and with perOwner to each owner who has a Secret."""
 
     def __init__(
         self,
@@ -109,60 +131,141 @@ class _DeliveryThread:
         cluster: Cluster,
         deadline: Deadline,
         hosts: AllowedHosts,
+        clock: Callable[[], datetime],
     ) -> None:
         self._notification, self._before, self._news = notification, before, news
-        self._cluster, self._deadline, self._hosts = cluster, deadline, hosts
-        self._finished = threading.Event()
-        self._delivery = self._failed(f"not delivered within {SECONDS:g}s")
+        self._cluster, self._deadline, self._hosts, self._clock = cluster, deadline, hosts, clock
+        self._late = f"not delivered within {SECONDS:g}s"
+        self._told = set(wrap(before.owner_digests or "", DIGEST_LENGTH))
+        by_owner = defaultdict[str, list[Entry]](list)
+        for entry in news.entries if notification.per_owner else ():
+            if entry.owner:
+                by_owner[entry.owner].append(entry)
+        # A run's failure can name anybody's objects, so owners are not told of it.
+        self._owners = {
+            owner: Channel(replace(news.about(entries), failure=None, owner=owner), self._late)
+            for owner, entries in sorted(by_owner.items())
+        }
+        self._shared = Channel(self._for_the_rest(), self._late)
 
-    def start(self) -> None:
-        try:
-            threading.Thread(target=self._run, name="notify", daemon=True).start()
-        except RuntimeError:
-            self._delivery = self._failed("the process could not start another thread")
-            self._finished.set()
+    def run(self) -> None:
+        ready = self._find_owners() if self._owners else []
+        tasks = [partial(self._shared.attempt, self._send_shared)]
+        # If the time runs out, it should do so for those who have been warned, or whose channel failed before.
+        ready.sort(
+            key=lambda pair: (not pair[0].news.to_warn, any(entry.undelivered for entry in pair[0].news.entries))
+        )
+        tasks += (partial(channel.attempt, partial(self._send_own, channel, settings)) for channel, settings in ready)
+        at_once(tasks, OWNERS_AT_ONCE, Deadline(self._deadline.left + GRACE_SECONDS))
 
-    def result(self, patience: Deadline) -> Delivery:
-        self._finished.wait(patience.left)
-        delivery = self._delivery
+    def add_to(self, sent: Sent) -> None:
+        sent.deliveries.append(delivery := self._delivery())
         if problem := delivery.failure_message:
-            log.info("Cleaner %s: notification %s failed: %s", self._news.cleaner.name, plain(delivery.name), problem)
-        return delivery
+            log.info("Cleaner %s: notification %s failed: %s", self._news.key, plain(delivery.name), problem)
+        for channel in (self._shared, *self._owners.values()) if self._news.warns else ():
+            for key, time in channel.named.items():
+                sent.warned[key] = min(time, sent.warned.get(key, time))
+            why = plain(f"notification {plain(delivery.name, 60)}: {channel.problem or NO_ROOM}", 300)
+            for entry in channel.news.to_warn:
+                sent.unreached.setdefault(entry.resource.key, why)
+        sent.unreached = {key: why for key, why in sent.unreached.items() if key not in sent.warned}
 
-    def _run(self) -> None:
+    def _find_owners(self) -> list[tuple[Channel, Settings]]:
+        """Returns the channels that can be used. Owners without a Secret are handed to the shared one."""
+        notification, found, lacking = self._notification, dict[str, Settings](), set[str]()
+        assert notification.notification_ref is not None
+        ref, per_owner, shared = notification.notification_ref, notification.per_owner, dict[str, str]()
         try:
-            self._delivery = self._deliver()
+            shared = self._values(ref.name)
+        except NoSecret:
+            pass  # An owner's Secret may have all that it needs.
         except CleanerError as error:
-            self._delivery = self._failed(str(error))
-        except Exception as error:
-            log.error("a %s notification broke:\n%s", self._notification.type, traceback_of(error))
-            self._delivery = self._failed(f"internal error ({type(error).__name__}); the log has the details")
-        finally:
-            self._finished.set()
+            for channel in self._owners.values():
+                channel.problem = plain(str(error), 500)
+            return []
 
-    def _deliver(self) -> Delivery:
-        news, before = self._news, self._before
-        digest = news.digest(self._notification)
-        if not self._worth_sending(digest):
-            return Delivery(name=before.name, last_sent_time=before.last_sent_time, digest=digest)
-        if self._notification.type == "Event":
-            record_events(news, self._cluster, self._deadline)
+        def look_up(owner: str) -> None:
+            try:
+                if not (name := per_owner and per_owner.secret_of(owner)):
+                    raise NoSecret
+                secret = f"{ref.namespace}/{name}"
+                found[owner] = Settings(
+                    secret, inherited(notification.type, secret, self._values(name), shared), self._hosts
+                )
+            except NoSecret:
+                lacking.add(owner)
+
+        tasks = [partial(channel.attempt, partial(look_up, owner)) for owner, channel in self._owners.items()]
+        at_once(tasks, SECRETS_AT_ONCE, Deadline(self._deadline.left / 2))
+        self._owners = {owner: channel for owner, channel in self._owners.items() if owner not in lacking}
+        self._shared = Channel(self._for_the_rest(), self._late)
+        return [(channel, found[owner]) for owner, channel in self._owners.items() if owner in found]
+
+    def _for_the_rest(self) -> News:
+        news = self._news
+        if not self._notification.per_owner:
+            return news
+        return replace(news.about([one for one in news.entries if one.owner not in self._owners]), stands_in=True)
+
+    def _send_shared(self) -> None:
+        channel, ref = self._shared, self._notification.notification_ref
+        if not self._worth_sending(channel.news):
+            channel.problem = None
+        elif self._notification.type == "Event":
+            record_events(channel.news, self._cluster, self._deadline)
+            channel.sent, channel.problem = True, None
+        elif ref:
+            self._send(channel, Settings(f"{ref.namespace}/{ref.name}", self._values(ref.name), self._hosts))
+
+    def _send_own(self, channel: Channel, settings: Settings) -> None:
+        news = channel.news
+        if self._notification.only_on_change and not _urgent(news) and news.digest(self._notification) in self._told:
+            channel.problem = None
         else:
-            SENDERS[self._notification.type](news, persist(self._settings, self._deadline))(self._deadline)
-        return Delivery(name=before.name, last_sent_time=news.now, digest=digest)
+            self._send(channel, settings)
 
-    def _worth_sending(self, digest: str) -> bool:
-        news, before = self._news, self._before
+    def _send(self, channel: Channel, settings: Settings) -> None:
+        channel.send(lambda news: SENDERS[self._notification.type](news, settings), self._deadline, self._clock)
+
+    def _worth_sending(self, news: News) -> bool:
+        before = self._before
         if not (news.entries or news.failure):
             return False
-        acted = any(topic in news.topics for topic in ACTED_ON)
-        if digest != before.digest or acted or before.failure_message or not before.last_sent_time:
+        # With perOwner the failure may be an owner's, and a failure of the shared channel shows in its digest.
+        failed = before.failure_message and not self._notification.per_owner
+        if news.digest(self._notification) != before.digest or _urgent(news) or failed or not before.last_sent_time:
             return True
-        just_told = news.report is None and news.now - before.last_sent_time < SAME_FAILURE_AFTER
+        just_told = news.report is None and (news.invalid or news.now - before.last_sent_time < SAME_FAILURE_AFTER)
         return not (self._notification.only_on_change or just_told)
 
-    def _settings(self) -> Settings:
-        return _settings(self._notification, self._cluster.impatient(self._deadline.timeout()), self._hosts)
+    def _values(self, name: str) -> dict[str, str]:
+        ref, deadline = self._notification.notification_ref, self._deadline
+        assert ref is not None
+        return persist(
+            lambda: secret_values(self._cluster.impatient(deadline.timeout()), ref.namespace, name), deadline
+        )
 
-    def _failed(self, problem: str) -> Delivery:
-        return self._before.model_copy(update={"failure_message": plain(problem, 500)})
+    def _delivery(self) -> Delivery:
+        notification, before, shared, owners = self._notification, self._before, self._shared, self._owners
+        sent = any(channel.sent for channel in (shared, *owners.values()))
+        delivery = Delivery(name=before.name, last_sent_time=self._news.now if sent else before.last_sent_time)
+        problems = [problem] if (problem := shared.problem) else []
+        if not problems:
+            delivery.digest = shared.news.digest(notification)
+        elif not notification.per_owner:
+            delivery.digest = before.digest
+        if failed := {owner: problem for owner, channel in owners.items() if (problem := channel.problem)}:
+            some = "; ".join(f"{plain(owner, 63)}: {plain(failed[owner], 200)}" for owner in list(failed)[:3])
+            problems.append(f"{counted(len(failed), 'owner')} not reached: {some}" + "; …" * (len(failed) > 3))
+        delivery.failure_message, delivery.unreached_owners = "; ".join(problems) or None, len(failed) or None
+        if self._news.report is None:
+            delivery.owner_digests, delivery.unreached_owners = before.owner_digests, before.unreached_owners
+        elif notification.only_on_change:
+            reached = [channel for owner, channel in owners.items() if owner not in failed][:MOST_OWNER_DIGESTS]
+            delivery.owner_digests = "".join(channel.news.digest(notification) for channel in reached) or None
+        return delivery
+
+
+def _urgent(news: News) -> bool:
+    """Whether it is sent even if nothing differs from the last message."""
+    return bool(news.to_warn) or any(topic in news.topics for topic in ACTED_ON)

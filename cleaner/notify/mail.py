@@ -30,7 +30,12 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 def by_mail(news: News, settings: Settings) -> Send:
     mail = _Mail(news, settings)
-    return lambda deadline: persist(lambda: mail.attempt(deadline), deadline)
+
+    def send(deadline: Deadline) -> frozenset[str]:
+        persist(lambda: mail.attempt(deadline), deadline)
+        return mail.text.named
+
+    return send
 
 
 class _Mail:
@@ -54,7 +59,8 @@ class _Mail:
             message["Cc"] = copied
         message["Subject"], message["Date"] = headline(news), format_datetime(news.run_time)
         message["Message-ID"], message["Auto-Submitted"] = make_msgid(domain=sender.domain), "auto-generated"
-        message.set_content(compose(news, lambda text: len(text.encode()) <= MAX_BYTES), cte="quoted-printable")
+        self.text = compose(news, lambda text: len(text.encode()) <= MAX_BYTES)
+        message.set_content(str(self.text), cte="quoted-printable")
 
     def attempt(self, deadline: Deadline) -> None:
         """Sends to those who have neither got the mail nor been refused for good."""

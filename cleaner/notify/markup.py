@@ -11,11 +11,16 @@ _EMPHASIS = re.compile(r"[*`~]|\|(?=\|)|(?<![^\W_])_|_(?![^\W_])")
 _LOOKALIKES = {"*": "\u2217", "`": "'", "~": "\u223c", "|": "\u2223", "_": "\uff3f"}
 
 
-def defused(text: str) -> str:
-    """Inserts a zero-width space into anything that a chat would turn into a mention or a link."""
-    return _TRIGGERS.sub("\\g<0>\u200b", text)
+def defused(text: str, link: str | None = None) -> str:
+    """Inserts a zero-width space into anything that a chat would turn into a mention or a link.
+
+    `link` is the admin's own, and stays as it is at the end of the text.
+    """
+    body = text.removesuffix(link or "")
+    return _TRIGGERS.sub("\\g<0>\u200b", body) + text[len(body) :]
 
 
-def inert(text: str) -> str:
+def inert(text: str, link: str | None = None) -> str:
     """Also replaces markup characters with lookalikes, for a service whose escaping rules are unknown."""
-    return _EMPHASIS.sub(lambda found: _LOOKALIKES[found[0]], defused(text))
+    body = text.removesuffix(link or "")
+    return _EMPHASIS.sub(lambda found: _LOOKALIKES[found[0]], defused(body)) + text[len(body) :]

@@ -1,13 +1,15 @@
-"""Writes the text of a notification. A run sends one message, which lists as many objects as the service allows."""
+"""Writes the text of a notification. It lists as many objects as the service allows."""
 
 from bisect import bisect_left
 from collections.abc import Callable
 
-from cleaner.api.catalog import is_release
 from cleaner.api.report import Entry, summarise
 from cleaner.api.text import plain
 from cleaner.api.times import format_time
-from cleaner.notify.news import AT_RISK, News, Topic
+from cleaner.notify.changes import CHANGED
+from cleaner.notify.news import News, Topic
+from cleaner.notify.postponing import how_to_postpone
+from cleaner.policy.notice import is_announced
 
 MAX_LISTED = 1000  # Under each heading.
 _HEADINGS: dict[Topic, str] = {
@@ -20,6 +22,7 @@ _HEADINGS: dict[Topic, str] = {
     "waiting": "To be {done} once their conditions pass, with no date yet",
     "kept": "Kept",
 }
+_INVALID = "It deletes and changes nothing until this is fixed."
 _SCAN_HEADINGS = _HEADINGS | {
     "due": "Would be {done} now",
     "coming": "Would be {done} later",
@@ -27,14 +30,21 @@ _SCAN_HEADINGS = _HEADINGS | {
 }
 
 
+class Message(str):
+    named: frozenset[str] = frozenset()  # The keys of the objects that it lists as going to be acted on, with a date.
+
+
 def headline(news: News) -> str:
+    cluster = f" in cluster {news.origin.cluster}" if news.origin.cluster else ""
+    subject = f"Cleaner {news.key}{cluster}" + (f", for {plain(news.owner, 100)}" if news.owner else "")
     if news.report is None:
-        return f"Cleaner {news.cleaner.name}: the run failed"
+        return f"{subject}: {'it is invalid, and does not run' if news.invalid else 'the run failed'}"
     counts = (news.report.spec.summary or summarise(news.entries)).dump()
     counts["still terminating"] = counts.pop("terminating")
-    states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count and state != "matched")
+    del counts["matched"]
+    states = ", ".join(f"{count:,} {news.verb if state == 'transformed' else state}" for state, count in counts.items() if count)
     remarks = " (scan only)" * news.scan + ("; the run had a problem" if news.failure else "")
-    return f"Cleaner {news.cleaner.name}: {states or 'nothing matched'}{remarks}"
+    return f"{subject}: {states or 'nothing matched'}{remarks}" + f" (message {news.part})" * (news.part > 1)
 
 
 def others_may_act(names: list[str]) -> str:
@@ -42,46 +52,44 @@ def others_may_act(names: list[str]) -> str:
     return f"Other Cleaners ({named}) select these kinds too, and may delete sooner; `cleaner explain` plays them all."
 
 
-def how_to_keep(news: News) -> str:
-    aim = "To keep an object" if news.action.removes else "To leave an object as it is"
-    ways = [f"{aim}: kubectl annotate --overwrite KIND/NAME -n NAMESPACE {news.marker}"]
-    releases = [is_release(entry.resource) for entry in news.entries]
-    if any(releases):
-        ways = ["To keep a Helm release: cleaner keep release/NAME -n NAMESPACE", *ways[all(releases) :]]
-    return ". ".join(ways)
-
-
-def compose(news: News, fits: Callable[[str], bool]) -> str:
+def compose(news: News, fits: Callable[[str], bool]) -> Message:
     """Returns the longest message that `fits`. The list of objects is cut first; the counts and the advice stay."""
     longest = max((min(MAX_LISTED, len(entries)) for entries in news.topics.values()), default=0)
     rooms = range(longest * len(news.topics) + 1)
     if fitting := bisect_left(rooms, True, key=lambda room: not fits(_text(news, room))):
-        return _text(news, fitting - 1)
+        message = Message(_text(news, fitting - 1))
+        listed = news.topics.get("coming", [])[: _shares(news, fitting - 1).get("coming", 0)]
+        message.named = frozenset(entry.resource.key for entry in listed if is_announced(entry))
+        return message
     text = _text(news, 0)
     fitting = bisect_left(range(len(text)), True, key=lambda length: not fits(text[:length] + "…"))
-    return text[: max(0, fitting - 1)] + "…"
+    return Message(text[: max(0, fitting - 1)] + "…")
 
 
 def _text(news: News, room: int) -> str:
-    lines = [headline(news), f"Run of {format_time(news.run_time)}."]
+    lines = [headline(news), _INVALID if news.invalid else f"Run of {format_time(news.run_time)}."]
     if news.scan and news.entries:
-        lines.append(f"The action is Scan, so nothing is {news.done} unless someone changes that.")
+        lines.append(f"The action is Scan, so nothing is {news.verb} unless someone changes that.")
     if news.failure:
         lines.append(f"Problem: {plain(news.failure, 500)}")
     for topic, share in _shares(news, room).items():
         entries, heading = news.topics[topic], (_SCAN_HEADINGS if news.scan else _HEADINGS)[topic]
-        lines += ["", f"{heading.format(done=news.done, Done=news.done.capitalize())} ({len(entries):,}):"]
+        lines += ["", f"{heading.format(done=news.verb, Done=news.verb[0].upper() + news.verb[1:])} ({len(entries):,}):"]
         lines += [_line(news, topic, entry) for entry in entries[:share]]
         if rest := entries[share:]:
-            soonest = f", from {format_time(rest[0].delete_after)} on" if rest[0].delete_after else ""
+            first = min(filter(None, (entry.delete_after for entry in rest)), default=None) if topic == "coming" else None
+            soonest = f", from {format_time(first)} on" if first else ""
             lines.append(f"• {len(rest):,} {'more' if share else 'not listed here'}{soonest}")
     lines.append("")
     if news.report and (others := news.report.spec.also_selected_by):
         lines.append(others_may_act(others))
-    if any(topic in AT_RISK for topic in news.topics):
-        lines.append(how_to_keep(news))
-    if news.entries:
-        lines.append(f"The whole Report: cleaner report {news.cleaner.name}")
+    if news.at_risk:
+        lines.append(how_to_postpone(news))
+    if news.entries and not news.owner:
+        namespace, name = news.key
+        lines.append(f"The whole Report: cleaner report {f'-n {namespace} ' * bool(namespace)}{name}")
+    if news.link:  # It must come last, where `markup` leaves it alone.
+        lines.append(f"Dashboard: {news.link}")
     return "\n".join(lines).rstrip()
 
 
@@ -106,6 +114,10 @@ def how_it_goes(entry: Entry) -> str:
 
 def _line(news: News, topic: Topic, entry: Entry) -> str:
     line = f"• {plain(str(entry.resource), 400)}"
+    if entry.owner and not news.owner:
+        line += f" [owner {plain(entry.owner, 100)}{', who has no Secret for this notification' * news.stands_in}]"
+    if topic in ("due", "coming", "done", "waiting") and news.changes.get(entry.resource.key, CHANGED) not in (news.verb, CHANGED):
+        line += f", {news.changes[entry.resource.key]}"
     if entry.delete_after:
         line += f" at {format_time(entry.delete_after)}{how_it_goes(entry)}"
     elif entry.reason and entry.reason != news.done and not (topic == "due" and news.scan):

@@ -40,6 +40,12 @@ class Answer:
                 return value
         return {}
 
+    @property
+    def says_failure(self) -> bool:
+        """The ways in which services and gateways report a failure in the body of a 2xx."""
+        body = self.json
+        return body.get("ok") is False or body.get("success") is False or bool(body.get("error") or body.get("errors"))
+
 
 @dataclass(frozen=True)
 class Receipt:
@@ -58,10 +64,12 @@ class Post:
     read: Callable[[Answer], Receipt] = field(default=lambda answer: Receipt(answer.status))
     channel: str = ""  # With the URL and the credentials, what the rate limit applies to.
     spacing: float = 0  # Seconds between messages to it.
+    named: frozenset[str] = field(kw_only=True)
 
-    def send(self, settings: Settings, deadline: Deadline) -> None:
+    def send(self, settings: Settings, deadline: Deadline) -> frozenset[str]:
         destination = f"{self.url} {self.headers.get('Authorization')} {self.channel}"
         persist_in_turn(lambda: self._attempt(settings, deadline), deadline, destination, self.spacing)
+        return self.named
 
     def _attempt(self, settings: Settings, deadline: Deadline) -> None:
         try:
@@ -70,7 +78,9 @@ class Post:
             raise unreachable(error.reason if isinstance(error, URLError) else error, settings) from None
         verdict = self.read(answer)
         if 200 <= verdict.status < 300:
-            return
+            if not answer.says_failure:
+                return
+            verdict = Receipt(400, verdict.words or answer.json.get("error"))
         problem = "the service refused" if answer.status < 300 else f"the service answered HTTP {answer.status}"
         if 300 <= answer.status < 400:
             problem += ", a redirect, which is not followed; put the final address in the Secret"
