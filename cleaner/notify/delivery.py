@@ -229,13 +229,15 @@ class _Job:
 
     def _worth_sending(self, news: News) -> bool:
         before = self._before
+        if news.invalid:
+            return True
         if not (news.entries or news.failure):
             return False
         # With perOwner the failure may be an owner's, and a failure of the shared channel shows in its digest.
         failed = before.failure_message and not self._notification.per_owner
         if news.digest(self._notification) != before.digest or _urgent(news) or failed or not before.last_sent_time:
             return True
-        just_told = news.report is None and (news.invalid or news.now - before.last_sent_time < SAME_FAILURE_AFTER)
+        just_told = news.report is None and news.now - before.last_sent_time < SAME_FAILURE_AFTER
         return not (self._notification.only_on_change or just_told)
 
     def _values(self, name: str) -> dict[str, str]:

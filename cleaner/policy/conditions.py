@@ -7,11 +7,12 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from cleaner.api.cleaner import Cleaner
+from cleaner.api.report import Entry
 from cleaner.api.text import counted
 from cleaner.api.times import format_duration, format_time, parse_duration, parse_time
 from cleaner.policy.brakes import Brakes
 from cleaner.policy.history import Candidate
-from cleaner.policy.notice import Terms, delivery_time, in_words
+from cleaner.policy.notice import Notice, Terms, delivery_time, in_words
 from cleaner.policy.reviewed_rule import lapsed_approval
 
 NOTIFIED_FOR = "notifiedFor"
@@ -61,7 +62,7 @@ class ConditionChecker:
         """What a warning would announce now. None without notifiedFor."""
         return None if self._period is None else Terms.of(self._cleaner.spec)
 
-    def checks(self, entry: Candidate, created: datetime | None) -> Iterator[Check]:
+    def checks(self, entry: Entry | Candidate, created: datetime | None) -> Iterator[Check]:
         seen, first, now = entry.occurrences, entry.first_occurrence, self._now
         if self._occurrences is not None:
             yield self._count("occurrences", seen, self._occurrences + 1, f"{self._done} after {self._occurrences}")
@@ -78,8 +79,10 @@ class ConditionChecker:
             passes = now >= self._timestamp
             words = f"not {self._done} before {format_time(self._timestamp)}"
             yield Check("timestamp", passes, words, float(passes), time=self._timestamp)
-        if self._period is not None and not entry.match.changes_nothing:
-            yield self._notified(entry, self._period)
+        if self._period is not None and isinstance(entry, Entry):
+            yield self._notified(entry, Notice.stored_in(entry), self._period)
+        elif self._period is not None and isinstance(entry, Candidate) and not entry.match.changes_nothing:
+            yield self._notified(entry, entry.notice, self._period)
         if self._reviewed is not None:
             passes = first is not None and first <= self._reviewed
             words = f"{'in' if passes else 'not in'} the Report reviewed at {format_time(self._reviewed)}"
@@ -111,9 +114,9 @@ class ConditionChecker:
     def _windows(self) -> Brakes:
         return Brakes(self._cleaner, {})
 
-    def _notified(self, candidate: Candidate, period: timedelta) -> Check:
+    def _notified(self, candidate: Entry | Candidate, notice: Notice | None, period: timedelta) -> Check:
         who, goal = in_words(candidate.owner), f"{self._done} {format_duration(period)} after"
-        if (notice := candidate.notice) is None:
+        if notice is None:
             words = f"{who} has not been warned yet"
             if self._cleaner.spec.action == "Scan":
                 words = f"{who} has not been warned, since a Scan warns nobody"

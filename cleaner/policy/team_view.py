@@ -9,12 +9,14 @@ from cleaner.api.objects import Ref
 from cleaner.api.report import Entry, KeptBy
 from cleaner.api.times import format_time
 from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.notice import assumption
 from cleaner.policy.reasons import CODES
 
 ELSEWHERE = "(outside this namespace)"  # In place of a name.
 _ASSUMES = "nothing happens that the Cleaner cannot foresee"
-# The words of these conditions hold only counts and times.
-_QUOTED = frozenset({"occurrences", "occurrenceThreshold", "duration", "objectAge", "timestamp", "reviewedAt"})
+_UNDELIVERED = "the last message was not delivered"
+# The words of these conditions hold only counts, times and the owner.
+_QUOTED = frozenset({"occurrences", "occurrenceThreshold", "duration", "objectAge", "timestamp", "reviewedAt", "notifiedFor"})
 _MEANINGS: dict[str | None, str] = {
     code: meaning[0].lower() + meaning[1:].partition(". ")[0].removesuffix(".") for code, (_, meaning) in CODES.items()
 } | {"Managed": "a tool manages it, and it must be removed through that tool", "HelmBusy": "Helm is at work on it"}
@@ -33,7 +35,7 @@ def as_team_sees(entry: Entry, conditions: ConditionChecker) -> Entry:
         delete_after=entry.delete_after,
         goes_with=_masked(entry.goes_with, home),
         deleted_by=entry.deleted_by,
-        assumes=entry.assumes and _ASSUMES,
+        assumes=entry.assumes and _assumes(entry),
         kept_until=entry.kept_until,
         kept_by=by and KeptBy(marker=by.marker, resource=_masked(by.resource, home)),
         kept_since=entry.kept_since,
@@ -42,9 +44,19 @@ def as_team_sees(entry: Entry, conditions: ConditionChecker) -> Entry:
         terminating=entry.terminating,
         owner=entry.owner,
         notified_at=entry.notified_at,
+        announced_for=entry.announced_for,
+        announced_as=entry.announced_as,
+        undelivered=entry.undelivered and _UNDELIVERED,
     )
-    seen.reason = _reason(entry, seen.kept_by, conditions)
+    seen.reason = _reason(seen, seen.kept_by, conditions)
     return seen
+
+
+def _assumes(entry: Entry) -> str:
+    warning = assumption(entry.owner, entry.undelivered)
+    if not (entry.assumes or "").startswith(warning):
+        return _ASSUMES
+    return warning if entry.assumes == warning else f"{warning}, and {_ASSUMES}"
 
 
 def _masked(ref: Ref | None, home: str | None) -> Ref | None:

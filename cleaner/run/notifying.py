@@ -63,7 +63,7 @@ def warned(
     outcome = replace(outcome, deliveries=sent.deliveries, notified=True)
     given = {one.resource.key: one.delete_after for one in told.entries if is_announced(one)}
     decisions = [_after(context, one, given.get(one.match.key), sent, plan.run_time) for one in plan.decisions]
-    if not stale and all(now is then for now, then in zip(decisions, plan.decisions, strict=True)):
+    if not (stale or sent.unreached) and all(now is then for now, then in zip(decisions, plan.decisions, strict=True)):
         return outcome
     try:
         context.deadline.keep_open(PATIENCE)

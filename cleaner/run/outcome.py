@@ -52,6 +52,7 @@ class Outcome:
     forbidden: Sequence[str] = ()
     deliveries: Sequence[Delivery] = ()
     recording: Recording = field(default_factory=Recording)
+    notified: bool = False  # Whether its messages have been sent, or tried.
 
     @classmethod
     def of(

@@ -1,12 +1,14 @@
 """The stages of one run. Each takes a value and returns one. The Report is stored before anything is acted on."""
 
 from dataclasses import replace
+from functools import partial
 
 from cleaner.forecast.for_report import Dates
 from cleaner.forecast.recent import Recent
 from cleaner.forecast.room import Room
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.retry import retry_for
+from cleaner.notify.origin import Origin
 from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
@@ -14,6 +16,7 @@ from cleaner.plan.plan import Plan
 from cleaner.policy.confirmation import why_unconfirmed
 from cleaner.policy.decision import Result
 from cleaner.run.lock import RunLock
+from cleaner.run.notifying import warned
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.permit import WritePermit
 from cleaner.run.recording import Recorder
@@ -31,7 +34,7 @@ RECORDING_PATIENCE = 20.0
 RECORDING_OVERTIME = 60.0
 
 
-def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions, recent: Recent) -> Outcome:
+def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions, recent: Recent, origin: Origin) -> Outcome:
     """Raises if it fails before the Report is stored, and has then acted on nothing."""
     store_client = context.operator_client.before_each_write(lock.check)
     reports = ReportStore(store_client, context.cleaner, lock.confirm)
@@ -85,8 +88,11 @@ def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions,
             return Outcome.of(shown, permit.stopped, error=failure).having(recorder.recording)
 
     warnings += [*context.reading.warnings, *dates.warnings, *backups.finish(plan.decisions, context.now)]
+    outcome = Outcome.of(shown, permit.stopped, warnings=warnings).having(recorder.recording)
+    if context.cleaner.spec.conditions.notified_for or context.cleaner.spec.transforms:
+        outcome = warned(context, outcome, origin, plan, dates, partial(_save, context, reports))
     reports.remove_spare_parts()
-    return Outcome.of(shown, permit.stopped, warnings=warnings).having(recorder.recording)
+    return outcome
 
 
 def _save(context: RunContext[Cluster], reports: ReportStore, plan: Plan) -> None:

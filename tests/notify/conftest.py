@@ -8,7 +8,8 @@ import pytest
 import trustme
 
 from cleaner.allowed_hosts import AllowedHosts
-from cleaner.notify import attempts, deliver
+from cleaner.notify import attempts
+from cleaner.notify.delivery import deliver
 from tests.notify.samples import entry, news
 from tests.notify.servers import Service, tls_context
 from tests.support.build import NOW, manifest

@@ -8,7 +8,8 @@ from cleaner.api.catalog import EVENT
 from cleaner.api.names import KEEP
 from cleaner.api.times import format_time
 from cleaner.kube.source import objects
-from cleaner.notify import deliver, object_events
+from cleaner.notify import object_events
+from cleaner.notify.delivery import deliver
 from cleaner.sandbox.processes import wait_for
 from tests.notify.samples import entry, news
 from tests.support.build import NOW, manifest

@@ -21,6 +21,10 @@ def test_the_demo_tells_its_story_stays_up_and_leaves_nothing(tmp_path):
         assert re.findall(r"pr-41 +([A-Z]\w+)", story) == ["Pending", "Pending", "Deleted"]
         assert re.findall(r"pr-42 +([A-Z]\w+)", story) == ["Pending", "Kept", "Kept"]
         assert re.search(r"old-previews +Delete +Deployment +previews +pr-41 .* cleaner restore old-previews", story)
+        warning = story.partition("This has arrived")[2]
+        assert re.search(r"About to be deleted \(1\):\s+• Deployment staging/cart at ", warning)
+        assert "staging/index" not in warning
+        assert re.search(r"index +Pending .* search has not been reached .*HTTP 404", story)
         assert b"old-previews" in urlopen(re.search(r"Dashboard: (\S+)", story)[1]).read()
         assert Path(re.search(r"KUBECONFIG=(\S+)", story)[1]).is_relative_to(scratch)
     finally:

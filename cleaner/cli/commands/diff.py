@@ -112,7 +112,7 @@ def _dump(one: Difference) -> Obj:
         **times,
         "cleaner": one.fate.cleaner,
         "goesWith": dump_ref(one.fate.goes_with),
-    }
+    } | ({"assumes": one.after.assumes} if one.after and one.after.assumes else {})
 
 
 def _time(fate: Fate | None) -> str | None:
@@ -136,7 +136,7 @@ def _print(deleted: list[Difference], transformed: list[Difference], by: str, do
             (
                 *ref_cells(one.resource),
                 _time(one.before) or "stays",
-                _time(one.after) or "stays",
+                (_time(one.after) or "stays") + (f" if {one.after.assumes}" if one.after and one.after.assumes else ""),
                 one.fate.cleaner,
                 str(one.fate.goes_with or ""),
             )

@@ -189,6 +189,7 @@ FIELDS: dict[str, list[Field]] = {
     # Its selectors and scripts name what is to be removed, so only these fields count.
     "Cleaner": [
         *_at("spec.notifications.notificationRef", SECRET),
+        *_at("spec.notifications", SECRET, by=read.owner_secrets),
         *_at("spec.resourcePolicySet.resourceSelectors.metricSource.secretRef", SECRET),
         *_at("spec.resourcePolicySet.resourceSelectors.metricSource.url", SERVICE, by=read.text),
         *_at("spec.serviceAccountRef", ACCOUNT),

@@ -79,12 +79,21 @@ class Index:
     # For references that take two kinds to resolve. They are called when all is read.
     later: list[Callable[[], None]] = field(default_factory=list)
     _named: set[tuple[str, str, str]] = field(default_factory=set)
+    # By kind and namespace, how names begin and end that a pattern can give.
+    _patterns: dict[tuple[str, str], set[tuple[str, str]]] = field(default_factory=dict)
     _selectors: dict[str, Selectors] = field(default_factory=lambda: defaultdict(Selectors))
 
     def name(self, kind: str, namespace: str, name: str) -> None:
         if kind in self.wanted:
             self._named.add((kind, namespace, name))
             self._named.add((kind, "", name))  # Cluster-scoped kinds are looked up with an empty namespace.
+
+    def name_like(self, kind: str, namespace: str, start: str, end: str) -> None:
+        self._patterns.setdefault((kind, namespace), set()).add((start, end))
+
+    def _fits_pattern(self, place: Place, namespace: str) -> bool:
+        name, patterns = place.name, self._patterns.get((place.kind, namespace), ())
+        return any(name.startswith(start) and name[len(start) + 1 :].endswith(end) and name != start for start, end in patterns)
 
     def select(self, kind: str, namespace: str, selector: Selector) -> None:
         if kind in self.wanted:
@@ -105,6 +114,7 @@ class Index:
         return any(
             (kind, namespace, place.name) in self._named
             or (kind, namespace, ANY) in self._named
+            or (bool(self._patterns) and self._fits_pattern(place, namespace))
             or selectors.match(namespace, labels)
             for namespace in (place.namespace, ANY)
         )

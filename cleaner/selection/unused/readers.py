@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cleaner.api.catalog import built_in
+from cleaner.api.cleaner import OWNER
 from cleaner.api.objects import Obj
 from cleaner.selection.unused.index import Index
 from cleaner.selection.unused.kinds import (
@@ -73,6 +74,15 @@ def typed(holder: Holder, value: Obj) -> None:
 def azure_secret(holder: Holder, value: Obj) -> None:
     """With no namespace, a volume's Secret is looked for beside each Pod."""
     holder.names(value.get("secretName"), value.get("secretNamespace"))
+
+
+def owner_secrets(holder: Holder, notification: Obj) -> None:
+    """Every Secret that perOwner can choose is in use, since its owner may have an object in the next run."""
+    before, placeholder, after = str(one(notification, "perOwner.secretName", "")).partition(OWNER)
+    if placeholder:
+        namespace = one(notification, "notificationRef.namespace") or holder.place.namespace
+        for kind in holder.targets:
+            holder.index.name_like(kind, str(namespace or ANY), before, after)
 
 
 def text(holder: Holder, value: Any) -> None:
