@@ -853,6 +853,12 @@ spec:
                     failureMessage:
                       type: string
                       description: Why the last delivery failed; absent if it did not.
+                    unreachedOwners:
+                      type: integer
+                      description: 'With perOwner: how many owners the last run could not reach. failureMessage names the first few.'
+                    ownerDigests:
+                      type: string
+                      description: 'With perOwner and onlyOnChange: identifies the last message to each of up to 1,000 owners.'
               copiesGeneration:
                 type: integer
                 description: 'Present while namespaces may have copies of its Report: the generation of the Cleaner that they know of.'

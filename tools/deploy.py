@@ -26,7 +26,15 @@ _OBJECT = {"type": "object"}
 _OBJECTS = {"type": "array", "items": _OBJECT}
 _TYPES = {bool: "boolean", int: "integer", str: "string"}
 # Values that the first release lacks, with all below them. An upgrade with --reuse-values does not have them.
-_ADDED = ("restrictions", "history", "maxConcurrentRuns", "admission.requireRightToImpersonate", "namespacedCleaners")
+_ADDED = (
+    "restrictions",
+    "history",
+    "maxConcurrentRuns",
+    "admission.requireRightToImpersonate",
+    "namespacedCleaners",
+    "clusterName",
+    "dashboardUrl",
+)
 
 
 def _records(**fields: Obj) -> Obj:
@@ -41,6 +49,8 @@ _SCHEMAS: dict[str, Obj] = {
     "image.pullPolicy": {"enum": ["Always", "IfNotPresent", "Never"]},
     "replicas": {"type": "integer", "minimum": 0},
     "maxConcurrentRuns": {"type": "integer", "minimum": 0, "maximum": 1000},
+    "clusterName": _TEXT | {"maxLength": 100},
+    "dashboardUrl": _TEXT | {"maxLength": 200, "pattern": r"^(https?://[a-zA-Z0-9.:\[\]-]+(/[a-zA-Z0-9._%/-]*)?)?$"},
     "crds.manage": {"enum": ["auto", "always", "never"]},
     "rbac.tier": {"enum": ["read-only", "kinds", "everything"]},
     "rbac.kinds": _records(

@@ -133,6 +133,10 @@ OperatorNamespace = Annotated[
 RollbackBudget = Annotated[
     str, typer.Option(metavar="SIZE", help="The most that all Cleaners' rollback copies may take in etcd.")
 ]
+ClusterName = Annotated[str | None, typer.Option(metavar="NAME", help="What messages call this cluster.")]
+DashboardUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="The dashboard's address, for links in messages.")
+]
 HistoryArchive = Annotated[
     str | None, typer.Option(metavar="PLACE", help="Also keep the history for good, in a folder or s3://bucket/prefix.")
 ]

@@ -42,7 +42,9 @@ def headline(news: News) -> str:
     counts = (news.report.spec.summary or summarise(news.entries)).dump()
     counts["still terminating"] = counts.pop("terminating")
     del counts["matched"]
-    states = ", ".join(f"{count:,} {news.verb if state == 'transformed' else state}" for state, count in counts.items() if count)
+    states = ", ".join(
+        f"{count:,} {news.verb if state == 'transformed' else state}" for state, count in counts.items() if count
+    )
     remarks = " (scan only)" * news.scan + ("; the run had a problem" if news.failure else "")
     return f"{subject}: {states or 'nothing matched'}{remarks}" + f" (message {news.part})" * (news.part > 1)
 
@@ -74,10 +76,15 @@ def _text(news: News, room: int) -> str:
         lines.append(f"Problem: {plain(news.failure, 500)}")
     for topic, share in _shares(news, room).items():
         entries, heading = news.topics[topic], (_SCAN_HEADINGS if news.scan else _HEADINGS)[topic]
-        lines += ["", f"{heading.format(done=news.verb, Done=news.verb[0].upper() + news.verb[1:])} ({len(entries):,}):"]
+        lines += [
+            "",
+            f"{heading.format(done=news.verb, Done=news.verb[0].upper() + news.verb[1:])} ({len(entries):,}):",
+        ]
         lines += [_line(news, topic, entry) for entry in entries[:share]]
         if rest := entries[share:]:
-            first = min(filter(None, (entry.delete_after for entry in rest)), default=None) if topic == "coming" else None
+            first = (
+                min(filter(None, (entry.delete_after for entry in rest)), default=None) if topic == "coming" else None
+            )
             soonest = f", from {format_time(first)} on" if first else ""
             lines.append(f"• {len(rest):,} {'more' if share else 'not listed here'}{soonest}")
     lines.append("")
@@ -116,7 +123,10 @@ def _line(news: News, topic: Topic, entry: Entry) -> str:
     line = f"• {plain(str(entry.resource), 400)}"
     if entry.owner and not news.owner:
         line += f" [owner {plain(entry.owner, 100)}{', who has no Secret for this notification' * news.stands_in}]"
-    if topic in ("due", "coming", "done", "waiting") and news.changes.get(entry.resource.key, CHANGED) not in (news.verb, CHANGED):
+    if topic in ("due", "coming", "done", "waiting") and news.changes.get(entry.resource.key, CHANGED) not in (
+        news.verb,
+        CHANGED,
+    ):
         line += f", {news.changes[entry.resource.key]}"
     if entry.delete_after:
         line += f" at {format_time(entry.delete_after)}{how_it_goes(entry)}"

@@ -141,7 +141,9 @@ class News:
 
     def digest(self, notification: Notification) -> str:
         """Returns a hash that is equal for two runs with the same entries, states and destination."""
-        return sha256(f"{self._standing} {notification.type} {notification.notification_ref}".encode()).hexdigest()[:DIGEST_LENGTH]
+        return sha256(f"{self._standing} {notification.type} {notification.notification_ref}".encode()).hexdigest()[
+            :DIGEST_LENGTH
+        ]
 
     @cached_property
     def _standing(self) -> str:

@@ -14,6 +14,7 @@ from cleaner.api.selectors import Requirement
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.deadline import Deadline
 from cleaner.kube.shared_reads import SharedReads
+from cleaner.notify.origin import Origin
 from cleaner.operator.election import PATIENCE, Election
 from cleaner.operator.endpoints import Address, serve_endpoints
 from cleaner.operator.history_keeper import HistoryKeeper
@@ -51,6 +52,7 @@ class Settings:
     history: Upkeep = field(default_factory=Upkeep)
     max_concurrent_runs: int = MAX_CONCURRENT_RUNS
     namespaced_cleaners: bool = False
+    origin: Origin = field(default_factory=Origin)
 
 
 class Operator:
@@ -61,7 +63,12 @@ class Operator:
         self._deadlines: dict[CleanerKey, Deadline] = {}  # Of the work under way.
         load = load_with_report_notification if settings.require_report_notification else load_cleaner
         self._runner = Runner(
-            cluster, settings.namespace, load, restrictions=settings.restrictions, shared=SharedReads()
+            cluster,
+            settings.namespace,
+            load,
+            restrictions=settings.restrictions,
+            shared=SharedReads(),
+            origin=settings.origin,
         )
         self.election = Election(cluster, settings.namespace, settings.selector)
         self.metrics = Metrics(lambda: self.election.leading)

@@ -15,6 +15,7 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from cleaner.api.objects import Obj
+from cleaner.api.parsing import parse_status
 from cleaner.api.status import Summary
 from cleaner.api.times import server_time
 from cleaner.policy.freed import Freed
@@ -47,6 +48,7 @@ FAMILIES = {
     "entries": ("gauge", "Entries of the last Report, by state."),
     "terminating_resources": ("gauge", "Objects that earlier runs deleted, and that the last run found still there."),
     "longest_terminating_seconds": ("gauge", "How long the oldest of those had been terminating at the last run."),
+    "unreached_owners": ("gauge", "Owners whose own channel failed in the last run, added up over the notifications."),
     "ready": ("gauge", "1 if the Cleaner's Ready condition is true, else 0."),
     "last_run_duration_seconds": ("gauge", "How long the last run took."),
     "last_success_timestamp_seconds": ("gauge", "When the last run that succeeded started."),
@@ -85,6 +87,8 @@ class _Series:
             since, ran = (server_time(self.status.get(key)) for key in ("terminatingSince", "lastRunTime"))
             yield ("terminating_resources", ()), counts["terminating"]
             yield ("longest_terminating_seconds", ()), max(0, (ran - since).total_seconds()) if ran and since else 0
+        if (unreached := self.status.get("unreachedOwners")) is not None:
+            yield ("unreached_owners", ()), unreached
         due = server_time(self.status.get("nextScheduleTime"))
         optional = {
             "ready": self.ready,
@@ -133,6 +137,8 @@ class Metrics(Collector):
             series.status = {
                 key: status.get(key) for key in ("summary", "nextScheduleTime", "lastRunTime", "terminatingSince")
             }
+            if deliveries := parse_status(manifest).notifications:
+                series.status["unreachedOwners"] = sum(one.unreached_owners or 0 for one in deliveries)
             series.ready = ready.get("status") == "True" if ready else None
             if ready.get("reason") in ("Succeeded", "OutsideWindow"):
                 series.last_success = server_time(status.get("lastRunTime"))

@@ -82,7 +82,9 @@ class Reconciler:
             cleaner = self.runner.admit(manifest)
         except BadInput as error:
             # Consume any run-now request here. Otherwise fixing the Cleaner later would start an unexpected run.
-            refusal = readiness(manifest, False, "InvalidSpec", str(error), now)
+            refusal = readiness(manifest, False, "InvalidSpec", str(error), now) | self._tell_of_invalid(
+                manifest, error
+            )
             if self._write(manifest, refusal | {"nextScheduleTime": None, "lastRunNow": request}):
                 self._event(manifest, "InvalidSpec", str(error), warning=True)
             self._tell_namespaces(manifest, invalid=True)
@@ -137,11 +139,16 @@ class Reconciler:
                 return {}
             if settled or not current:
                 self._event(manifest, reason, str(error), warning=True)
-            return readiness(manifest, False, reason, str(error), now)
+            told = self._tell_of_invalid(manifest, error) if isinstance(error, BadInput) else {}
+            return readiness(manifest, False, reason, str(error), now) | told
         reason, message = (
             ("Suspended", "suspended") if cleaner.spec.suspend else ("Scheduled", "waiting for its next run")
         )
         return readiness(manifest, True, reason, "; ".join([message, *warnings]), now) | {"warnings": warnings or None}
+
+    def _tell_of_invalid(self, manifest: Obj, error: BadInput) -> Obj:
+        deliveries = self.runner.tell_of_invalid(manifest, error)
+        return {"notifications": [sent.dump() for sent in deliveries]} if deliveries else {}
 
     def _tell_namespaces(self, manifest: Obj, *, invalid: bool) -> None:
         writer = self.runner.cluster.before_each_write(self.runner.ensure_active)

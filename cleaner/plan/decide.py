@@ -24,7 +24,13 @@ from cleaner.policy.kept_matches import kept_key
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.releases import with_what_stays
-from cleaner.policy.together import held_by_each_other, kept_among, unwarned_among, with_records_that_go, without_what_goes
+from cleaner.policy.together import (
+    held_by_each_other,
+    kept_among,
+    unwarned_among,
+    with_records_that_go,
+    without_what_goes,
+)
 
 _CHANGED = Reason("Changed", "it changed, went or was created again during the run, and no longer matches")
 
@@ -77,7 +83,9 @@ def with_new_fallout(context: RunContext[Source], old: Decision, fallout: Fallou
 
 
 def by_itself(context: RunContext[Source], candidate: Candidate) -> Decision:
-    return judge(context.notices.checked(candidate), context.conditions, context.keeping, deleting=context.intent.removes)
+    return judge(
+        context.notices.checked(candidate), context.conditions, context.keeping, deleting=context.intent.removes
+    )
 
 
 def with_fallout(

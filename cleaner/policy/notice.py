@@ -26,7 +26,9 @@ class Terms:
     @classmethod
     def of(cls, spec: CleanerSpec) -> Self:
         per_owner = any(notification.per_owner for notification in spec.notifications)
-        change, timing = (spec.model_dump(mode="json", include=one, exclude_defaults=True) for one in (_CHANGE, _TIMING))
+        change, timing = (
+            spec.model_dump(mode="json", include=one, exclude_defaults=True) for one in (_CHANGE, _TIMING)
+        )
         return cls(_digest([change, per_owner]), _digest(timing))
 
     def __str__(self) -> str:

@@ -16,7 +16,9 @@ ELSEWHERE = "(outside this namespace)"  # In place of a name.
 _ASSUMES = "nothing happens that the Cleaner cannot foresee"
 _UNDELIVERED = "the last message was not delivered"
 # The words of these conditions hold only counts, times and the owner.
-_QUOTED = frozenset({"occurrences", "occurrenceThreshold", "duration", "objectAge", "timestamp", "reviewedAt", "notifiedFor"})
+_QUOTED = frozenset(
+    {"occurrences", "occurrenceThreshold", "duration", "objectAge", "timestamp", "reviewedAt", "notifiedFor"}
+)
 _MEANINGS: dict[str | None, str] = {
     code: meaning[0].lower() + meaning[1:].partition(". ")[0].removesuffix(".") for code, (_, meaning) in CODES.items()
 } | {"Managed": "a tool manages it, and it must be removed through that tool", "HelmBusy": "Helm is at work on it"}

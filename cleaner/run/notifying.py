@@ -70,8 +70,12 @@ def warned(
         save(shown := dates.given_for_messages(replace(plan, decisions=decisions), None))
     except Exception as error:
         return replace(outcome, error=as_cleaner_error(error, "storing the warnings"))
-    notes = [f"{counted(len(sent.unreached), 'object')} cannot go, since no warning was delivered"] * bool(sent.unreached)
-    return replace(outcome, report=shown.report, warnings=list(dict.fromkeys([*outcome.warnings, *dates.warnings, *notes])))
+    notes = [f"{counted(len(sent.unreached), 'object')} cannot go, since no warning was delivered"] * bool(
+        sent.unreached
+    )
+    return replace(
+        outcome, report=shown.report, warnings=list(dict.fromkeys([*outcome.warnings, *dates.warnings, *notes]))
+    )
 
 
 def _send(
@@ -104,7 +108,9 @@ def _with_dates_over_the_limit(report: Report, dates: Mapping[str, datetime]) ->
     if not dates:
         return report
     entries = [
-        replace(one, delete_after=date, assumes=f"{assumption(one.owner, one.undelivered)}, and blastRadiusLimit allows it")
+        replace(
+            one, delete_after=date, assumes=f"{assumption(one.owner, one.undelivered)}, and blastRadiusLimit allows it"
+        )
         if (date := dates.get(one.resource.key)) and one.code == "Waiting" and not one.notified_at
         else one
         for one in report.entries

@@ -116,7 +116,7 @@ class Outcome:
                 "warnings": [plain(warning) for warning in self.warnings[:MAX_WARNINGS]] or None,
             } | self._unlisted(parse_status(manifest))
         if self.deliveries or self.report:
-            status["notifications"] = [sent.dump() for sent in self.deliveries] or None
+            status["notifications"] = list({sent.name: sent.dump() for sent in self.deliveries}.values()) or None
         return status
 
     def _unlisted(self, before: CleanerStatus) -> Obj:

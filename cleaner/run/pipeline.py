@@ -34,7 +34,9 @@ RECORDING_PATIENCE = 20.0
 RECORDING_OVERTIME = 60.0
 
 
-def run(context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions, recent: Recent, origin: Origin) -> Outcome:
+def run(
+    context: RunContext[Cluster], lock: RunLock, restrictions: Restrictions, recent: Recent, origin: Origin
+) -> Outcome:
     """Raises if it fails before the Report is stored, and has then acted on nothing."""
     store_client = context.operator_client.before_each_write(lock.check)
     reports = ReportStore(store_client, context.cleaner, lock.confirm)

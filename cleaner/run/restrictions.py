@@ -136,7 +136,7 @@ class Restrictions:
     def _notifications(self, cleaner: Cleaner, operator_client: Cluster) -> Iterator[Problem]:
         client = client_of(cleaner.spec, operator_client)
         for index, notification in enumerate(cleaner.spec.notifications if self.hosts.limited else ()):
-            from cleaner.notify import check_hosts
+            from cleaner.notify.delivery import check_hosts
 
             try:
                 check_hosts(cleaner, notification, client, self.hosts)

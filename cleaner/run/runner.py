@@ -12,11 +12,13 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj
 from cleaner.api.parsing import parse_status
+from cleaner.api.status import Delivery
 from cleaner.api.times import format_time, utc_now
 from cleaner.forecast.recent import Recent
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.deadline import Deadline
 from cleaner.kube.shared_reads import SharedReads
+from cleaner.notify.origin import Origin
 from cleaner.plan.context import RunContext
 from cleaner.policy import time_limit
 from cleaner.policy.key import CleanerKey
@@ -24,7 +26,9 @@ from cleaner.policy.trigger import Trigger
 from cleaner.policy.window_warnings import run_window_warnings
 from cleaner.progress import Progress, quietly
 from cleaner.run import pipeline
+from cleaner.run.invalid import tell_of_invalid
 from cleaner.run.lock import TAKEN_AFTER, RunLock
+from cleaner.run.notifying import notified
 from cleaner.run.outcome import Outcome, as_cleaner_error
 from cleaner.run.publishing import publish
 from cleaner.run.restrictions import Restrictions
@@ -53,6 +57,7 @@ class Runner:
     recent: Recent = field(default_factory=Recent)  # A copy made by `replace` shares it.
     # For the operator, whose runs all use `cluster`'s credentials.
     shared: SharedReads | None = None
+    origin: Origin = field(default_factory=Origin)
 
     def admit(self, manifest: Obj) -> Cleaner:
         """Raises BadInput if the Cleaner cannot run until it is edited."""
@@ -93,29 +98,48 @@ class Runner:
             deadline.restart(time_limit.time_limit(cleaner.spec), time_limit.NAME)
             with deadline.blamed(time_limit.ADVICE):
                 self.restrictions.check_in_cluster(cleaner, self.cluster)
-            action, home, hosts = action_of(cleaner.spec), self.operator_namespace, self.restrictions.hosts
-            context = RunContext(
-                cleaner,
-                action,
-                self.cluster.sharing(share_for(self.shared, cleaner, trigger) if self.shared else None),
-                now,
-                trigger,
-                home,
-                self.progress,
-                self.ensure_active,
-                hosts=hosts,
-                clock=self.clock,
-                deadline=deadline,
-                limits=self.restrictions.namespaces if CleanerKey.of(cleaner).namespace else None,
-            )
+            client = self.cluster.sharing(share_for(self.shared, cleaner, trigger) if self.shared else None)
+            context = self._context(cleaner, client, now, trigger, deadline)
             notes = run_window_warnings(cleaner, now, scan=not context.acts)
             with context, deadline.blamed(time_limit.ADVICE), self.shared.run() if self.shared else nullcontext():
-                outcome = pipeline.run(context, lock, self.restrictions, self.recent)
+                outcome = pipeline.run(context, lock, self.restrictions, self.recent, self.origin)
             outcome = replace(outcome, warnings=[*outcome.warnings, *notes])
         except Exception as error:
             outcome = Outcome(error=as_cleaner_error(error, f"the run of Cleaner {CleanerKey.of(manifest)}"))
         deadline.restart(BOOKKEEPING)
-        return _notified(context, outcome) if context else outcome
+        if context:
+            return outcome if outcome.notified else notified(context, outcome, self.origin)
+        if isinstance(outcome.error, BadInput):
+            return replace(outcome, deliveries=self.tell_of_invalid(manifest, outcome.error))
+        return outcome
+
+    def tell_of_invalid(self, manifest: Obj, error: CleanerError) -> list[Delivery]:
+        """Call it before the status says so. Returns the new status.notifications, if anything was sent."""
+        deadline = self.cluster.request_policy.deadline or bookkeeping_deadline()
+
+        def admit(stand_in: Obj) -> RunContext[Cluster]:
+            self.restrictions.check_in_cluster(cleaner := self.admit(stand_in), self.cluster)
+            return self._context(cleaner, self.cluster, self.clock(), Trigger(), deadline)
+
+        return tell_of_invalid(manifest, error, admit, self.origin)
+
+    def _context(
+        self, cleaner: Cleaner, client: Cluster, now: datetime, trigger: Trigger, deadline: Deadline
+    ) -> RunContext[Cluster]:
+        return RunContext(
+            cleaner,
+            action_of(cleaner.spec),
+            client,
+            now,
+            trigger,
+            self.operator_namespace,
+            self.progress,
+            self.ensure_active,
+            hosts=self.restrictions.hosts,
+            clock=self.clock,
+            deadline=deadline,
+            limits=self.restrictions.namespaces if CleanerKey.of(cleaner).namespace else None,
+        )
 
     def _start_time(self, last: datetime | None) -> datetime:
         """Run times have whole seconds and must differ. Waiting for the next second keeps them from running ahead."""
@@ -143,16 +167,6 @@ class Runner:
             self.progress("Waiting for another run of this Cleaner to end")
 
         return waiting
-
-
-def _notified(context: RunContext[Cluster], outcome: Outcome) -> Outcome:
-    if all(notification.type == "CleanerReport" for notification in context.cleaner.spec.notifications):
-        return outcome
-    from cleaner.notify import deliver  # Most runs send nothing, and it is slow to import.
-
-    failure = outcome.failure[1] if outcome.failure else None
-    deliveries = deliver(context.cleaner, outcome.report, failure, context.acting_client, context.now, context.hosts)
-    return replace(outcome, deliveries=deliveries)
 
 
 def _release(lock: RunLock, status: Obj, outcome: Outcome | None) -> Outcome | None:

@@ -95,7 +95,9 @@ class Demo(ExitStack):
         self._warn_owners()
 
     def _warn_owners(self) -> None:
-        _heading("Another Cleaner deletes only what its owner was warned of two days before. One team's webhook is gone")
+        _heading(
+            "Another Cleaner deletes only what its owner was warned of two days before. One team's webhook is gone"
+        )
         inbox = self.enter_context(Inbox("platform", "shop"))
         channels = {"chat": "platform", "chat-shop": "shop", "chat-search": "removed"}
         secrets = [_secret(name, inbox.url(channel)) for name, channel in channels.items()]

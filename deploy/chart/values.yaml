@@ -15,6 +15,10 @@ cleanerSelector: ""
 requireReportNotification: false
 # The most runs at once. Each needs memory, so raise resources.limits with it. 0 means the default, 16.
 maxConcurrentRuns: 0
+# What messages call this cluster.
+clusterName: ""
+# The address at which people open the dashboard, such as https://cleaner.example.com. Messages link to it.
+dashboardUrl: ""
 # Log at debug level, with what scripts print.
 verbose: false
 

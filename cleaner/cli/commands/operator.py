@@ -82,6 +82,8 @@ def command(
     namespace_max_memory: MaxMemory = NAMESPACE_LIMITS["max-memory"],
     namespace_rollback_budget: NamespaceBudget = NAMESPACE_LIMITS["rollback-budget"],
     namespace_history_size: NamespaceHistory = NAMESPACE_LIMITS["history-size"],
+    cluster_name: options.ClusterName = None,
+    dashboard_url: options.DashboardUrl = None,
     verbose: Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -101,9 +103,11 @@ def command(
     address = None if metrics_address is None else _address(metrics_address)
 
     from cleaner.allowed_hosts import AllowedHosts
+    from cleaner.notify.origin import Origin
     from cleaner.policy.namespace_limits import NamespaceLimits
     from cleaner.store.backup.allowed_places import AllowedPlaces
 
+    origin = Origin.from_flags(cluster_name, dashboard_url)
     limits = NamespaceLimits(
         namespace_max_cleaners,
         _duration("--namespace-min-interval", namespace_min_interval),
@@ -145,6 +149,7 @@ def command(
         history,
         max_concurrent_runs,
         namespaced_cleaners,
+        origin,
     )
     Operator(options.connect(kubeconfig, context), settings).serve()
 

@@ -13,6 +13,8 @@ def command(
     operator_namespace: options.OperatorNamespace = None,
     rollback_budget: options.RollbackBudget = ROLLBACK_BUDGET,
     history_archive: options.HistoryArchive = None,
+    cluster_name: options.ClusterName = None,
+    dashboard_url: options.DashboardUrl = None,
     verbose: options.Verbose = False,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -20,6 +22,7 @@ def command(
     """Make one real run now, in this process and with your rights."""
     from cleaner.api.times import utc_now
     from cleaner.cli.show import print_reports
+    from cleaner.notify.origin import Origin
     from cleaner.policy.key import CleanerKey
     from cleaner.policy.stopped import Stopped
     from cleaner.run.restrictions import Restrictions
@@ -27,6 +30,7 @@ def command(
     from cleaner.store.history.upkeep import Upkeep
 
     restrictions = Restrictions(rollback_budget=options.size_of("--rollback-budget", rollback_budget))
+    origin = Origin.from_flags(cluster_name, dashboard_url)
     upkeep = Upkeep(place=options.archive_at(history_archive))
     interrupted = threading.Event()
 
@@ -45,7 +49,12 @@ def command(
         signal.signal(number, interrupt)
     with terminal.progress() as progress:
         runner = Runner(
-            cluster, operator_namespace, ensure_active=ensure_active, progress=progress, restrictions=restrictions
+            cluster,
+            operator_namespace,
+            ensure_active=ensure_active,
+            progress=progress,
+            restrictions=restrictions,
+            origin=origin,
         )
         outcome = runner.run(CleanerKey.named(name))
     assert outcome is not None  # Only the operator's triggers can have been dealt with already.

@@ -93,7 +93,9 @@ class Index:
 
     def _fits_pattern(self, place: Place, namespace: str) -> bool:
         name, patterns = place.name, self._patterns.get((place.kind, namespace), ())
-        return any(name.startswith(start) and name[len(start) + 1 :].endswith(end) and name != start for start, end in patterns)
+        return any(
+            name.startswith(start) and name[len(start) + 1 :].endswith(end) and name != start for start, end in patterns
+        )
 
     def select(self, kind: str, namespace: str, selector: Selector) -> None:
         if kind in self.wanted:

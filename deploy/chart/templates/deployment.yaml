@@ -73,6 +73,12 @@ spec:
             {{- with .Values.maxConcurrentRuns }}
             - --max-concurrent-runs={{ int . }}
             {{- end }}
+            {{- with .Values.clusterName }}
+            - {{ printf "--cluster-name=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.dashboardUrl }}
+            - {{ printf "--dashboard-url=%s" . | quote }}
+            {{- end }}
             {{- if .Values.verbose }}
             - --verbose
             {{- end }}

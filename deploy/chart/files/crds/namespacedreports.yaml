@@ -323,6 +323,16 @@ spec:
                       type: string
                       description: When its owner was first told that it will be deleted or changed.
                       format: date-time
+                    announcedFor:
+                      type: string
+                      description: 'With notifiedAt: the latest date that a warning gave. It does not go earlier.'
+                      format: date-time
+                    announcedAs:
+                      type: string
+                      description: 'With notifiedAt: digests of the action and the timing that were announced.'
+                    undelivered:
+                      type: string
+                      description: Why the last warning did not reach its owner.
                     keptBy:
                       type: object
                       description: The marker that keeps it, if one does.
