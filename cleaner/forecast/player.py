@@ -306,7 +306,7 @@ class Player:
         own = self._tracks.unwarned(decision.match.key)
         others = filter(None, (self._tracks.unwarned(meta.ref.key) for meta in decision.fallout.taken))
         along = any(own is None or other.owner != own.owner for other in others)
-        parts = own and assumption(own.owner, own.undelivered), _OTHERS_WARNED * along, assumes
+        parts = assumption(own.owner, own.undelivered) if own else None, _OTHERS_WARNED * along, assumes
         return ", and ".join(filter(None, parts)) or None
 
     def _cut_short(self, count: int, run: datetime) -> str | None:

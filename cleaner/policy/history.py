@@ -76,7 +76,8 @@ def _carry(old: Entry | None, match: Match, time: datetime, last: datetime | Non
         since_first = int((time - old.first_occurrence).total_seconds())
         since_last = int((time - last).total_seconds()) if last else since_first
         unknown = max(0, min(since_first, (unknown or 0) + max(0, since_last))) or None
-    seen, notice = old.occurrences + (not counted and not match.error), old.notified_at and Notice.stored_in(old)
+    seen = old.occurrences + (not counted and not match.error)
+    notice = Notice.stored_in(old) if old.notified_at else None
     return Candidate(
         match, old.first_occurrence, seen, unknown, owner=old.owner, notice=notice, undelivered=old.undelivered
     )

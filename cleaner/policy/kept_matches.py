@@ -29,7 +29,7 @@ def hold_by_kept(
 ) -> Reason | None:
     """`kept` is by `kept_key`. With `turn`, a match holds nothing whose turn comes before its own.
 
-    A match that waits for its warning keeps nothing. It makes `root` wait too, which leaves the warning of `root` valid.
+    A match that waits for its warning keeps nothing. It makes `root` wait too, which leaves its own warning valid.
     """
     waiting = None
     for ref in ended_by(root, fallout) if kept else ():

@@ -12,6 +12,7 @@ from cleaner.notify import attempts
 from cleaner.notify.delivery import deliver
 from tests.notify.samples import entry, news
 from tests.notify.servers import Service, tls_context
+from tests.notify.teams import Teams
 from tests.support.build import NOW, manifest
 
 
@@ -73,3 +74,8 @@ def send(world, notification):
         return delivery.failure_message
 
     return send
+
+
+@pytest.fixture
+def teams(world, service, start_service):
+    return Teams(world, service, start_service)

@@ -31,6 +31,8 @@ class Request:
 class Service(ThreadingHTTPServer):
     """Gives the `answers` in turn, each (status, body, headers) or HANG, and then `usual`."""
 
+    request_queue_size = 512
+
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls:

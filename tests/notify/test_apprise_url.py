@@ -19,7 +19,7 @@ def test_message_reaches_the_service_with_nothing_to_act_on(tell, service):
     assert (request.json["title"], request.json["type"]) == ("Cleaner test: 1 pending", "info")
     text = request.json["message"]
     assert "shop/old at 2027-03-05T03:00:00Z" in text
-    assert "keep=true" in text
+    assert "cleaner keep configmap/" in text
     assert [live for live in ("@everyone", "<!", "<at>", "](", "*b*", "_i_", "`") if live in text] == []
 
 
@@ -27,7 +27,7 @@ def test_message_fits_the_limit_of_the_service_that_the_url_names(tell, service)
     assert tell(f"mmost://{service.place}/token", *crowd()) is None
     [request] = service.requests
     assert len(request.json["text"]) <= 4000
-    assert "keep=true" in request.json["text"]
+    assert "cleaner keep configmap/" in request.json["text"]
 
 
 def test_only_the_url_that_failed_is_tried_again(tell, service, start_service):

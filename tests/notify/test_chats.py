@@ -128,7 +128,7 @@ def test_large_report_is_one_message_within_the_limit(type, tell, service):
     text = chat.text(request.json)
     assert chat.limit * 0.7 < (chat.size(text) if chat.size else len(request.body)) <= chat.limit
     assert "shop/cm-0 at 2027-03-03T03:00:00Z" in text
-    assert "keep=true" in text
+    assert "cleaner keep configmap/" in text
 
 
 @pytest.mark.parametrize("type", CHATS)

@@ -9,6 +9,7 @@ from cleaner.api.cleaner import NotificationType
 from cleaner.api.names import KEEP
 from cleaner.api.times import format_time
 from cleaner.notify import delivery
+from cleaner.notify.owner_secrets import KEYS
 from cleaner.sandbox.processes import wait_for
 from tests.notify.servers import HANG
 
@@ -31,7 +32,8 @@ def sent_by_run(world, service):
 
 
 def test_every_type_has_a_sender():
-    assert {*delivery.SENDERS, "CleanerReport", "Event"} == set(get_args(NotificationType))
+    assert {*delivery.SENDERS, "CleanerReport", "NamespacedReport", "Event"} == set(get_args(NotificationType))
+    assert KEYS.keys() == delivery.SENDERS.keys()
 
 
 def test_run_is_announced_and_the_status_says_when(world, hook, sent_by_run):

@@ -36,7 +36,7 @@ def test_message_says_what_was_done_what_is_coming_when_and_how_to_keep_it():
         "Kept (1):",
         "• ConfigMap shop/held: annotation helm.sh/resource-policy=keep",
         "",
-        "To keep an object: kubectl annotate --overwrite KIND/NAME -n NAMESPACE cleaner.projectsveltos.io/keep=true",
+        "To ask for more time, for example: cleaner keep configmap/soon -n shop --for 9d",
         "The whole Report: cleaner report test",
     ]
 
@@ -49,8 +49,8 @@ def test_scan_announces_no_deletion():
 
 def test_transform_advises_the_marker_that_stops_a_transform():
     text = whole(news(entry("a", days=1), action="Transform", patch='{"data": {"a": "b"}}'))
-    assert "About to be transformed" in text
-    assert "cleaner.projectsveltos.io/ignore=true" in text
+    assert "About to be changed" in text
+    assert "kubectl annotate --overwrite configmap/a -n shop cleaner.projectsveltos.io/ignore-until=2027-03-11" in text
     assert "delete" not in text
 
 
@@ -59,7 +59,7 @@ def test_many_deletions_do_not_crowd_out_the_warning_or_the_advice():
     text = compose(news(*entries), lambda text: len(text) <= 1000)
     assert 950 < len(text) <= 1000
     assert "shop/next at 2027-03-03" in text
-    assert "keep=true" in text
+    assert "cleaner keep configmap/" in text
     assert f"• {50_000 - text.count('shop/cm-'):,} more" in text
 
 
@@ -94,5 +94,5 @@ def test_ordinary_names_stay_as_they_are():
 def test_what_a_transform_deleted_is_not_called_transformed():
     entries = entry("labelled", "Transformed"), entry("stuck", "Deleted")
     text = compose(news(*entries, action="Transform", patch="{a: b}"), lambda text: True)
-    assert "Transformed (1):\n• ConfigMap shop/labelled" in text
+    assert "Changed (1):\n• ConfigMap shop/labelled" in text
     assert "Deleted as a result of the Transform (1):\n• ConfigMap shop/stuck" in text

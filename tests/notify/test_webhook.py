@@ -11,7 +11,7 @@ def test_document_has_its_published_form_and_no_copy_of_an_object(send, service)
     document = service.requests[0].json
     assert len(document.pop("id")) == 32
     assert document.pop("text").startswith("Cleaner test: 1 pending")
-    assert document.pop("howToKeep").endswith("cleaner.projectsveltos.io/keep=true")
+    assert document.pop("howToKeep").endswith("cleaner keep configmap/old -n shop --for 10d")
     states = dict.fromkeys(["eligible", "kept", "deleted", "transformed", "failed", "unknown"], 0)
     resource = {"apiVersion": "v1", "kind": "ConfigMap", "namespace": "shop", "name": "old", "uid": "uid-shop-old"}
     assert document == {
@@ -30,6 +30,7 @@ def test_document_has_its_published_form_and_no_copy_of_an_object(send, service)
                 "firstOccurrence": "2027-03-02T03:00:00Z",
                 "occurrences": 2,
                 "deleteAfter": "2027-03-05T03:00:00Z",
+                "command": "cleaner keep configmap/old -n shop --for 10d",
             }
         ],
         "omitted": 0,
