@@ -18,18 +18,21 @@ from cleaner.api.catalog import (
     UnknownKind,
 )
 from cleaner.api.errors import CleanerError
+from cleaner.api.namespaced_report import namespace_of
 from cleaner.api.objects import Kind, Obj, Ref, meta_of, ref_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.explain.answer import Explanation, Standing
 from cleaner.explain.appliers import Appliers
 from cleaner.explain.conclusion import conclude
 from cleaner.explain.gone import explain_gone
+from cleaner.explain.local import explain_locally
 from cleaner.explain.recorded import once_served, past_of
 from cleaner.explain.standing import Inquiry
 from cleaner.forecast.cleaners import Question, compares_matches, forecast, reads_users
 from cleaner.forecast.entrant import Reports
 from cleaner.forecast.future import Future
 from cleaner.forecast.lineup import Lineup
+from cleaner.forecast.local import local_after
 from cleaner.helm.ownership import owning_release
 from cleaner.helm.records import history, revision_named
 from cleaner.installed import Listed
@@ -55,12 +58,17 @@ def explain(
     vetted_only: bool = False,
 ) -> Explanation:
     """`reports` reads a Cleaner's Report, for a caller that caches them. See also `Listed.check_vetted`."""
-    lineup, source = Lineup.of_cluster(cluster, operator_namespace), Future(cluster, keeps=True)
+    ref, notes = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name), list[str]()
+    try:
+        lineup, source = Lineup.of_cluster(cluster, operator_namespace), Future(cluster, keeps=True)
+    except ApiError as refusal:
+        found = explain_locally(cluster, kind, ref, local_after(refusal, cluster, namespace_of(ref), now))
+        found.commands = _saving_commands(ref, found.cleaners)
+        return found
     cleaners, reports = list(lineup.cleaners.values()), reports or lineup.report
     question = Question(now, operator_namespace=operator_namespace, vetted_only=vetted_only)
     inquiry = Inquiry(source, reports, question)
     selecting = [listed for listed in cleaners if listed.selects(kind.group_kind)]
-    ref, notes = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name), list[str]()
     try:
         obj = cluster.get(kind, namespace, name)
     except ApiError as error:

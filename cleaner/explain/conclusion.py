@@ -126,7 +126,7 @@ def _sum_up(
     if deleter := next((standing for standing in standings if standing.state == "Deleted"), None):
         return "Gone", f"was deleted by Cleaner {deleter.cleaner} in its last run"
     if deletion:
-        return "Going", f"will be deleted{_by(deletion, forecast)}"
+        return "Going", f"will be deleted{by_whom_and_when(deletion, forecast)}"
     for fate in fates:
         if fate.deletes and fate.hold and fate.hold.uncertain and fate.hold.code != "RuleFailed":
             return "Waiting", f"may be deleted by Cleaner {fate.cleaner}, but when is not known: {fate.hold.text}"
@@ -143,7 +143,7 @@ def _sum_up(
     if unjudged := unjudged or sorted(acting & forecast.errors.keys()):
         return "Uncertain", f"could not be judged for Cleaner {unjudged[0]}"
     if change := min((fate for fate in fates if not fate.hold), key=lambda fate: fate.at, default=None):
-        return "Staying", f"will not be deleted, but will be transformed{_by(change, forecast)}"
+        return "Staying", f"will not be deleted, but will be transformed{by_whom_and_when(change, forecast)}"
     if held := next(
         (
             one
@@ -161,7 +161,7 @@ def _sum_up(
     return "Staying", "will not be deleted: no Cleaner matches it"
 
 
-def _by(fate: Fate, forecast: Forecast) -> str:
+def by_whom_and_when(fate: Fate, forecast: Forecast) -> str:
     along = f" with {fate.goes_with}" if fate.goes_with else ""
     condition = f", if {fate.assumes}" if fate.assumes else ""
     return f"{along} by Cleaner {fate.cleaner} {_when(fate, forecast)}{condition}"

@@ -19,6 +19,7 @@ from cleaner.web.changes import changes
 from cleaner.web.health import health
 from cleaner.web.history import history
 from cleaner.web.keeps import keeps
+from cleaner.web.kept import kept
 from cleaner.web.pages import pages
 from cleaner.web.readings import Readings
 from cleaner.web.settings import Settings
@@ -81,7 +82,7 @@ def create_app(cluster: Cluster, settings: Settings) -> Flask:
     app.extensions["readings"] = Readings()
     Guard(app, settings)
     app.add_url_rule("/healthz", "healthz", lambda: ("ok\n", {"Content-Type": "text/plain"}))
-    for blueprint in (pages, history, changes, keeps, backups, restores):
+    for blueprint in (pages, kept, history, changes, keeps, backups, restores):
         app.register_blueprint(blueprint)
     app.register_error_handler(HTTPException, _refused)
     app.register_error_handler(TookTooLong, _gave_up)

@@ -1,7 +1,7 @@
 """The dashboard's forms that keep an object, keep it for longer, and undo that."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Self
@@ -11,16 +11,17 @@ from flask.typing import ResponseReturnValue
 
 from cleaner import marking
 from cleaner.api import names
-from cleaner.api.catalog import NAMESPACE
+from cleaner.api.catalog import NAMESPACE, NAMESPACE_KINDS
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Kind, Obj, Ref, ref_of
 from cleaner.api.times import parse_duration, parse_time, server_time
 from cleaner.kube.cluster import Cluster
+from cleaner.kube.errors import ApiError
+from cleaner.marking.inside import keepers_of
 from cleaner.web.answers import BOTH, TooLate, done, unchanged
 from cleaner.web.naming import named_object
-from cleaner.web.pages import our_markers
 from cleaner.web.store import store
-from cleaner.web.words import moment, object_url
+from cleaner.web.words import moment, object_url, sentence
 
 keeps = Blueprint("keeps", __name__)
 SPANS = {"7d": "7 days", "30d": "30 days", "ever": None}
@@ -33,15 +34,28 @@ class Target:
     """The live object that the address names."""
 
     kind: Kind
-    obj: Obj
+    obj: Obj  # Only its name, if it is a Namespace that may not be read.
+    keepers: list[Obj] = field(default_factory=list)
+
+    @classmethod
+    def find(cls) -> Self | None:
+        kind, namespace, name = named_object()
+        keepers = keepers_of(store().reader, name) if kind.group_kind in NAMESPACE_KINDS else None
+        try:
+            obj = store().reader.get(kind, namespace, name)
+        except ApiError as error:
+            if error.code != 403 or keepers is None:
+                raise
+            obj = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": name}}
+        return cls(kind, obj, keepers or []) if obj else None
 
     @classmethod
     def read(cls) -> Self:
-        kind, namespace, name = named_object()
-        if (obj := store().reader.get(kind, namespace, name)) is None:
+        if (found := cls.find()) is None:
+            kind, namespace, name = named_object()
             ref = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name)
             abort(404, f"{ref} no longer exists, so it is too late to change whether it is kept.")
-        return cls(kind, obj)
+        return found
 
     @property
     def ref(self) -> Ref:
@@ -57,7 +71,16 @@ class Target:
 
     @property
     def markers(self) -> list[tuple[str, str]]:
-        return our_markers(self.obj)
+        places = (obj["metadata"].get(place) or {} for obj in self.bearers for place in ("annotations", "labels"))
+        return [(key, value) for place in places for key, value in sorted(place.items()) if key in marking.OUR_MARKERS]
+
+    @property
+    def bearers(self) -> list[Obj]:
+        return [self.obj, *self.keepers]
+
+    @property
+    def is_namespace(self) -> bool:
+        return self.kind.group_kind in NAMESPACE_KINDS
 
     @property
     def for_ever(self) -> bool:
@@ -94,7 +117,9 @@ def keep() -> ResponseReturnValue:
         raise TooLate(str(error)) from None
     after = Target.read()
     _refuse_if_too_late(after)  # A delete can have come in just before the marker.
-    remark = f". Its marker {names.KEEP} keeps it beyond that time" if span and after.for_ever else ""
+    remarks = [marking.KEEPER_LIMITS] if marker.keeper else []
+    remarks += marking.outlasting(*target.arguments, marker, start + span) if span else []
+    remark = "".join(f". {sentence(one)}" for one in remarks)
     if after.markers == target.markers:
         return unchanged(f"{ref} is kept already: {marker}{remark}", target.address)
     return done(f"{ref} is kept: {marker}{remark}", target.address)
@@ -103,7 +128,7 @@ def keep() -> ResponseReturnValue:
 @keeps.route("/unkeep", methods=BOTH)
 def unkeep() -> ResponseReturnValue:
     target = Target.read()
-    ref, version = target.ref, target.obj["metadata"].get("resourceVersion")
+    ref, version = target.ref, "-".join(obj["metadata"].get("resourceVersion", "") for obj in target.bearers)
     if not target.markers:
         return unchanged(f"{ref} has none of cleaner's markers, so there is nothing left to take off.", target.address)
     digest, written = _fingerprint(target)
@@ -114,7 +139,8 @@ def unkeep() -> ResponseReturnValue:
     if request.form.get("shown") not in (digest, f"{digest}.{version}"):
         abort(409, f"{ref} changed since you saw the confirmation, so its markers stay on. Open it again.")
     if removed := marking.unkeep(*target.arguments):
-        return done(f"Taken off {ref}: {', '.join(removed)}", target.address)
+        left = "".join(f". It is still kept by {marker}" for marker in marking.still_kept_by(*target.arguments, g.now))
+        return done(f"Taken off {ref}: {', '.join(removed)}{left}", target.address)
     return unchanged(f"{ref} has none of cleaner's markers, so there is nothing left to take off.", target.address)
 
 
@@ -143,7 +169,8 @@ def _fingerprint(target: Target) -> tuple[str, datetime | None]:
     fields = [f"f:{key}" for key, _ in target.markers]
     times = [
         time
-        for entry in target.obj["metadata"].get("managedFields") or ()
+        for obj in target.bearers
+        for entry in obj["metadata"].get("managedFields") or ()
         if (owned := (entry.get("fieldsV1") or {}).get("f:metadata")) and (time := server_time(entry.get("time")))
         if any(field in owned.get(place, ()) for field in fields for place in ("f:annotations", "f:labels"))
     ]

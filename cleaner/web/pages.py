@@ -13,9 +13,9 @@ from cleaner.api.objects import REDACTED, Obj
 from cleaner.explain import explain, explain_unserved
 from cleaner.explain.answer import Explanation
 from cleaner.installed import Listed
-from cleaner.marking import OUR_MARKERS
 from cleaner.web.caveats import caveats
 from cleaner.web.chart import Chart
+from cleaner.web.keeps import Target
 from cleaner.web.listing import Listing, Query
 from cleaner.web.naming import named_object
 from cleaner.web.readings import Reading
@@ -87,15 +87,10 @@ def _of_unserved_kind() -> Explanation | None:
 def _removable_markers() -> list[str]:
     """The markers that the page offers to extend or undo, each without its prefix."""
     with suppress(CleanerError):
-        obj = store().reader.get(*named_object()) if store().settings.allow_changes else None
-        if obj and not obj["metadata"].get("deletionTimestamp"):
-            return [key.rpartition("/")[2] for key, _ in our_markers(obj)]
+        target = Target.find() if store().settings.allow_changes else None
+        if target and not target.obj["metadata"].get("deletionTimestamp"):
+            return [key.rpartition("/")[2] for key, _ in target.markers]
     return []
-
-
-def our_markers(obj: Obj) -> list[tuple[str, str]]:
-    places = (obj["metadata"].get(place) or {} for place in ("annotations", "labels"))
-    return [(key, value) for place in places for key, value in sorted(place.items()) if key in OUR_MARKERS]
 
 
 def _shown_spec(listed: Listed) -> Obj:

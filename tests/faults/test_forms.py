@@ -149,7 +149,7 @@ def test_extend_sent_twice_extends_once(scene, client):
 def test_keep_takes_a_form_with_only_the_released_fields(world, client):
     obj, address = world.config_map("a", annotations={KEEP: "true"}), address_of(world, "keep")
     answer = send(client, address, {"csrf_token": fields(client.get(address))["csrf_token"], "for": "7d"})
-    assert "keeps it beyond that time" in text(answer)
+    assert "keeps it after that time" in text(answer)
     assert parse_time(markers(world, obj)[KEEP_UNTIL]) > utc_now() + timedelta(days=6)
 
 

@@ -8,8 +8,12 @@ from cleaner.api.errors import CleanerError, did_you_mean
 from cleaner.cli import options, terminal
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from datetime import datetime
+
     from cleaner.api.objects import Obj
     from cleaner.forecast.fates import Fate
+    from cleaner.forecast.local import Local
 
 
 def command(
@@ -24,14 +28,17 @@ def command(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
 ) -> None:
-    """Show what will go and when, by playing the coming runs of all Cleaners. Writes nothing."""
+    """Show what will go and when, by playing the coming runs of all Cleaners. Writes nothing.
+
+    With -n, someone who may not read the Cleaners gets the dates of that namespace's NamespacedReports.
+    """
     from datetime import timedelta
 
-    from cleaner.api.times import format_time
     from cleaner.cli import forecasts
-    from cleaner.cli.show import print_data
     from cleaner.forecast.cleaners import Question, forecast
     from cleaner.forecast.lineup import Lineup
+    from cleaner.forecast.local import local_after
+    from cleaner.kube.errors import ApiError
     from cleaner.kube.manifests import Manifests
     from cleaner.selection.offline import offline_warnings
 
@@ -39,10 +46,15 @@ def command(
     terminal.log_to_terminal(False)
     time, written = options.time_of(now), forecasts.read_cleaners(files) if files else None
     source = Manifests.read(objects, namespace) if objects else options.connect(kubeconfig, context)
-    lineup, shown = Lineup(), set(names or ())
+    lineup, shown, until = Lineup(), set(names or ()), time + timedelta(days=days)
     if not (objects and files):
         cluster = options.connect(kubeconfig, context) if isinstance(source, Manifests) else source
-        lineup = Lineup.of_cluster(cluster, operator_namespace, optional=bool(files))
+        try:
+            lineup = Lineup.of_cluster(cluster, operator_namespace, optional=bool(files))
+        except ApiError as refusal:
+            local = local_after(refusal, cluster, None if objects else namespace, time, real_time=now is None)
+            _show_local(local, shown, until, output)
+            return
     if written:
         cleaners = written(source)
         lineup, shown = lineup.with_files(cleaners, source, operator_namespace), shown or {one.name for one in cleaners}
@@ -50,7 +62,6 @@ def command(
         raise CleanerError(
             f"there is no Cleaner named {name}{did_you_mean(name, lineup.cleaners) or '; see kubectl get cleaners'}"
         )
-    until = time + timedelta(days=days)
     with terminal.progress() as progress:
         question = Question(time, until, now is None, operator_namespace, shown, not shown, progress=progress)
         found = forecast(source, lineup.cleaners.values(), lineup.report, question)
@@ -66,17 +77,54 @@ def command(
     for listed in lineup.cleaners.values() if isinstance(source, Manifests) else ():
         if listed.cleaner and isinstance(source, Manifests):
             warnings += offline_warnings(listed.cleaner, source, namespace)
-    if output == options.Format.table:
-        _print(going, held, changed, f"by {format_time(until)}")
-    else:
-        lists = {"items": going, "held": held, "transforms": changed}
-        times = {"now": format_time(time), "until": format_time(until)}
-        print_data(
-            times | {key: list(map(_dump, fates)) for key, fates in lists.items()} | {"warnings": warnings}, output
-        )
+    _show(going, held, changed, time, until, warnings, output)
     forecasts.complain(lineup, warnings, found.errors)
     if found.errors:
         raise typer.Exit(1)
+
+
+def _show_local(local: Local, names: set[str], until: datetime, output: options.Format) -> None:
+    """With no Report at all, nothing is known, which is an error as it is when a Cleaner cannot be played."""
+    found, known = local.forecast, {one.cleaner: one.cleaner.rpartition("/")[2] for one in local.reports}
+    for name in sorted(names - {*known, *known.values()}):
+        raise CleanerError(f"no Cleaner named {name} has a NamespacedReport in {local.namespace}, so it cannot be seen")
+    shown = {key for key, name in known.items() if not names.isdisjoint((key, name))}
+    keys = {fate.resource.key for one in local.prospects if one.source.cleaner in shown for fate in one.fates}
+
+    def chosen(fates: Iterable[Fate]) -> list[Fate]:
+        return [one for one in fates if one.worth_listing and one.at <= until and (not names or one.resource.key in keys)]
+
+    lists = chosen(found.going.values()), chosen(found.held.values()), chosen(found.transforms)
+    _show(*lists, local.now, until, local.warnings, output, partial=True)
+    for one in local.reports:
+        terminal.complain("note", one.age(local.now))
+    for warning in local.warnings:
+        terminal.complain("warning", warning)
+    if not local.reports:
+        raise CleanerError(f"there is no NamespacedReport in {local.namespace}, so what will go there is not known")
+
+
+def _show(
+    going: list[Fate],
+    held: list[Fate],
+    changed: list[Fate],
+    now: datetime,
+    until: datetime,
+    warnings: list[str],
+    output: options.Format,
+    *,
+    partial: bool = False,
+) -> None:
+    from cleaner.api.times import format_time
+    from cleaner.cli.show import print_data
+
+    if output == options.Format.table:
+        _print(going, held, changed, f"by {format_time(until)}" + ", as far as you can see" * partial)
+        return
+    lists = {"items": going, "held": held, "transforms": changed}
+    data: Obj = {"now": format_time(now), "until": format_time(until)}
+    data |= {key: list(map(_dump, fates)) for key, fates in lists.items()}
+    print_data(data | {"warnings": warnings} | ({"partial": True} if partial else {}), output)
 
 
 def _dump(fate: Fate) -> Obj:

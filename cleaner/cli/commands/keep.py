@@ -15,11 +15,14 @@ def command(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
 ) -> None:
-    """Mark an object, so that no Cleaner deletes it."""
+    """Mark an object, so that no Cleaner deletes it.
+
+    If you may not change a Namespace, its marker goes on a ConfigMap in it.
+    """
     from cleaner.api.catalog import RELEASE
     from cleaner.api.text import plain
     from cleaner.api.times import parse_duration, utc_now
-    from cleaner.marking import keep, outlasting
+    from cleaner.marking import KEEPER_LIMITS, keep, outlasting
 
     try:
         duration = None if span is None else parse_duration(span)
@@ -30,6 +33,8 @@ def command(
     now = utc_now()
     marker = keep(cluster, kind, namespace, name, duration, now)
     print(plain(f"{kind.kind} {name} is kept: {marker}"))
+    if marker.keeper:
+        terminal.complain("note", KEEPER_LIMITS)
     if kind is RELEASE:
         advice = "to stop that, keep them or their Namespace too"
         terminal.complain("warning", f"a Cleaner that selects the release's objects can still delete them; {advice}")
