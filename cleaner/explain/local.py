@@ -30,7 +30,9 @@ def explain_locally(cluster: Cluster, kind: Kind, ref: Ref, local: Local) -> Exp
     concerned = [(one, _fate(one, ref)) for one in local.prospects if _concerns(one, ref)]
     standings = [_standing(one, fate, ref, local.now) for one, fate in concerned]
     fates = sorted((fate for _, fate in concerned if fate), key=lambda fate: fate.at)
-    outlook, words = ("Going", "is already being deleted") if terminating else _sum_up(ref, standings, fates, local)
+    outlook, words = _sum_up(ref, standings, fates, local)
+    if terminating:
+        outlook, words = "Going", "is already being deleted"
     found = Explanation(resource=ref, outlook=outlook, answer=f"{ref} {words}.", cleaners=standings, notes=notes)
     if outlook == "Going" and not terminating:
         found.delete_after = next(fate.at for fate in fates if fate.deletes and not fate.hold)
@@ -64,7 +66,7 @@ def _standing(prospect: Prospect, fate: Fate | None, ref: Ref, now: datetime) ->
     entry, source, hold = prospect.entry, prospect.source, fate and fate.hold
     standing = Standing(
         cleaner=source.cleaner,
-        action=source.report and source.report.spec.action,
+        action=source.report.spec.action if source.report else None,
         transforms=not source.deletes,
         done="deleted" if source.deletes else "transformed",
         state=entry.state,

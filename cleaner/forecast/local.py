@@ -70,7 +70,9 @@ class Local:
         surveyor = Surveyor(cluster, self._cleaners_markers.keys, CleanerStatus())
         survey = starting_over(lambda: surveyor.survey([namespace]))
         self._ties, self._objects = Ties(survey), survey.objects
-        self._seen = {kind.group_kind for kind in cluster.catalog().stored("delete") if str(kind) not in survey.unchecked}
+        self._seen = {
+            kind.group_kind for kind in cluster.catalog().stored("delete") if str(kind) not in survey.unchecked
+        }
         self._read, self.keep_of = cache(self._read_by_name), cache(self._keep_of)
         self.home = self._read(Ref(api_version=NAMESPACE.api_version, kind=NAMESPACE.kind, name=namespace))
 
@@ -116,7 +118,9 @@ class Local:
         fate = Fate(ref, entry.deleted_by or source.cleaner, at, entry.goes_with, deletes, hold, assumes)
         return Prospect(source, shown, fate, tuple(self._along(fate, taken)))
 
-    def _date(self, entry: Entry, keep: Keep | None, lifted: str | None, taken: list[Meta]) -> tuple[datetime, str | None]:
+    def _date(
+        self, entry: Entry, keep: Keep | None, lifted: str | None, taken: list[Meta]
+    ) -> tuple[datetime, str | None]:
         """The run that acts on it, or else the earliest time at which one can, and why no more is known."""
         free = (keep and keep.until) or self.now
         if keep and (entry.delete_after is None or lifted or keep.outlasts(entry.delete_after)):

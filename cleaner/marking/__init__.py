@@ -42,7 +42,9 @@ KEEPER_LIMITS = (
 )
 
 
-def keep(cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: timedelta | None, now: datetime) -> Marked:
+def keep(
+    cluster: Cluster, kind: Kind, namespace: str | None, name: str, span: timedelta | None, now: datetime
+) -> Marked:
     """Sets the marker. A later keep-until is never shortened. A Namespace that may not be changed gets a keeper.
 
     Raises TooLate if the object is going already. It is marked all the same, which stops a Cleaner from finishing that.
@@ -171,7 +173,9 @@ def out_of_sight(cluster: Cluster, kind: Kind, name: str) -> list[str]:
     return gaps
 
 
-def outlasting(cluster: Cluster, kind: Kind, namespace: str | None, name: str, marked: Marked, end: datetime) -> list[str]:
+def outlasting(
+    cluster: Cluster, kind: Kind, namespace: str | None, name: str, marked: Marked, end: datetime
+) -> list[str]:
     """Says what still keeps the object at `end`, apart from the marker that `keep` gave, and how to take it off."""
     markers, target = Markers((), end), f"{str(kind).lower()}/{name}{f' -n {namespace}' * bool(namespace)}"
     found = [

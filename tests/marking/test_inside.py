@@ -134,9 +134,11 @@ def test_a_namespace_has_an_event_inside_it_that_quotes_nothing(world):
     editor = member(world, "edit")
     (event,) = objects(editor.cluster, EVENT, world.name)
     assert "will be deleted" in event["message"] and "another team" not in event["message"]
-    (outside,) = (one for one in objects(world.cluster, EVENT, "default") if one["involvedObject"]["name"] == world.name)
+    (outside,) = (
+        one for one in objects(world.cluster, EVENT, "default") if one["involvedObject"]["name"] == world.name
+    )
     assert "another team" in outside["message"]
     assert editor.cli(*event["message"].split("`")[1].split()[1:]).status == 0
-    world.run()
+    (entry,) = world.run().report.entries
     (event,) = objects(editor.cluster, EVENT, world.name)
-    assert event["type"] == "Normal" and KEEP_UNTIL in event["message"]
+    assert entry.delete_after > world.now + 6 * DAY and format_time(entry.delete_after) in event["message"]

@@ -18,7 +18,9 @@ DAY = timedelta(days=1)
 
 
 def run(day, previous, *, kept=True):
-    obj = manifest("ConfigMap", "a", namespace="shop", annotations={KEEP: "true"} if kept else None, metadata={"uid": "1"})
+    obj = manifest(
+        "ConfigMap", "a", namespace="shop", annotations={KEEP: "true"} if kept else None, metadata={"uid": "1"}
+    )
     return scan(load_cleaner(cleaner_manifest()), Manifests([obj]), NOW + day * DAY, previous=previous).report
 
 

@@ -92,7 +92,9 @@ def _show_local(local: Local, names: set[str], until: datetime, output: options.
     keys = {fate.resource.key for one in local.prospects if one.source.cleaner in shown for fate in one.fates}
 
     def chosen(fates: Iterable[Fate]) -> list[Fate]:
-        return [one for one in fates if one.worth_listing and one.at <= until and (not names or one.resource.key in keys)]
+        return [
+            one for one in fates if one.worth_listing and one.at <= until and (not names or one.resource.key in keys)
+        ]
 
     lists = chosen(found.going.values()), chosen(found.held.values()), chosen(found.transforms)
     _show(*lists, local.now, until, local.warnings, output, partial=True)
