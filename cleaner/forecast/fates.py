@@ -25,8 +25,9 @@ HoldCode = Literal[
     "Edited",
     "Race",
     "UpToTheTool",
+    "NoDate",
 ]
-_UNCERTAIN: tuple[HoldCode, ...] = ("Failed", "CleanerFailing", "RuleFailed", "Edited", "Race", "UpToTheTool")
+_UNCERTAIN: tuple[HoldCode, ...] = ("Failed", "CleanerFailing", "RuleFailed", "Edited", "Race", "UpToTheTool", "NoDate")
 
 
 class Hold(NamedTuple):
