@@ -104,7 +104,7 @@ def test_no_text_and_no_foreign_name_reaches_a_copy(code):
         entry, kept_by=KeptBy(marker=KEEP, resource=foreign), managed_by=ManagedBy(tool="Flux", name="leak")
     )
     texts = [one.name for one in fields(Entry) if "str" in str(one.type) and getattr(entry, one.name) is None]
-    entry = replace(entry, **{name: "leak" for name in texts if name not in ("owner", "deleted_by")})
+    entry = replace(entry, **{name: "leak" for name in texts if name not in ("owner", "deleted_by", "announced_as")})
     entries = [entry, replace(entry, kept_by=None), Entry(resource=foreign)]
     stuck = [Terminating(resource=ref, since=NOW, reason="leak") for ref in (own, foreign)]
     spec = ReportSpec(resource_info=entries, terminating=stuck, also_selected_by=["leak"], deleted_names="leak")
