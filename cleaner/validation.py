@@ -6,7 +6,7 @@ from itertools import chain
 
 from cleaner.actions import action_of
 from cleaner.api.catalog import UnknownKind, built_in
-from cleaner.api.cleaner import Cleaner
+from cleaner.api.cleaner import OWNER, Cleaner
 from cleaner.api.errors import InvalidCleaner, Problem
 from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.objects import Obj
@@ -85,6 +85,10 @@ def warnings(cleaner: Cleaner, now: datetime) -> Iterator[Problem]:
         yield Problem(path, "is in the future, so objects that nobody has seen pass; let `cleaner approve` set it")
     if lapsed := lapsed_approval(cleaner):
         yield Problem(("spec", "resourceDeleteConditions", "reviewedRule"), lapsed)
+    for index, notification in enumerate(spec.notifications):
+        if notification.per_owner and notification.per_owner.secret_name == OWNER:
+            message = f"lets an object's label choose any Secret in that namespace; add a prefix, as in slack-{OWNER}"
+            yield Problem(("spec", "notifications", index, "perOwner", "secretName"), message)
     policy = spec.delete_options and spec.delete_options.propagation_policy
     for where, selector in check.selectors_of(cleaner):
         narrowed = selector.names_namespaces and not confined_to(spec)

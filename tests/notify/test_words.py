@@ -55,7 +55,6 @@ def test_the_command_line_names_the_cluster_and_the_message_gives_a_command_that
 
     teams.edit(action="Delete", patch=None)
     world.patch(shop, {"metadata": {"annotations": None}})
-    teams.night = -1
     date = world.run().report.entries[0].delete_after
     command = shlex.split(teams.heard("shared")[-1]["howToKeep"].partition(": ")[2])
     assert (command[:2], world.cli(*command[1:]).returncode) == (["cleaner", "keep"], 0)

@@ -6,7 +6,8 @@ from cleaner.api.errors import InvalidCleaner
 from cleaner.api.objects import meta_of
 from cleaner.api.parsing import parse_cleaner
 from cleaner.policy.owners import OwnerUnknown, owner_of
-from tests.support.build import cleaner_manifest, manifest, scan_objects
+from cleaner.validation import warnings
+from tests.support.build import NOW, cleaner_manifest, manifest, scan_objects
 
 HOME = {"shop": meta_of(manifest("Namespace", "shop", labels={"team": "home"}))}
 SLACK = {"name": "a", "type": "Slack", "notificationRef": {"namespace": "ops", "name": "slack"}}
@@ -62,6 +63,12 @@ def test_a_copy_of_a_secret_is_not_shown_as_its_owner():
 def test_a_cleaner_that_could_not_warn_as_it_says_is_invalid(spec, words):
     with pytest.raises(InvalidCleaner, match=words):
         parse_cleaner(cleaner_manifest(**spec))
+
+
+def test_validate_warns_of_a_pattern_that_fits_every_secret():
+    for pattern, expected in (("{owner}", True), ("a-{owner}", False)):
+        cleaner = parse_cleaner(cleaner_manifest(ownerKeys=["team"], notifications=[per_owner(pattern)]))
+        assert any(problem.path[-1] == "secretName" for problem in warnings(cleaner, NOW)) is expected
 
 
 def test_every_secret_that_per_owner_can_choose_is_in_use():
