@@ -4,6 +4,8 @@ A message or a reason can quote an object's contents, a script, an error or a na
 copied: each field is chosen by name, and the reason is written anew from the entry's code.
 """
 
+from dataclasses import replace
+
 from cleaner.api.namespaced_report import namespace_of
 from cleaner.api.objects import Ref
 from cleaner.api.report import Entry, KeptBy
@@ -47,10 +49,9 @@ def as_team_sees(entry: Entry, conditions: ConditionChecker) -> Entry:
         owner=entry.owner,
         notified_at=entry.notified_at,
         announced_for=entry.announced_for,
-        announced_as=entry.announced_as,
         undelivered=entry.undelivered and _UNDELIVERED,
     )
-    seen.reason = _reason(seen, seen.kept_by, conditions)
+    seen.reason = _reason(replace(entry, undelivered=seen.undelivered), seen.kept_by, conditions)
     return seen
 
 

@@ -44,7 +44,9 @@ def test_all_give_the_reports_date_and_what_it_rests_on(world, teams, monkeypatc
     assert f"The date holds if {dates['b'][1]}" in text(replica(world.cluster).get(f"/cleaners/{world.name}"))
 
     spec = teams.manifest["spec"] | {"resourceDeleteConditions": {"notifiedFor": "1h"}}
-    (path := world.folder / "sooner.yaml").write_text(to_yaml([manifest("Cleaner", world.name, API_VERSION, spec=spec)]))
+    (path := world.folder / "sooner.yaml").write_text(
+        to_yaml([manifest("Cleaner", world.name, API_VERSION, spec=spec)])
+    )
     (sooner,) = (one for one in ask("diff", "-f", path)["items"] if one["resource"]["name"] == "a")
     assert (sooner["before"], sooner["assumes"]) == (dates["a"][0], "a warning reaches its owner a")
     world.patch(teams.manifest, {"spec": spec})
@@ -55,7 +57,12 @@ def test_a_cleaner_test_takes_the_warning_to_be_delivered(tmp_path):
     slack = {"name": "a", "type": "Slack", "notificationRef": {"namespace": "ops", "name": "slack"}}
     spec = {"schedule": "0 3 * * *", "resourceDeleteConditions": {"notifiedFor": "47h"}, "notifications": [slack]}
     (tmp_path / "cleaner.yaml").write_text(to_yaml([cleaner_manifest(**spec)]))
-    case = {"apiVersion": API_VERSION, "kind": "CleanerTest", "cleaners": ["cleaner.yaml"], "now": format_time(NOW - HOUR)}
+    case = {
+        "apiVersion": API_VERSION,
+        "kind": "CleanerTest",
+        "cleaners": ["cleaner.yaml"],
+        "now": format_time(NOW - HOUR),
+    }
     case["objects"] = [manifest("ConfigMap", "old", namespace="shop")]
     case["expect"] = [{"object": "configmap/old", "namespace": "shop", "goesAt": format_time(NOW + 2 * DAY)}]
     (tmp_path / "a.test.yaml").write_text(to_yaml([case]))
@@ -70,6 +77,21 @@ def test_an_object_whose_namespace_cannot_be_read_is_kept_and_keeps_its_owner(wo
     teams.run()
     account = world.account({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"]})
     client = world.cluster.as_account(account["namespace"], account["name"])
-    wait_for(lambda: world.plane.kubectl("auth", "can-i", "list", "configmaps", "-n", world.name, "--as", f"system:serviceaccount:{world.name}:team", check=False).returncode == 0)
+    wait_for(
+        lambda: (
+            world.plane.kubectl(
+                "auth",
+                "can-i",
+                "list",
+                "configmaps",
+                "-n",
+                world.name,
+                "--as",
+                f"system:serviceaccount:{world.name}:team",
+                check=False,
+            ).returncode
+            == 0
+        )
+    )
     scanned = scan(load_cleaner(teams.manifest), client, teams.at(3), previous=world.report(), dated=False)
     assert [(one.code, one.owner, one.notified_at) for one in scanned.report.entries] == [("Unchecked", "a", None)]
