@@ -1,13 +1,14 @@
-"""Lists the cluster's Cleaners, valid or not, each with the reason why it is not acting, if there is one."""
+"""Lists the Cleaners and NamespacedCleaners, valid or not, each with the reason why it is not acting, if any."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
+from typing import NamedTuple
 
 from cleaner.actions import Action, action_of
-from cleaner.api.catalog import CLEANER, NAMESPACE, NO_CRDS
+from cleaner.api.catalog import CLEANER, NAMESPACE, NAMESPACED_CLEANER, NO_CRDS, built_in
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.names import PAUSED
@@ -20,14 +21,16 @@ from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import Source, objects
 from cleaner.plan.context import operator_namespaces
-from cleaner.policy.brakes import Brakes
+from cleaner.policy.brakes import PAUSED_BY_ADMINS, Brakes
 from cleaner.policy.key import CleanerKey
+from cleaner.policy.namespace_limits import TOO_MANY
 from cleaner.policy.pause import Pause, annotations_of
 from cleaner.selection.scope import selects
 from cleaner.store.reports import load_report, report_of
 from cleaner.validation import load_cleaner
 
 ABANDONED_AFTER = timedelta(minutes=2)
+UNSEEN = "NamespacedCleaners are left out, since you may not list them; they may delete more"
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Listed:
 
     @property
     def name(self) -> str:
-        return str(self.manifest["metadata"]["name"])
+        """NS/NAME for a NamespacedCleaner, so that no two have the same."""
+        return str(self.key)
 
     @property
     def key(self) -> CleanerKey:
@@ -68,9 +72,15 @@ class Listed:
 
         Only the operator knows --allow-host, and an author must not get round it by way of the dashboard.
         """
-        selectors = self.cleaner.spec.resource_policy_set.resource_selectors if self.cleaner else ()
-        if self.ready_reason in (None, "InvalidSpec") and any(selector.metric_source for selector in selectors):
+        if self.asks_servers and self.key.namespace:  # It could redirect, or its status could be forged.
+            raise CleanerError("only the operator asks a NamespacedCleaner's metricSource")
+        if self.asks_servers and self.ready_reason in (None, "InvalidSpec"):
             raise CleanerError("its metricSource is not asked until an operator has accepted the Cleaner as it is")
+
+    @property
+    def asks_servers(self) -> bool:
+        selectors = self.cleaner.spec.resource_policy_set.resource_selectors if self.cleaner else ()
+        return any(selector.metric_source for selector in selectors)
 
     @property
     def backs_up(self) -> bool:
@@ -96,6 +106,8 @@ class Listed:
 
     def selects(self, kind: GroupKind) -> bool:
         """Whether it may select this kind. It reads the raw manifest, so it works for an invalid Cleaner too."""
+        if self.key.namespace and (known := built_in().get(*kind)) and not known.namespaced:
+            return False
         try:
             selectors = self.manifest["spec"]["resourcePolicySet"]["resourceSelectors"]
             return any(selects(selector["kind"], selector.get("group"), kind) for selector in selectors)
@@ -106,24 +118,52 @@ class Listed:
         return report_of(cluster, self.cleaner) if self.cleaner else load_report(cluster, self.key)
 
 
+class Installed(NamedTuple):
+    cleaners: list[Listed]
+    gap: str | None  # Says that NamespacedCleaners may be missing.
+
+
 def list_cleaners(cluster: Cluster, operator_namespace: str | None = None) -> list[Listed]:
+    return installed(cluster, operator_namespace).cleaners
+
+
+def installed(cluster: Cluster, operator_namespace: str | None = None, namespace: str | None = None) -> Installed:
+    """With `namespace`, the NamespacedCleaners of other namespaces are left out."""
     try:
         manifests = list(objects(cluster, CLEANER))
     except ApiError as error:
         if error.code != 404:
             raise
         raise CleanerError(NO_CRDS) from None
-    return listed(cluster, manifests, operator_namespace)
+    namespaced = namespaced_manifests(cluster, namespace)
+    cleaners = listed(cluster, [*manifests, *(namespaced or ())], operator_namespace)
+    return Installed(cleaners, UNSEEN if namespaced is None else None)
+
+
+def namespaced_manifests(cluster: Cluster, namespace: str | None) -> list[Obj] | None:
+    """None if the cluster may have some that this user may not list."""
+    try:
+        return list(objects(cluster, NAMESPACED_CLEANER, namespace))
+    except ApiError as error:
+        if error.code not in (403, 404):
+            raise
+        return None if cluster.catalog().get(*NAMESPACED_CLEANER.group_kind) else []
 
 
 def listed(source: Source, manifests: list[Obj], operator_namespace: str | None = None) -> list[Listed]:
-    lister = Lister(source, operator_namespace)
+    """A NamespacedCleaner's status does not name the operator's namespace, so that of a cluster's Cleaner serves."""
+    noted = (parse_status(one).operator_namespace for one in manifests if not CleanerKey.of(one).namespace)
+    of_cluster = Lister(source, operator_namespace)
+    of_teams = Lister(source, operator_namespace or next(filter(None, noted), None))
 
     def read(manifest: Obj) -> Listed:
+        unloaded = Listed(manifest, parse_status(manifest), None)
+        if unloaded.ready_reason == TOO_MANY:  # There can be any number of these, so they are not even checked.
+            return replace(unloaded, problem=unloaded.status.failure_message)
         try:
-            return lister.listed(load_cleaner(manifest), manifest)
+            return (of_teams if unloaded.key.namespace else of_cluster).listed(load_cleaner(manifest), manifest)
         except BadInput as error:
-            return Listed(manifest, parse_status(manifest), None, str(error))
+            return replace(unloaded, problem=str(error))
 
     return list(map(read, manifests))
 
@@ -144,6 +184,7 @@ class Lister:
         }
         paused = next((name for name in namespaces if Pause.read(name, namespaces[name]).paused), None)
         pause = paused and f"cleaning is paused by the annotation {PAUSED} on Namespace {paused}"
+        pause = pause and (PAUSED_BY_ADMINS if found.key.namespace else pause)
         return replace(found, pause=pause, brakes=Brakes(cleaner, namespaces))
 
     def _read_annotations(self, name: str) -> Mapping[str, str] | None:

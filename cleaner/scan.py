@@ -6,7 +6,7 @@ from datetime import datetime
 from cleaner.actions import action_of
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.objects import Obj
-from cleaner.api.report import Report, new_report
+from cleaner.api.report import Report
 from cleaner.api.secret_values import redacted_pair
 from cleaner.api.text import counted
 from cleaner.forecast.for_report import Dates
@@ -19,6 +19,7 @@ from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
 from cleaner.plan.plan import Plan
 from cleaner.policy import time_limit
+from cleaner.policy.key import CleanerKey
 from cleaner.progress import Progress, quietly
 from cleaner.selection.limit import drop_other_namespaces
 from cleaner.validation import check_before_run
@@ -46,6 +47,7 @@ def scan(
     """Without `dated`, the coming runs are not played, and an entry's date is only when its conditions will pass."""
     deadline, action = Deadline(time_limit.time_limit(cleaner.spec), time_limit.NAME), action_of(cleaner.spec)
     source = source.until(deadline) if isinstance(source, Cluster) else source
+    namespace = CleanerKey.of(cleaner).namespace or namespace
     context = RunContext(
         cleaner,
         action,
@@ -72,7 +74,7 @@ def scan(
             originals[match.key], transformed = redacted_pair(_shown(match.obj), _shown(match.wanted))
             entry = replace(entry, transformed=transformed)
         entries.append(entry)
-    report = new_report(cleaner.name, plan.report.spec.model_copy(update={"resource_info": entries}))
+    report = context.key.report(plan.report.spec.model_copy(update={"resource_info": entries}))
     drop_other_namespaces(report, namespace)
     return Scan(report, list(dict.fromkeys([*warnings, *context.reading.warnings, *plan.warnings])), originals)
 

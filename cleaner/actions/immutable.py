@@ -3,10 +3,13 @@
 import re
 
 from cleaner.api.cleaner import CleanerSpec
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.objects import GroupKind, Meta, Obj
+from cleaner.api.viewable import VIEWABLE
 from cleaner.kube.errors import ApiError
 from cleaner.plan.cascade_guard import CascadeGuard
 from cleaner.plan.intent import Foresight
+from cleaner.policy.backups import NOT_VIEWABLE
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
@@ -79,9 +82,12 @@ def replace_fallout(match: Match, fields: str, guard: CascadeGuard, *, changed: 
     hold = guard.keeping.reason(match, deleting=True)
     if not hold and match.obj and (why := finalizer_hold(match.obj)):
         hold = Reason("NotReplaceable", why)
+    if not hold and confined_to(guard.keeping.spec) and match.meta.ref.group_kind not in VIEWABLE:
+        hold = Reason("NoBackup", f"a copy must be stored first, but it {NOT_VIEWABLE}")
     fallout = Fallout(hold) if hold else guard.fallout(match, changed=changed)
     if hold := fallout.hold:
-        return Fallout(Reason(hold.code, f"{fields} is immutable, and a replace is a deletion: {hold.text}"))
+        text = f"{fields} is immutable, and a replace is a deletion: {hold.text}"
+        return Fallout(Reason(hold.code, text, along=hold.along))
     return fallout
 
 

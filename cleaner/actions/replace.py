@@ -64,7 +64,7 @@ def replace_if_allowed(foreseen: Decision, worker: Worker, error: ApiError) -> R
             # Once the object is deleted nothing may stop the replace, so this client makes no safety checks.
             created = swap.complete(worker.context.acting_client, match.kind, old, new)
     except swap.Lost as lost:
-        command = f"cleaner restore {worker.context.key.name} --run {format_time(worker.plan.run_time)}"
+        command = f"cleaner restore {worker.context.key.arguments} --run {format_time(worker.plan.run_time)}"
         return Result(decision, Reason("ReplaceLost", f"to get it back: {command}; {lost}"))
     notes = [
         f"replaced, since {fields} is immutable",

@@ -1,6 +1,6 @@
 """Reads Cleaners from files, and reports each problem with its file and line."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,14 +8,22 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.documents import Document, read_documents
 from cleaner.api.errors import BadInput, InvalidCleaner, Problem
 from cleaner.api.names import GROUP, TEST_KIND
+from cleaner.api.namespaced_cleaner import KIND
 from cleaner.validation import load_cleaner
 
 
-def cleaner_documents(paths: Sequence[Path]) -> list[Document]:
-    """Returns the Cleaners in the files. Other objects, such as a Cleaner's Secret or its tests, are skipped."""
+def cleaner_documents(paths: Sequence[Path], namespace: Callable[[], str | None] = lambda: None) -> list[Document]:
+    """Returns the Cleaners in the files. Other objects, such as a Cleaner's Secret or its tests, are skipped.
+
+    `namespace` gives that of a NamespacedCleaner which names none.
+    """
     documents = [document for path in paths for document in read_documents(path) if not _is_other(document.value)]
     if not documents:
         raise BadInput(f"there is no Cleaner in {', '.join(map(str, paths))}; it needs kind: Cleaner")
+    for value in (document.value for document in documents):
+        metadata = value.get("metadata") if isinstance(value, dict) and value.get("kind") == KIND else None
+        if isinstance(metadata, dict) and not metadata.get("namespace"):
+            metadata["namespace"] = namespace()
     return documents
 
 
@@ -33,7 +41,8 @@ def _is_other(value: object) -> bool:
     if not isinstance(value, dict) or not isinstance(value.get("kind"), str) or "apiVersion" not in value:
         return False
     kind = value["kind"]
-    return kind in ("Report", TEST_KIND) or (kind.lower() != "cleaner" and GROUP not in str(value["apiVersion"]))
+    ours = kind.lower() in ("cleaner", KIND.lower()) or GROUP in str(value["apiVersion"])
+    return kind in ("Report", "NamespacedReport", TEST_KIND) or not ours
 
 
 @contextmanager

@@ -16,22 +16,21 @@ from cleaner.cli.tables import print_table
 from cleaner.forecast.fates import Forecast
 from cleaner.forecast.lineup import Lineup
 from cleaner.kube.source import Source
+from cleaner.policy.key import CleanerKey
 from cleaner.validation import check_against
 
 _REF = TypeAdapter(Ref)
 
 
-def read_cleaners(paths: Sequence[Path]) -> Callable[[Source], list[Cleaner]]:
+def read_cleaners(paths: Sequence[Path], namespace: Callable[[], str | None]) -> Callable[[Source], list[Cleaner]]:
     """Reads the files at once, so that their errors come before any from a cluster. The result checks their kinds."""
     found: dict[str, tuple[Cleaner, Document]] = {}
-    for document in cleaner_documents(paths):
+    for document in cleaner_documents(paths, namespace):
         with located_in(document):
             cleaner = load_document(document)
-        if cleaner.name in found:
-            raise BadInput(
-                f"{document.locate(('metadata', 'name'))} a second Cleaner is named {cleaner.name}; rename one"
-            )
-        found[cleaner.name] = cleaner, document
+        if (name := str(CleanerKey.of(cleaner))) in found:
+            raise BadInput(f"{document.locate(('metadata', 'name'))} a second Cleaner is named {name}; rename one")
+        found[name] = cleaner, document
 
     def checked(source: Source) -> list[Cleaner]:
         for cleaner, document in found.values():

@@ -15,6 +15,7 @@ from cleaner.api.times import format_time
 from cleaner.cli import terminal
 from cleaner.cli.options import Format
 from cleaner.cli.tables import print_table
+from cleaner.policy.key import CleanerKey
 from cleaner.run.outcome import describe
 
 _HEADER = ("KIND", "NAMESPACE", "NAME", "STATE", "SEEN", "DUE", "REASON", "MESSAGE")
@@ -51,7 +52,9 @@ def print_differences(report: Report, originals: Mapping[str, Obj]) -> None:
 def _print_report(report: Report) -> None:
     spec = report.spec
     when = f" at {format_time(spec.run_time)}" if spec.run_time else ""
-    print(f"{report.name} ({spec.action}{when}): {describe(spec.summary or summarise(report.entries))}")
+    print(
+        f"{CleanerKey.of_report(report)} ({spec.action}{when}): {describe(spec.summary or summarise(report.entries))}"
+    )
     if report.entries:
         columns = zip(_HEADER, *map(_row, report.entries), strict=True)
         header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)

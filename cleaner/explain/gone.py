@@ -98,7 +98,14 @@ def _in_backups(cluster: Cluster, listed: Listed, ref: Ref) -> Iterator[Trace]:
         ended = ended_releases(run, lambda release: release.place == ref.place) if is_release(ref) else ()
         for copy in (*run.copies, *(release for release, _ in ended)):
             if copy.resource.place == ref.place and ref.uid in (None, copy.resource.uid):
-                command = ["cleaner", "restore", listed.name, "--run", format_time(run.time), *target(ref)]
+                command = [
+                    "cleaner",
+                    "restore",
+                    *listed.key.arguments.split(),
+                    "--run",
+                    format_time(run.time),
+                    *target(ref),
+                ]
                 # A copy is stored before the run acts, so by itself it proves no deletion.
                 known = f"as {copy.state}" if copy.state in ("Deleted", "Transformed") else f"for a {run.action}"
                 yield Trace(

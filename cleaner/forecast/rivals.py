@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from itertools import islice
 
-from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE_KINDS, RELEASE, VOLUME, is_release
+from cleaner.api.catalog import CLAIM, CLEANER, CRD, NAMESPACE_KINDS, NAMESPACED_CLEANER, RELEASE, VOLUME, is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Meta, Obj
 from cleaner.api.windows import FOREVER
@@ -23,13 +23,14 @@ from cleaner.store.reports import load_report
 from cleaner.validation import load_cleaner
 
 MOST_RIVALS = 10
+MOST_NAMESPACED = 5000
 # What goes with these is not tied to them by a UID, so the kind stands in for the keys.
 _BY_KIND = (CRD.group_kind, CLAIM.group_kind)
 
 
 class Rivals:
-    def __init__(self, cluster: Cluster, name: str, lister: Lister, recent: Recent) -> None:
-        self._cluster, self._name, self._lister, self._recent = cluster, name, lister, recent
+    def __init__(self, cluster: Cluster, key: CleanerKey, lister: Lister, recent: Recent) -> None:
+        self._cluster, self._key, self._lister, self._recent = cluster, key, lister, recent
         self.selecting: list[str] = []  # After `of`: those that may come to match the objects.
 
     def of(self, metas: Sequence[Meta], world: World, alone: Forecast) -> list[Entrant]:
@@ -37,15 +38,26 @@ class Rivals:
         kinds, above = _above(metas, world)
         homes = {meta.ref.namespace or meta.ref.name for meta in metas}
         with suppress(CleanerError):
-            listed = self._recent.cleaners(lambda: list(filter(None, map(_other, objects(self._cluster, CLEANER)))))
-            near = (one for one in listed if one.key.name != self._name and _may_select(one, kinds, homes))
+            listed = self._recent.cleaners(self._list)
+            there = (
+                one for one in listed if one.key != self._key and (not one.key.namespace or one.key.namespace in homes)
+            )
+            near = (one for one in there if _may_select(one, kinds, homes))
             others = list(islice(near, MOST_RIVALS))
-            self.selecting = [one.key.name for one in others]
+            self.selecting = [str(one.key) for one in others]
             if others := [one for one in others if one.has_entries]:
                 own = {meta.ref.key: fate.at if (fate := alone.going.get(meta.ref.key)) else FOREVER for meta in metas}
                 first = self._first(others, dict.fromkeys(above, max(own.values(), default=FOREVER)) | own)
                 return [entrant for key in first for entrant in self._entrant(key, alone.now)]
         return []
+
+    def _list(self) -> list[Other]:
+        """The cluster's Cleaners come first, so that no team's can crowd them out."""
+        others = list(filter(None, map(_other, objects(self._cluster, CLEANER))))
+        with suppress(CleanerError):
+            manifests = islice(objects(self._cluster, NAMESPACED_CLEANER), MOST_NAMESPACED)
+            others += filter(None, map(_other, filter(_is_running, manifests)))
+        return others
 
     def _first(self, others: list[Other], own: Mapping[str, datetime]) -> list[CleanerKey]:
         """Those that are the first to delete one of the objects."""
@@ -72,7 +84,7 @@ class Rivals:
     def _entrant(self, key: CleanerKey, now: datetime) -> Iterator[Entrant]:
         """As it is now, and only if it acts."""
         with suppress(CleanerError):
-            if manifest := self._cluster.get(CLEANER, *key):
+            if manifest := self._cluster.get(key.kind, *key):
                 listed = self._lister.listed(cleaner := load_cleaner(manifest), manifest)
                 entrant = Entrant(listed, cleaner, partial(Listed.report, cluster=self._cluster), now, real_time=False)
                 if not entrant.hold and entrant.report:
@@ -101,6 +113,10 @@ def _release_key(namespace: str | None, name: str) -> str:
     return f"{RELEASE.kind} {namespace}/{name}"
 
 
+def _is_running(manifest: Obj) -> bool:
+    return bool((manifest.get("status") or {}).get("nextScheduleTime"))
+
+
 def _other(manifest: Obj) -> Other | None:
     """A quick look at a Cleaner that need not be valid. None if it deletes nothing."""
     spec, status = manifest.get("spec") or {}, manifest.get("status") or {}
@@ -110,6 +126,7 @@ def _other(manifest: Obj) -> Other | None:
     selectors = [
         (one.get("kind"), one.get("group"), None if one.get("namespaceSelector") else one.get("namespace"))
         for one in (spec.get("resourcePolicySet") or {}).get("resourceSelectors") or ()
+        if one
     ]
     has_entries = summary.get("matched", 0) > summary.get("deleted", 0)
     return Other(

@@ -15,9 +15,11 @@ from cleaner.kube.source import Source
 from cleaner.kube.wrapper import Wrapper
 from cleaner.plan.context import RunContext
 from cleaner.policy import time_limit
+from cleaner.policy.key import CleanerKey
 from cleaner.policy.reviewed_rule import rule_digest
 
 OUT_OF_TIME = (TimedOut, TooSlow)
+FOR_A_TEAM = 20.0  # Seconds. No team's Cleaner may hold up an admin's answer for as long as it may run.
 
 
 def until(source: Source, deadline: Deadline) -> Source:
@@ -38,7 +40,11 @@ class TimeLimits:
         key, deadline = _key(context.cleaner), context.deadline
         if why := self._ran_out.get(key):
             raise TimedOut(why)
-        deadline.restart(time_limit.time_limit(context.cleaner.spec), time_limit.NAME)
+        seconds = time_limit.time_limit(context.cleaner.spec)
+        if context.key.namespace and seconds > FOR_A_TEAM:
+            deadline.restart(FOR_A_TEAM, "the time for a NamespacedCleaner outside a run")
+        else:
+            deadline.restart(seconds, time_limit.NAME)
         try:
             with deadline.blamed(time_limit.ADVICE):
                 yield
@@ -51,7 +57,7 @@ class TimeLimits:
 
 def _key(cleaner: Cleaner) -> tuple[str, str, str | None]:
     """`diff` plays two versions of a Cleaner."""
-    return cleaner.name, rule_digest(cleaner.spec), cleaner.spec.timeout
+    return str(CleanerKey.of(cleaner)), rule_digest(cleaner.spec), cleaner.spec.timeout
 
 
 class TimedPlayer:

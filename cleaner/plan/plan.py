@@ -7,13 +7,15 @@ from functools import cached_property
 from typing import Self
 
 from cleaner.api.cleaner import Cleaner
-from cleaner.api.report import Entry, Report, ReportSpec, new_report, summarise
+from cleaner.api.report import Entry, Report, ReportSpec, summarise
 from cleaner.plan.cascade_guard import CascadeGuard
 from cleaner.policy import recreations
 from cleaner.policy.aftermath import with_owners
 from cleaner.policy.backups import never_fits
 from cleaner.policy.decision import Decision, Result
+from cleaner.policy.disclosure import Disclosure
 from cleaner.policy.kept_since import KeptBefore, set_kept_since
+from cleaner.policy.key import CleanerKey
 from cleaner.policy.limits import excess
 from cleaner.policy.lingering import with_lingering
 from cleaner.policy.reasons import Reason, not_acted_on
@@ -32,6 +34,7 @@ class Plan:
     excess: str | None = None  # How blastRadiusLimit is exceeded, if it is.
     carried: Sequence[Entry] = ()  # What an interrupted attempt at this run did to objects that no longer match.
     kept_before: KeptBefore = field(default_factory=dict)
+    disclosure: Disclosure | None = None  # In the run of a NamespacedCleaner.
 
     @property
     def run_time(self) -> datetime:
@@ -46,11 +49,17 @@ class Plan:
     def report(self) -> Report:
         entries = [decision.entry() for decision in self.decisions]
         set_kept_since(entries, self.kept_before, self.header.run_time)
+        if self.disclosure:
+            entries = list(map(self.disclosure.entry, entries, (one.reason.along for one in self.decisions)))
         if self.carried:
             entries = sorted([*entries, *self.carried], key=lambda entry: entry.resource.place)
-        summary = summarise(entries, self.header.terminating)
-        spec = self.header.model_copy(update={"resource_info": entries, "summary": summary})
-        return new_report(self.cleaner.name, spec)
+        summary = summarise(entries, self._shown_header.terminating)
+        spec = self._shown_header.model_copy(update={"resource_info": entries, "summary": summary})
+        return CleanerKey.of(self.cleaner).report(spec)
+
+    @cached_property
+    def _shown_header(self) -> ReportSpec:
+        return self.disclosure.header(self.header) if self.disclosure else self.header
 
     @property
     def warnings(self) -> list[str]:
@@ -68,7 +77,7 @@ class Plan:
             notes.append(f"the Transform removes or shortens a keep marker on {which}, so a Delete may follow")
         if looping := [one.candidate for one in self.decisions if one.candidate.recreated and one.state != "Kept"]:
             notes.append(recreations.warning(looping))
-        if stuck := [one for one in self.header.terminating or () if self.run_time - one.since > STUCK_AFTER]:
+        if stuck := [one for one in self._shown_header.terminating or () if self.run_time - one.since > STUCK_AFTER]:
             which = f"{stuck[0].resource}{f' and {len(stuck) - 1:,} more' * (len(stuck) > 1)}"
             notes.append(f"still terminating over an hour after being deleted: {which}; {stuck[0].reason}")
         return notes

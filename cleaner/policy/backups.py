@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterable, Mapping
 from cleaner.api.catalog import ENDPOINTS, SECRET, SERVICE, is_release
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.documents import MAX_DEPTH, MIB
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.objects import MAX_NESTING, GroupKind, Meta, Obj, is_secret, meta_of, nested_deeper, ref_of
+from cleaner.api.viewable import VIEWABLE
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.match import Match
 from cleaner.policy.placeholders import facts_of, json_size, placeholder, template_digest
@@ -23,6 +25,7 @@ MAX_ANNOTATION_BYTES = 256 * 1024 - 256  # Likewise.
 MAX_JSON_DEPTH = MAX_NESTING  # A deeper object was flattened when it was read.
 HELD_BYTES = 8 * MIB  # As JSON.
 USE_FILES = "set storeResourcePath to back it up there"
+NOT_VIEWABLE = "is of a kind that the view role does not read, so no NamespacedReport may hold it"
 _EVENTS = frozenset({("", "Event"), ("events.k8s.io", "Event")})
 _REPLICA_SET = ("apps", "ReplicaSet")
 _DEPLOYMENT = ("apps", "Deployment")
@@ -68,6 +71,8 @@ def obstacle(spec: CleanerSpec, match: Match, fallout: Fallout) -> Reason | None
     if why := never_fits(spec, match):
         return Reason("NoBackup", f"its backup cannot hold it: {why}")
     for meta in () if spec.store_resource_path else fallout.taken:
+        if confined_to(spec) and meta.ref.group_kind not in VIEWABLE and worth_reading(meta):
+            return Reason("NoBackup", f"deleting it would take an object with it that {NOT_VIEWABLE}")
         if meta.ref.group_kind == SECRET.group_kind and worth_reading(meta):
             text = f"deleting it would take {meta.ref} with it, whose values never go into a Report"
             return Reason("NoBackup", f"{text}; {USE_FILES}")
@@ -83,10 +88,12 @@ def cannot_hold(spec: CleanerSpec, obj: Obj) -> str | None:
     """Why the Cleaner's backup could not bring the object back, as the end of a sentence about it."""
     if facts := facts_of(obj):
         return facts.cannot_hold
+    if confined_to(spec) and not (is_release(ref := ref_of(obj)) or ref.group_kind in VIEWABLE):
+        return NOT_VIEWABLE
     if why := too_deep(obj, MAX_DEPTH if spec.store_resource_path else MAX_JSON_DEPTH):
         return why
     if not spec.store_resource_path and (why := unfit(obj)):
-        return f"{why}; {USE_FILES}"
+        return why if confined_to(spec) else f"{why}; {USE_FILES}"
     if json_size(obj) > MAX_REQUEST_BYTES:
         return "is about 3 MiB or more as JSON, which the API server would not take back"
     annotations = obj["metadata"].get("annotations") or {}

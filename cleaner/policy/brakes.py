@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.names import FREEZE
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.text import plain
 from cleaner.api.times import format_time
 from cleaner.api.windows import FOREVER, Windows, parse_weekly
@@ -16,6 +17,7 @@ from cleaner.policy.week import Week, edges
 
 # How many openings without a run are tried: over two years of a daily window.
 MAX_OPENINGS = 800
+PAUSED_BY_ADMINS = "cleaning is paused in the whole cluster, until an admin resumes it"
 TimesFrom = Callable[[datetime], datetime | None]
 
 
@@ -25,6 +27,9 @@ class Brakes:
         windows, self._zone = cleaner.spec.windows or Windows(), cleaner.schedule.zone
         pauses = [Pause.read(name, namespaces[name]) for name in sorted(namespaces)]
         self._indefinite = next(filter(None, (pause.indefinite for pause in pauses)), None)
+        self._confined = bool(confined_to(cleaner.spec))  # A team is not told where the operator is.
+        if self._indefinite and self._confined:
+            self._indefinite = PAUSED_BY_ADMINS
         self._freezes = [(period, pause.namespace) for pause in pauses for period in pause.freezes]
         self._denials = [(denial.period(self._zone), denial.reason) for denial in windows.deny]
         self._closed = edges(period for period, _ in (*self._freezes, *self._denials))
@@ -47,7 +52,8 @@ class Brakes:
         until = f"nothing is acted on until {format_time(opens)}" if opens else "it has no end"
         for (start, end), namespace in self._freezes:
             if start <= at < end:
-                return Stopped("Paused", f"the annotation {FREEZE} on Namespace {namespace} pauses cleaning; {until}")
+                freeze = "a freeze" if self._confined else f"the annotation {FREEZE} on Namespace {namespace}"
+                return Stopped("Paused", f"{freeze} pauses cleaning; {until}")
         for (start, end), reason in self._denials:
             if start <= at < end:
                 why = f" ({plain(reason, 200)})" if reason else ""

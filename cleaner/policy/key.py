@@ -5,7 +5,9 @@ from typing import NamedTuple, Self
 from cleaner.api.catalog import CLEANER, NAMESPACED_CLEANER, NAMESPACED_REPORT, REPORT
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.namespaced_cleaner import confined_to, namespace_in
+from cleaner.api.namespaced_report import NamespacedReport, NamespacedReportMetadata, NamespacedReportSpec, upcoming
 from cleaner.api.objects import Kind, Obj
+from cleaner.api.report import Report, ReportSpec, new_report
 
 
 class CleanerKey(NamedTuple):
@@ -46,6 +48,19 @@ class CleanerKey(NamedTuple):
     def arguments(self) -> str:
         """How a command names it. Neither a name nor a namespace needs quotes."""
         return f"-n {self.namespace} {self.name}" if self.namespace else self.name
+
+    @classmethod
+    def of_report(cls, report: Report) -> Self:
+        return cls(report.metadata.namespace if isinstance(report, NamespacedReport) else None, report.name)
+
+    def report(self, spec: ReportSpec) -> Report:
+        """This Cleaner's Report or NamespacedReport, with that spec."""
+        report = new_report(self.name, spec)
+        if self.namespace is None:
+            return report
+        fields = dict(spec) | {"upcoming": upcoming(spec.action, spec.resource_info)}
+        metadata = NamespacedReportMetadata(namespace=self.namespace, **dict(report.metadata))
+        return NamespacedReport(metadata=metadata, spec=NamespacedReportSpec.model_construct(**fields))
 
     def metadata(self, name: str) -> Obj:
         """For an object of that name that is stored beside the Cleaner."""

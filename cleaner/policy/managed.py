@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from cleaner.api.objects import ManagedBy, Ref
+from cleaner.api.viewable import VIEWABLE
 
 ARGO, FLUX, HELM = "ArgoCD", "Flux", "Helm"
 # Before version 3, Argo CD's only mark was a label that most charts set too. It counts if an Application agrees.
@@ -56,7 +57,16 @@ def _application(tool: str, instance: str) -> ManagedBy:
     return manager(tool, name, namespace or None)
 
 
+def as_named_in(namespace: str | None, ref: Ref, by: ManagedBy) -> ManagedBy:
+    """For a NamespacedCleaner of that namespace, only a Helm release there has a name."""
+    if namespace is None or (by.tool == HELM and by.namespace == namespace and ref.group_kind in VIEWABLE):
+        return by
+    return manager(by.tool, "")
+
+
 def in_words(by: ManagedBy) -> str:
+    if not by.name:
+        return "Argo CD" if by.tool == ARGO else by.tool
     what = {ARGO: "Argo CD Application", HELM: "Helm release"}.get(by.tool) or f"{by.tool} {by.kind}"
     return f"{what} {by.namespace}/{by.name}" if by.namespace else f"{what} {by.name}"
 

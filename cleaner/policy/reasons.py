@@ -27,6 +27,7 @@ Code = Literal[
     "Managed",
     "HelmHooks",
     "HelmBusy",
+    "OutsideNamespace",
     "Due",
     "NoChange",
     "Paused",
@@ -69,6 +70,7 @@ CODES: dict[Code, tuple[State, str]] = {
     "Managed": ("Kept", "Argo CD, Flux or Helm manages it, and it must be removed through that tool."),
     "HelmHooks": ("Kept", "The Helm release has delete hooks, and skipHelmHooks is not set."),
     "HelmBusy": ("Kept", "The Helm release is in the middle of an operation, or was changed during the run."),
+    "OutsideNamespace": ("Kept", "A NamespacedCleaner selects it, and deleting it would reach outside the namespace."),
     "Due": ("Eligible", "Every condition passes and nothing keeps it. Only entries with this code are acted on."),
     "NoChange": ("Eligible", "The Transform would change nothing."),
     "Paused": ("Eligible", "It is due, but cleaning is paused or in a freeze."),
@@ -100,6 +102,7 @@ class Reason(NamedTuple):
     until: datetime | None = None  # When it ends by itself, as a keep-until marker does.
     lingers: bool = False  # It is deleted, and may still be there.
     by: KeptBy | None = None  # The marker that keeps it.
+    along: Ref | None = None  # The kept object that it would take with it.
 
     @property
     def state(self) -> State:
@@ -108,7 +111,7 @@ class Reason(NamedTuple):
     def passed_on(self, kept: Ref, code: Code, text: str) -> "Reason":
         """The reason of an object that would take `kept` along, where this is the reason of `kept`."""
         by = self.by and KeptBy(marker=self.by.marker, resource=self.by.resource or kept)
-        return Reason(code, text, self.until, by=by)
+        return Reason(code, text, self.until, by=by, along=kept)
 
 
 def not_acted_on(code: Code, why: str) -> Reason:

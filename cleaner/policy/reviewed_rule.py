@@ -14,6 +14,7 @@ from cleaner.api.errors import BadInput
 from cleaner.api.objects import Obj
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.selectors import Requirement, parse_fields, parse_labels
+from cleaner.policy.key import CleanerKey
 
 # Every other field is part of the rule, so a new field that is forgotten here asks for one approval too many.
 NOT_PART_OF_THE_RULE = {
@@ -39,7 +40,7 @@ def lapsed_approval(cleaner: Cleaner) -> str | None:
     reviewed = cleaner.spec.conditions.reviewed_rule
     if reviewed is None or reviewed == rule_digest(cleaner.spec):
         return None
-    return f"the rule changed since it was approved, so it needs `cleaner approve {cleaner.name}`"
+    return f"the rule changed since it was approved, so it needs `cleaner approve {CleanerKey.of(cleaner).arguments}`"
 
 
 def _rule(spec: CleanerSpec) -> Obj:

@@ -130,7 +130,7 @@ def _choose(
         why = (
             "no run has acted, or its backup has expired" if asks else "it sets neither rollback nor storeResourcePath"
         )
-        raise CleanerError(f"Cleaner {key} has no backup to restore: {why}")
+        raise CleanerError(f"{key.title} has no backup to restore: {why}")
     try:
         chosen = choose(cluster, history.runs, run, only, namespace)
         # After a move to a new cluster, an old run that names none must not be mistaken for the last.

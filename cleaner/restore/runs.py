@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, partial
 
-from cleaner.api.catalog import CLEANER, REPORT
 from cleaner.api.cleaner import Action
 from cleaner.api.errors import BadInput, CleanerError
 from cleaner.api.objects import Obj, Ref, meta_of, ref_of
 from cleaner.api.times import server_time, utc_now
 from cleaner.kube.cluster import Cluster
+from cleaner.policy.disclosure import nameable
 from cleaner.policy.key import CleanerKey
 from cleaner.restore.trust import Trust
 from cleaner.store.backup.copies import Contents, Copy, RunId, Stored
@@ -56,6 +56,9 @@ class BackedUpRun:
 
     def load(self, copy: Copy) -> Obj:
         """Also sets `copy.obj`."""
+        # Whoever has every right in a namespace can write such a backup, and someone with more rights may restore it.
+        if (home := self.cleaner.namespace) and not nameable(home, [copy.resource]):
+            raise CleanerError("no NamespacedCleaner backs up such an object, so this copy is not its own")
         for fetch in self._fetchers[copy.key]:
             copy.obj = copy.obj or fetch(copy.resource)
         if copy.obj is None:
@@ -91,8 +94,8 @@ class History:
         self, cluster: Cluster, key: CleanerKey, now: datetime, source: str | None = None, made_in: str | None = None
     ) -> None:
         """`source` stands in for storeResourcePath. With `made_in`, the runs are those of that other cluster."""
-        installed = cluster.catalog().get(*REPORT.group_kind) is not None
-        self.manifest = cluster.get(CLEANER, *key) if installed else None
+        installed = cluster.catalog().get(*key.report_kind.group_kind) is not None
+        self.manifest = cluster.get(key.kind, *key) if installed else None
         self.spec: Obj = (self.manifest or {}).get("spec") or {}
         uid = self.manifest["metadata"]["uid"] if self.manifest else None
         self.trust = Trust(cluster, uid, now, made_in)
@@ -100,7 +103,7 @@ class History:
         stores = Reports(cluster, key, uid).runs() if in_cluster else []
         if source is not None:
             stores += _given(source, key)
-        elif path := self.spec.get("storeResourcePath"):
+        elif not key.namespace and (path := self.spec.get("storeResourcePath")):
             try:
                 stores += Files(place_at(path), key).runs()
             except CleanerError as error:
@@ -112,6 +115,8 @@ class History:
             by_time[store.id.time].append(store)
         if in_cluster and self.manifest and (last := _in_the_report(cluster, key, self.manifest)):
             by_time.setdefault(last.id.time, [last])
+        if key.namespace and not self.manifest:
+            raise BadInput(f"there is no {key.title}, and its backups go with it")
         if not (self.manifest or source):
             raise BadInput(f"there is no Cleaner named {key}; if it is gone, name its storeResourcePath with --from")
         self.runs = [BackedUpRun(key, time, by_time[time], self.trust) for time in sorted(by_time, reverse=True)]
@@ -148,7 +153,7 @@ def _in_the_report(cluster: Cluster, key: CleanerKey, cleaner: Obj) -> Stored | 
         if ((gone := entry.state == "Deleted") or entry.state == "Transformed" or time is None)
         and (obj := decoded(entry))
     ]
-    if not (copies and (head := cluster.get(REPORT, *key))):
+    if not (copies and (head := cluster.get(key.report_kind, *key))):
         return None
     run, meta = RunId(time or _last_written(head["metadata"]), ""), meta_of(head)
     # k8s-cleaner gives its Report no owner, and puts objects into it only for a Cleaner with rollback.

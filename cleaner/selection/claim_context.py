@@ -11,6 +11,7 @@ from typing import Any
 from cleaner.api.catalog import POD, STATEFUL_SET, built_in
 from cleaner.api.objects import Obj
 from cleaner.kube.source import Source, objects
+from cleaner.selection.account_rights import for_users
 from cleaner.selection.rule import Reading
 
 _TEMPLATE = ("spec", "template", "spec")
@@ -43,7 +44,7 @@ def claim_context(claim: Obj, reading: Reading, *, by_namespace: bool) -> Obj:
     scope = namespace if by_namespace else None
     known: dict[str | None, _Uses] = reading.users.setdefault(__name__, {})
     if scope not in known:
-        known[scope] = _read_uses(reading.operator_client, scope)
+        known[scope] = _read_uses(for_users(reading, reading.operator_client), scope)
     uses = known[scope]
     stem, _, ordinal = name.rpartition("-")
     referenced = (namespace, name) in uses.referenced or (ordinal.isdecimal() and (namespace, stem) in uses.numbered)

@@ -10,6 +10,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Kind, Meta, Obj, ref_of
 from cleaner.kube.paging import starting_over
 from cleaner.kube.source import Selector
+from cleaner.policy.disclosure import scripts_read_more
 from cleaner.policy.match import Match, union
 from cleaner.policy.reasons import Reason
 from cleaner.progress import Progress
@@ -175,6 +176,16 @@ class Selection:
             yield page
 
     def _aggregate(self) -> dict[str, Match]:
+        try:
+            return self._chosen()
+        except CleanerError as error:
+            if error.transient or not (self._reading.limits and scripts_read_more(self._reading.cleaner.spec)):
+                raise
+            self._reading.deadline.check()
+            why = "its error may quote what the view role does not read, so see cleaner scan"
+            raise CleanerError(f"aggregatedSelection failed; {why}") from None
+
+    def _chosen(self) -> dict[str, Match]:
         if not self._script:
             return self._candidates
         from cleaner.selection.lua import aggregate

@@ -22,7 +22,7 @@ from cleaner.api.cleaner import Cleaner
 from cleaner.api.errors import CleanerError
 from cleaner.api.names import API_VERSION, CLEANER_LABEL, COPY_PREFIX, PART_SUFFIX
 from cleaner.api.objects import Meta, Obj, meta_of
-from cleaner.api.report import Entry, Report, ReportSpec, State, label_value, new_report
+from cleaner.api.report import Entry, Report, ReportSpec, State, label_value
 from cleaner.api.selectors import Requirement, name_is
 from cleaner.api.times import format_time
 from cleaner.api.tolerance import known_part, plausible
@@ -240,7 +240,7 @@ def _load(cluster: Cluster, key: CleanerKey) -> tuple[Obj | None, Report | None]
             spec.parts = None
             if namespace and not name.startswith(COPY_PREFIX):
                 _drop_strays(spec, namespace)
-            return head["metadata"], new_report(name, spec)
+            return head["metadata"], key.report(spec)
         head = again  # A later run has replaced the parts.
     return None, None
 

@@ -14,6 +14,7 @@ from cleaner.kube.deadline import Deadline
 from cleaner.kube.source import Source
 from cleaner.plan.context import RunContext
 from cleaner.policy import time_limit
+from cleaner.policy.key import CleanerKey
 from cleaner.scan import Scan, scan
 from cleaner.testing.case import Case
 
@@ -28,7 +29,7 @@ class Playing:
 
     @cached_property
     def cleaners(self) -> dict[str, Cleaner]:
-        return {one.name: _acting(one) if self.case.test.play_scans else one for one in self.written}
+        return {str(CleanerKey.of(one)): _acting(one) if self.case.test.play_scans else one for one in self.written}
 
     @cached_property
     def forecast(self) -> Forecast:

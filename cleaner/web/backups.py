@@ -29,14 +29,14 @@ log = logging.getLogger(__name__)
 _RESTORING: dict[CleanerKey, threading.Lock] = defaultdict(threading.Lock)
 
 
-@backups.get("/cleaners/<name>/backups")
+@backups.get("/cleaners/<cleaner:name>/backups")
 def runs(name: str) -> str:
     listed = store().cleaner(name)
     history = History(store().reader, listed.key, g.now)
     return render_template("backups.html", listed=listed, runs=history.restorable(), notes=history.trust.notes)
 
 
-@backups.get("/cleaners/<name>/backup")
+@backups.get("/cleaners/<cleaner:name>/backup")
 def one_run(name: str) -> str:
     listed, query = store().cleaner(name), Query.read(request.args)
     run = _run(listed)
@@ -50,7 +50,7 @@ def one_run(name: str) -> str:
     )
 
 
-@restores.route("/cleaners/<cleaner>/restore", methods=["GET", "POST"])
+@restores.route("/cleaners/<cleaner:cleaner>/restore", methods=["GET", "POST"])
 def restore(cleaner: str) -> ResponseReturnValue:
     """The address names the run, so that a later run cannot change what was confirmed."""
     listed = store().cleaner(cleaner)
@@ -105,7 +105,14 @@ def _named(listed: Listed, run: BackedUpRun) -> Ref:
 
 def _command(listed: Listed, run: BackedUpRun, ref: Ref | None) -> str:
     return shlex.join(
-        ["cleaner", "restore", listed.name, "--run", format_time(run.time), *(target(ref) if ref else ())]
+        [
+            "cleaner",
+            "restore",
+            *listed.key.arguments.split(),
+            "--run",
+            format_time(run.time),
+            *(target(ref) if ref else ()),
+        ]
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
+from flask import g
+
 from cleaner.api.text import counted
 from cleaner.web.due import Due
 from cleaner.web.rows import Loaded
@@ -27,6 +29,7 @@ def caveats(due: Due, fallback: str | None, names: Container[str]) -> Caveats:
         return sorted(name for name in by_cleaner if name in names)
 
     warnings = [f"These dates are from the last Reports alone, since {fallback}. They {_MISSED}."] if fallback else []
+    warnings += ["NamespacedCleaners may not be listed here, so more may go than is shown."] * bool(g.get("unseen"))
     if overdue := chosen(forecast.overdue):
         first = moment(min(forecast.overdue[name] for name in overdue))
         warnings.append(

@@ -33,7 +33,7 @@ _NO_NEW_RUN: dict[run_now.Answer, str] = {
 }
 
 
-@changes.route("/cleaners/<name>/run", methods=BOTH)
+@changes.route("/cleaners/<cleaner:name>/run", methods=BOTH)
 def run(name: str) -> ResponseReturnValue:
     for _ in range(ATTEMPTS):
         try:
@@ -62,7 +62,7 @@ def _run(listed: Listed) -> ResponseReturnValue:
     return unchanged(_NO_NEW_RUN[answer].format(name=name), address)
 
 
-@changes.route("/cleaners/<name>/approve", methods=BOTH)
+@changes.route("/cleaners/<cleaner:name>/approve", methods=BOTH)
 def approve(name: str) -> ResponseReturnValue:
     """Without `shown`, a GET begins a review of the newest Report."""
     listed, posts = store().cleaner(name), request.method == "POST"

@@ -37,6 +37,8 @@ def health(listed: Listed, now: datetime) -> Health:
         return Health("warn", "Unapproved", lapsed)
     if held:
         return Health("idle", "Outside window", str(held))
-    if status.operator_namespace is None:
+    if listed.key.namespace and not status.conditions:
+        return Health("idle", "Unscheduled", "no operator has seen it yet; one needs --namespaced-cleaners")
+    if status.operator_namespace is None and not listed.key.namespace:
         return Health("idle", "Unscheduled", "no operator has seen it yet, so it runs only with cleaner run")
     return Health("good", "Healthy" if status.last_run_time else "Scheduled")

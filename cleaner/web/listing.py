@@ -12,6 +12,7 @@ from cleaner.api.errors import BadInput
 from cleaner.api.objects import GroupKind
 from cleaner.forecast.fates import Fate
 from cleaner.policy.conditions import Check, ConditionChecker
+from cleaner.policy.key import CleanerKey
 from cleaner.web.due import Due
 from cleaner.web.naming import named_kind
 from cleaner.web.rows import STATES, Loaded, Row
@@ -108,7 +109,9 @@ class Listing:
 
 def lines_of(rows: Sequence[Row], due: Due, now: datetime, *, by_object: bool = False) -> list[Line]:
     cleaners = (due.cleaners[name].cleaner for name in {row.cleaner for row in rows})
-    checkers = {one.name: ConditionChecker(one, now, action_of(one.spec).done) for one in cleaners if one}
+    checkers = {
+        str(CleanerKey.of(one)): ConditionChecker(one, now, action_of(one.spec).done) for one in cleaners if one
+    }
     lines = []
     for row in rows:
         entry, fate = row.entry, due.deletion(row) if by_object else due.fate(row)
@@ -129,7 +132,7 @@ def _chosen(due: Due, query: Query, only: Loaded | None) -> list[Row]:
     rows = due.by_day.get(date.fromisoformat(query.due), []) if query.due else due.going
     if only is None:
         return rows
-    caused = due.forecast.by_cleaner.get(only.report.name, {})
+    caused = due.forecast.by_cleaner.get(str(CleanerKey.of_report(only.report)), {})
     return [only.by_key.get(row.key, row) for row in rows if row.key in only.by_key or row.key in caused]
 
 

@@ -1,13 +1,24 @@
-"""Reads the kind and the object that an address names. Every page takes a kind as kubectl does."""
+"""Reads the Cleaner, kind and object that an address names. Every page takes a kind as kubectl does."""
 
 from contextlib import suppress
 
 from flask import request
+from werkzeug.routing import BaseConverter
 
 from cleaner.api.catalog import UnknownKind
 from cleaner.api.errors import BadInput
 from cleaner.api.objects import Kind
 from cleaner.web.store import store
+
+
+class CleanerName(BaseConverter):
+    """A NamespacedCleaner's NS/NAME is NS:NAME in an address, so that it stays one segment of the path."""
+
+    def to_python(self, value: str) -> str:
+        return value.replace(":", "/", 1)
+
+    def to_url(self, value: str) -> str:
+        return super().to_url(value.replace("/", ":", 1))
 
 
 def named_kind(word: str, group: str | None = None) -> Kind:

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from cleaner.api.catalog import NAMESPACE_KINDS
 from cleaner.api.report import Entry, Report, summarise
+from cleaner.policy.key import CleanerKey
 
 # The state of an object that is in the forecast and in no Report.
 UPCOMING = "Upcoming"
@@ -42,7 +43,7 @@ class Loaded:
         self.lost = max(0, written.matched - self.summary.matched) if in_parts and written else 0
         for entry in report.entries:
             entry.full_resource = entry.transformed = None  # So that no page can show an object's contents.
-        rows = (row_of(report.name, entry, entry.state) for entry in report.entries)
+        rows = (row_of(str(CleanerKey.of_report(report)), entry, entry.state) for entry in report.entries)
         self.rows = sorted(rows, key=attrgetter("order"))
         self.by_key = {row.key: row for row in self.rows}
         self.kinds = {entry.resource.group_kind for entry in report.entries}

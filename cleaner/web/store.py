@@ -6,13 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import NamedTuple
 
-from flask import abort, current_app, flash
+from flask import abort, current_app, flash, g
 
-from cleaner.api.catalog import CLEANER, REPORT
 from cleaner.api.names import CLEANER_LABEL
 from cleaner.api.report import Report, label_value
 from cleaner.api.selectors import Requirement, name_is
-from cleaner.installed import Listed, list_cleaners, listed
+from cleaner.installed import Listed, installed, listed
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 from cleaner.policy.key import CleanerKey
@@ -42,15 +41,16 @@ class Store:
         self._loading: dict[CleanerKey, threading.Lock] = defaultdict(threading.Lock)
 
     def cleaners(self) -> list[Listed]:
-        cleaners = list_cleaners(self.reader, self.settings.operator_namespace)
+        cleaners, g.unseen = installed(self.reader, self.settings.operator_namespace)
         for key in self._loaded.keys() - {each.key for each in cleaners}:
             self._loaded.pop(key, None)
         return cleaners
 
     def cleaner(self, name: str) -> Listed:
-        manifest = self.reader.get(CLEANER, None, name)
+        key = CleanerKey.parse(name)
+        manifest = self.reader.get(key.kind, *key)
         if manifest is None:
-            abort(404, f"There is no Cleaner named {name}.")
+            abort(404, f"There is no {key.kind.kind} named {name}.")
         return listed(self.reader, [manifest], self.settings.operator_namespace)[0]
 
     def due_with(self, cleaner: Listed, now: datetime) -> tuple[Due, str | None]:
@@ -68,7 +68,8 @@ class Store:
         return self.forecasts.get(cleaners, reports, now)
 
     def loaded(self, cleaner: Listed) -> Loaded | None:
-        pages = self.reader.pages(REPORT, cleaner.key.namespace, fields=(name_is(cleaner.name),), metadata_only=True)
+        key = cleaner.key
+        pages = self.reader.pages(key.report_kind, key.namespace, fields=(name_is(key.name),), metadata_only=True)
         heads = [obj for page in pages for obj in page]
         if not heads:
             return None
@@ -89,7 +90,7 @@ class Store:
         return loaded.report if loaded else None
 
     def _load(self, cleaner: Listed, version: tuple[str, str]) -> _Known:
-        head = self.reader.get(REPORT, *cleaner.key) or {}
+        head = self.reader.get(cleaner.key.report_kind, *cleaner.key) or {}
         parts = frozenset((head.get("spec") or {}).get("parts") or ())
         present, report = self._present(cleaner, parts), cleaner.report(self.reader)
         return _Known(version, parts, present, Loaded(report, version[1], in_parts=bool(parts)) if report else None)
@@ -98,8 +99,9 @@ class Store:
         """Deleting a part does not change the head's resourceVersion."""
         if not parts:
             return parts
-        label = (Requirement(CLEANER_LABEL, "in", (label_value(cleaner.name),)),)
-        pages = self.reader.pages(REPORT, cleaner.key.namespace, labels=label, metadata_only=True, cached=True)
+        key = cleaner.key
+        label = (Requirement(CLEANER_LABEL, "in", (label_value(key.name),)),)
+        pages = self.reader.pages(key.report_kind, key.namespace, labels=label, metadata_only=True, cached=True)
         return parts.intersection(obj["metadata"]["name"] for page in pages for obj in page)
 
 

@@ -16,7 +16,10 @@ class Format(StrEnum):
 Object = Annotated[
     str | None, typer.Argument(metavar="[KIND/NAME]", help="Only this object, also if it went with another.")
 ]
-Cleaner = Annotated[str | None, typer.Option(metavar="NAME", help="Only this Cleaner, which may be gone.")]
+Cleaner = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Only this Cleaner, which may be gone. With -n, that NamespacedCleaner too."),
+]
 Namespace = Annotated[str | None, typer.Option("-n", "--namespace", help="Only this namespace. Default: all.")]
 Since = Annotated[str | None, typer.Option(metavar="AGE", help="A duration such as 30d, or a time. Default: all.")]
 Output = Annotated[Format, typer.Option("-o", "--output", help="How to print the result.")]
@@ -32,9 +35,11 @@ def command(
     context: options.Context = None,
 ) -> None:
     """Show what was deleted, transformed or restored: when, by which rule and on whose approval."""
+    from cleaner.api.errors import CleanerError
     from cleaner.api.times import utc_now
     from cleaner.cli import records
     from cleaner.cli.show import print_data
+    from cleaner.kube.errors import ApiError
     from cleaner.store.history.backup_links import BackupLinks
     from cleaner.store.history.search import Query, Target, parse_cleaner, parse_since, search
     from cleaner.store.history.totals import Totals
@@ -44,7 +49,13 @@ def command(
     start = None if since is None else parse_since(since, now)
     cluster = options.connect(kubeconfig, context)
     named = None if target is None else Target.parse(cluster, target)
-    found = search(cluster, Query(key, namespace, start, named), now)
+    try:
+        found = search(cluster, Query(key, namespace, start, named), now)
+    except ApiError as error:
+        if error.code != 403 or not namespace:
+            raise
+        advice = f"ask an admin, or see the last runs with cleaner report -n {namespace}"
+        raise CleanerError(f"the history holds the records of all namespaces, so {advice}: {error}") from None
     links, totals = BackupLinks(cluster), Totals(namespace)
     for record in found.records:
         totals.add(record)

@@ -17,7 +17,9 @@ Objects = Annotated[
     list[str] | None, typer.Argument(metavar="[KIND/NAME]...", help="Only these, and what went with them.")
 ]
 Run = Annotated[str | None, typer.Option(metavar="TIME", help="The run's runTime. Default: the last run that acted.")]
-Namespace = Annotated[str | None, typer.Option("-n", "--namespace", help="Only objects in it. Default: in any.")]
+Namespace = Annotated[
+    str | None, typer.Option("-n", "--namespace", help="Only objects in it, or NAME is a NamespacedCleaner there.")
+]
 Source = Annotated[
     str | None,
     typer.Option("--from", metavar="PLACE", help="A folder or s3://bucket/prefix, in place of storeResourcePath."),
@@ -45,7 +47,7 @@ def command(
 ) -> None:
     """Put back what a run removed or changed."""
     from cleaner.api.times import parse_time, utc_now
-    from cleaner.policy.key import CleanerKey
+    from cleaner.cli.naming import find
     from cleaner.restore import History, Restoration
 
     try:
@@ -58,7 +60,10 @@ def command(
         raise BadInput("--from-cluster is blank; --list names the other clusters that have backups")
     if list_runs and objects:
         raise BadInput("--list takes no KIND/NAME; narrow it with --run or -n")
-    cluster, key, now = options.connect(kubeconfig, context), CleanerKey.named(name), utc_now()
+    cluster, now = options.connect(kubeconfig, context), utc_now()
+    key = find(cluster, name, namespace)
+    if key.namespace and (source or made_in):
+        raise BadInput(f"{key.title} has backups only in this cluster; leave out --from and --from-cluster")
     if list_runs:
         history = History(cluster, key, now, source, made_in)
         _list([found for found in history.runs if time in (None, found.time)], namespace)
@@ -76,7 +81,7 @@ def command(
     warned = len(restoration.warnings)
     with terminal.progress() as progress:
         results = restoration.carry_out(dry_run=dry_run, progress=progress)
-    _show(name, results, now, dry_run=dry_run)
+    _show(str(key), results, now, dry_run=dry_run)
     _warn(restoration.warnings[warned:])
     _fail_unless_whole(results)
 

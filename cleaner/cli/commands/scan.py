@@ -33,6 +33,7 @@ def command(
     """Show what a run would do. Writes nothing."""
     from cleaner.as_applied import Applied, as_applied
     from cleaner.cli.files import cleaner_documents, load_document, located_in
+    from cleaner.cli.naming import find, namespace_of_files
     from cleaner.cli.show import print_differences, print_reports
     from cleaner.kube.manifests import Manifests
     from cleaner.policy.key import CleanerKey
@@ -48,7 +49,8 @@ def command(
     terminal.log_to_terminal(verbose)
     time = options.time_of(now)
     cleaners: list[tuple[Applied, Document | None]] = []
-    for document in cleaner_documents(files) if files else ():
+    home = (lambda: namespace) if objects else namespace_of_files(namespace, kubeconfig, context)
+    for document in cleaner_documents(files, home) if files else ():
         with located_in(document):
             cleaners.append((Applied(load_document(document)), document))
     source = Manifests.read(objects, namespace) if objects else options.connect(kubeconfig, context)
@@ -61,13 +63,16 @@ def command(
         return
     if name:
         cluster = options.connect(kubeconfig, context) if isinstance(source, Manifests) else source
-        stored = load_cleaner(get_cleaner(cluster, CleanerKey.named(name)))
+        stored = load_cleaner(get_cleaner(cluster, key := find(cluster, name, namespace)))
+        if key.namespace and any(one.metric_source for one in stored.spec.resource_policy_set.resource_selectors):
+            raise BadInput(f"{key.title} would make this machine ask its metricSource; to allow that, scan it with -f")
         cleaners.append((Applied(stored, None if no_history else report_of(cluster, stored)), None))
     elif not no_history and not isinstance(source, Manifests):
         cleaners = [(as_applied(source, written.cleaner), origin) for written, origin in cleaners]
     scans = []
     with terminal.progress() as progress:
         for applied, origin in cleaners:
+            _check_namespaced(applied.cleaner, source, namespace)
             with located_in(origin):
                 scans.append(
                     scan(
@@ -86,12 +91,34 @@ def command(
         if output == options.Format.table:
             print_differences(found.report, found.originals)
         if applied.note:
-            terminal.complain("note", f"{found.report.name}: {applied.note}")
+            terminal.complain("note", f"{CleanerKey.of(applied.cleaner)}: {applied.note}")
         for warning in (*found.warnings, *run_window_warnings(applied.cleaner, time, scan=True)):
-            terminal.complain("warning", f"{found.report.name}: {warning}")
+            terminal.complain("warning", f"{CleanerKey.of(applied.cleaner)}: {warning}")
     if any(entry.state == "Unknown" for found in scans for entry in found.report.entries):
         terminal.complain("error", "the rule failed on some objects; they are Unknown, and would be left alone")
         raise typer.Exit(1)
+
+
+def _check_namespaced(cleaner: Cleaner, source: Source, namespace: str | None) -> None:
+    from cleaner.api.errors import CleanerError
+    from cleaner.kube.accounts import client_of
+    from cleaner.kube.cluster import Cluster
+    from cleaner.kube.errors import ApiError
+    from cleaner.policy.key import CleanerKey
+
+    key = CleanerKey.of(cleaner)
+    if key.namespace and namespace not in (None, key.namespace):
+        raise BadInput(f"{key.title} is not in the namespace {namespace}; leave out -n")
+    try:
+        if key.namespace and isinstance(source, Cluster):
+            client_of(cleaner.spec, source).username()
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        raise CleanerError(
+            f"{key.title} selects as its ServiceAccount, which you may not impersonate; the edit role may. "
+            f"For its last run, see cleaner report {key.arguments}"
+        ) from None
 
 
 def _warn_of_source(source: Source, cleaners: list[Cleaner], namespace: str | None) -> None:

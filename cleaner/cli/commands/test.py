@@ -15,19 +15,23 @@ if TYPE_CHECKING:
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="CleanerTest files, or folders to search for them at any depth.")
 ]
+Namespace = Annotated[
+    str | None, typer.Option("-n", "--namespace", metavar="NS", help="The namespace of tests that name none.")
+]
 
 
-def command(paths: Paths, output: options.Output = options.Format.table) -> None:
+def command(paths: Paths, namespace: Namespace = None, output: options.Output = options.Format.table) -> None:
     """Check Cleaners against the expectations in CleanerTest files, with no cluster. Exits with 1 if one fails."""
     from collections import Counter
 
     from cleaner.api.text import counted
     from cleaner.cli.show import print_data
 
+    options.check_namespace(namespace)
     terminal.log_to_terminal(False)
     results = []
     for file, test in _find(paths):
-        results.append(result := _run(file, test))
+        results.append(result := _run(file, test, namespace))
         _print(result, as_text=output == options.Format.table)
     counts = Counter(result.result.lower() for result in results)
     if output == options.Format.table:
@@ -55,7 +59,7 @@ def _find(paths: list[Path]) -> list[tuple[Path, Document | BadInput]]:
     return found
 
 
-def _run(file: Path, test: Document | BadInput) -> Result:
+def _run(file: Path, test: Document | BadInput, namespace: str | None) -> Result:
     from cleaner.cli.forecasts import read_cleaners
     from cleaner.testing.case import load_case
     from cleaner.testing.check import check
@@ -64,8 +68,10 @@ def _run(file: Path, test: Document | BadInput) -> Result:
     try:
         if isinstance(test, BadInput):
             raise test
+        if namespace and isinstance(test.value, dict):
+            test.value.setdefault("namespace", namespace)
         case = load_case(test)
-        cleaners = read_cleaners(case.cleaner_paths)(case.manifests)
+        cleaners = read_cleaners(case.cleaner_paths, lambda: case.test.namespace)(case.manifests)
     except BadInput as error:
         return Result(file=str(file), result="Invalid", errors=str(error).split("\n"))
     return check(test, case, cleaners)

@@ -13,6 +13,7 @@ import orjson
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, ref_of
 from cleaner.api.text import plain
+from cleaner.policy.key import CleanerKey
 from cleaner.selection.lua.process import Worker
 from cleaner.selection.lua.script_output import OutputFilter
 from cleaner.selection.lua.syntax import dialect
@@ -56,7 +57,7 @@ class CallResult(NamedTuple):
 
 class Script:
     def __init__(self, field: Field, text: str, reading: Reading, metrics: Mapping[str, float] | None = None) -> None:
-        self._field, self._text, self._cleaner = field, text, reading.cleaner.name
+        self._field, self._text, self._cleaner = field, text, CleanerKey.of(reading.cleaner)
         self._worker = Worker.of(reading)
         self._request = {
             "field": field,

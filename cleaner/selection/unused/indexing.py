@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
-from cleaner.api.catalog import CLEANER, Catalog, built_in
+from cleaner.api.catalog import CLEANER, NAMESPACED_CLEANER, Catalog, built_in
 from cleaner.api.objects import Kind, Obj, ref_of
 from cleaner.policy.inventories import INVENTORY_KINDS
 from cleaner.policy.keepers import is_keeper
@@ -24,6 +24,7 @@ from cleaner.selection.unused.readers import Holder
 LISTS_AT_ONCE = 4
 # What a field of the wrong type raises. Only manifests can have one.
 MALFORMED = (AttributeError, TypeError)
+_OURS = (CLEANER.group_kind, NAMESPACED_CLEANER.group_kind)
 
 
 class _Task(NamedTuple):
@@ -85,7 +86,7 @@ def _counting(index: Index, kind: Kind) -> _Task:
 def _tasks(index: Index, kind: Kind) -> Iterator[_Task]:
     if custom.is_inventory(*kind.group_kind):
         return
-    known = bool(built_in().get(*kind.group_kind)) or kind.group_kind == CLEANER.group_kind
+    known = bool(built_in().get(*kind.group_kind)) or kind.group_kind in _OURS
     if known:
         yield from _reading_fields(index, kind)
     elif index.wanted & custom.TARGETS:
@@ -93,7 +94,7 @@ def _tasks(index: Index, kind: Kind) -> Iterator[_Task]:
         yield _Task(reader.note, reader.targets, False)
     if kind.group_kind in INVENTORY_KINDS:
         yield _Task(partial(members.note_inventory, index, kind), index.wanted, False)
-    if NAMESPACE in index.wanted and kind.namespaced and "delete" in kind.verbs:
+    if NAMESPACE in index.wanted and kind.namespaced and "delete" in kind.verbs and kind.group_kind not in _OURS:
 
         def occupy(obj: Obj) -> None:
             place = place_of(kind, obj)

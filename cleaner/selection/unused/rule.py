@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.objects import TOO_DEEP, Kind, Obj, meta_of
 from cleaner.api.resource_selector import ResourceSelector
 from cleaner.api.text import plain
 from cleaner.api.times import server_time
 from cleaner.kube.shared_reads import borrowed_since, unshared
 from cleaner.policy.markers import Markers, lifts_doubt
+from cleaner.selection.account_rights import for_users
 from cleaner.selection.rule import NO, Reading, Verdict
 from cleaner.selection.unused import config_words, custom, ubiquity
 from cleaner.selection.unused.conventions import is_conventional
@@ -61,9 +63,10 @@ class _Pass:
     def __init__(self, reading: Reading, number: int) -> None:
         self.number, self._warnings, self._namespace = number, reading.warnings, reading.namespace
         spec, source = reading.cleaner.spec, reading.operator_client
+        self._confined = bool(confined_to(spec))
         self._source = source = source if number == 1 else unshared(source)
         selected = frozenset(one.kind for one in spec.resource_policy_set.resource_selectors if one.unused)
-        self._lookup = Lookup(Lister(source, reading.namespace), source.catalog())
+        self._lookup = Lookup(Lister(for_users(reading, source), reading.namespace), source.catalog())
         self._index = build_index(self._lookup.lister, self._lookup.catalog, selected)
         self._doubts, self._ubiquity = (
             Doubts(self._index, self._lookup),
@@ -89,6 +92,8 @@ class _Pass:
 
     def verdict(self, kind: Kind, obj: Obj) -> Verdict:
         place = place_of(kind, obj)
+        if self._confined and (unjudged := self._unjudged.get(kind.kind)) and unjudged.error:
+            return unjudged  # For every object alike, so that the Report tells nothing of what was read.
         try:
             checked = self._why_unused(place, obj)
             if checked is None:
@@ -96,7 +101,8 @@ class _Pass:
             if kind.kind in self._unjudged:
                 return self._unjudged[kind.kind]
             if deep := self._hidden_user(place):
-                return self._cannot_tell([Unreadable(f"{deep} {TOO_DEEP}, and may use it")])
+                user = "an object" if self._confined and deep.namespace != place.namespace else deep
+                return self._cannot_tell([Unreadable(f"{user} {TOO_DEEP}, and may use it")])
             doubt = self._doubt(place, obj)
         except Unreadable as error:
             verdict = self._cannot_tell([error])

@@ -172,13 +172,19 @@ class Backups:
                 continue
             if isinstance(found, CleanerError):
                 if not (isinstance(found, ApiError) and found.code == 403 and remade.unread(meta)):
-                    raise CleanerError(f"cannot read {meta.ref}, which would go with it: {found}")
+                    raise self._unread(meta, found)
             elif found and not remade.surely(found):
                 objects.append(found)
         for obj in objects:
             if why := cannot_hold(self._spec, obj):
                 raise Unfit(f"{ref_of(obj)} {why}")
         return objects
+
+    def _unread(self, meta: Meta, error: CleanerError) -> CleanerError:
+        """A NamespacedCleaner is not told the name of what its ServiceAccount may not read."""
+        if self._key.namespace and isinstance(error, ApiError) and error.code == 403:
+            return Unfit(f"its ServiceAccount may not read a {meta.ref.kind} that would go with it")
+        return CleanerError(f"cannot read {meta.ref}, which would go with it: {error}")
 
     def _store(self, due: list[Decision], needs: dict[str, list[Obj]]) -> list[Result]:
         # An object that is both a match and another match's dependent is copied in the version that was judged.

@@ -59,6 +59,12 @@ class Query:
     target: Target | None = None
     words: tuple[str, ...] = ()  # In lower case.
 
+    @property
+    def cleaners(self) -> list[CleanerKey | None]:
+        """With a namespace, a name means its NamespacedCleaner of that name too. Each record says whose it is."""
+        key = self.cleaner
+        return [key, *([CleanerKey(self.namespace, key.name)] if key and self.namespace and not key.namespace else [])]
+
     def fits(self, record: Record) -> bool:
         fields, namespace, target = record.fields, self.namespace, self.target
         refs = record.objects
@@ -136,7 +142,7 @@ def matching(cluster: Cluster, query: Query, warnings: list[str]) -> Iterator[Re
 
 def _batches(cluster: Cluster, query: Query, warnings: list[str]) -> Iterable[tuple[CleanerKey, Obj]]:
     try:
-        for chunk in chunks.whole_chunks(cluster, query.cleaner):
+        for chunk in (chunk for key in query.cleaners for chunk in chunks.whole_chunks(cluster, key)):
             if (version := chunk["spec"]["format"]) != FORMAT:
                 name = chunk["metadata"]["name"]
                 warnings.append(f"HistoryChunk {name} is left out, since it has format {version}; upgrade cleaner")
