@@ -1,0 +1,17 @@
+"""Two teams, each with a namespace of its own."""
+
+import pytest
+
+from tests.support.teams import Team
+
+
+@pytest.fixture
+def team(plane, tmp_path):
+    with Team(plane, tmp_path) as team:
+        yield team
+
+
+@pytest.fixture
+def other(plane, tmp_path):
+    with Team(plane, tmp_path) as team:
+        yield team
