@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -91,14 +92,17 @@ def time_of(text: str | None) -> datetime:
 
 
 def _cleaner_names(ctx: typer.Context, incomplete: str) -> list[str]:
-    from cleaner.api.catalog import CLEANER
+    from cleaner.api.catalog import CLEANER, NAMESPACED_CLEANER
     from cleaner.kube.source import objects
 
     try:
         cluster = connect(ctx.params.get("kubeconfig"), ctx.params.get("context")).impatient(2)
-        found = [obj["metadata"]["name"] for obj in objects(cluster, CLEANER, metadata_only=True)]
     except CleanerError:
         return []
+    found, namespace = list[str](), ctx.params.get("namespace")
+    for kind in (CLEANER, NAMESPACED_CLEANER) if namespace else (CLEANER,):
+        with suppress(CleanerError):
+            found += [obj["metadata"]["name"] for obj in objects(cluster, kind, namespace, metadata_only=True)]
     return [name for name in found if name.startswith(incomplete)]
 
 
@@ -121,6 +125,13 @@ OnlyNamespace = Annotated[
 ]
 Object = Annotated[str, typer.Argument(metavar="KIND/NAME", help="An object, as in configmap/old-settings.")]
 Namespace = Annotated[str | None, typer.Option("-n", "--namespace", help="Its namespace. Default: the context's.")]
+OfNamespace = Annotated[
+    str | None, typer.Option("-n", "--namespace", metavar="NS", help="NAME is a NamespacedCleaner in this namespace.")
+]
+ForFiles = Annotated[
+    str | None,
+    typer.Option("-n", "--namespace", metavar="NS", help="The namespace of NamespacedCleaners that name none."),
+]
 Kubeconfig = Annotated[str | None, typer.Option(metavar="FILE", help="The kubeconfig. Default: as for kubectl.")]
 Context = Annotated[str | None, typer.Option(metavar="NAME", help="The kubeconfig's context.")]
 Output = Annotated[Format, typer.Option("-o", "--output", help="How to print the result.")]

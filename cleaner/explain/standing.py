@@ -47,7 +47,7 @@ class Inquiry:
                 check_against(cleaner, self._cluster)
                 if listed.ready_reason == "InvalidSpec":  # Its scripts and queries must not run here either.
                     return blank(replace(listed, cleaner=None, problem=listed.status.failure_message)), Fallout()
-                if self._question.vetted_only:
+                if self._question.vetted_only or listed.key.namespace:
                     listed.check_vetted()
                 found = match_or_why_not(context.reading, kind, obj)
                 deadline.check()

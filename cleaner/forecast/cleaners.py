@@ -126,7 +126,7 @@ class _Stage:
         try:
             report = entrant.report
         except CleanerError as error:
-            self._result.errors[name] = f"its Report cannot be read: {error}"
+            self._failed(entrant, f"its Report cannot be read: {error}")
             return None
         if entrant.hold and name not in question.asked_for and report and is_current(entrant, report):
             return from_report(entrant, report, context, self._result)
@@ -137,12 +137,19 @@ class _Stage:
             return None
         except CleanerError as error:
             if report is None:
-                self._result.errors[name] = str(error)
+                self._failed(entrant, str(error))
                 return None
             self._result.from_reports[name] = str(error)
             if isinstance(error, OUT_OF_TIME):
                 entrant = replace(entrant, too_slow=str(error))
             return from_report(entrant, report, context, self._result)
+
+    def _failed(self, entrant: Entrant, why: str) -> None:
+        """One team's broken Cleaner does not fail a forecast that is not about it."""
+        if entrant.listed.key.namespace and entrant.name not in self._question.asked_for:
+            self._result.blind[entrant.name] = f"it could not be played, so it may delete more than is shown: {why}"
+        else:
+            self._result.errors[entrant.name] = why
 
     def spare_transforms(self) -> None:
         """Only each object's first Transform is shown, so later ones are played only if they can lead to a deletion."""
@@ -172,7 +179,7 @@ class _Stage:
             raise CleanerError(f"the operator refuses to run it: {entrant.listed.status.failure_message}")
         if self._question.reports_only:
             raise CleanerError("its objects were not read")
-        if self._question.vetted_only:
+        if self._question.vetted_only or entrant.listed.key.namespace:
             entrant.listed.check_vetted()
         report, hold = entrant.report, entrant.hold
         with self._question.limits.evaluating(context):

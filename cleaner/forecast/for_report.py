@@ -121,7 +121,7 @@ class Dates:
         if not (context.acts and isinstance(cluster, Cluster)):
             return alone
         metas = [decision.match.meta for decision in waiting]
-        finder = Rivals(cluster, context.cleaner.name, self._lister, self._recent)
+        finder = Rivals(cluster, context.key, self._lister, self._recent)
         rivals, self._also_selected_by = finder.of(metas, world, alone), finder.selecting or None
         return self._play(plan, self._world(plan), waiting, done, rivals) if rivals else alone
 
@@ -187,7 +187,7 @@ class Dates:
             self._shared.add(self._context.keeping.markers.keys, names, survey)
 
     def _with_date(self, forecast: Forecast, decision: Decision) -> Decision:
-        name, key, reason = self._context.cleaner.name, decision.match.key, decision.reason
+        name, key, reason = str(self._context.key), decision.match.key, decision.reason
         if reason.code == "Due" or reason.code in _NOT_PLAYED or reason.state in _DONE:
             return decision
         if reason.code == "Waiting":
@@ -219,7 +219,7 @@ class Dates:
             self.over_the_limit[key] = own.at
         if reason.code == "Waiting" and decision.expected:
             waits = None if own or deletion else forecast.waits[name].get(key)
-            why = waits.text if waits else _why_no_date(own, deletion)
+            why = waits.text if waits else _why_no_date(own, deletion, discreet=bool(self._context.disclosure))
             reason = reason._replace(text=f"{reason.text}; it has no date, since {why}")
         return decision.because(reason)
 
@@ -235,7 +235,11 @@ def _went_as_planned(planned: Plan, plan: Plan) -> bool:
     return all(now is then or now.state in _DONE for then, now in pairs)
 
 
-def _why_no_date(own: Fate | None, deletion: Fate | None) -> str:
+def _why_no_date(own: Fate | None, deletion: Fate | None, *, discreet: bool) -> str:
+    """With `discreet`, it quotes no rule's error and names no other Cleaner."""
     if own and own.hold:
-        return f"the run of {format_time(own.at)} would not act: {own.hold.text}"
-    return f"Cleaner {deletion.cleaner} deletes it first" if deletion else "by then it no longer matches, or is kept"
+        why = "the rule fails on it" if discreet and own.hold.code == "RuleFailed" else own.hold.text
+        return f"the run of {format_time(own.at)} would not act: {why}"
+    if deletion:
+        return f"{'another Cleaner' if discreet else f'Cleaner {deletion.cleaner}'} deletes it first"
+    return "by then it no longer matches, or is kept"

@@ -94,10 +94,10 @@ class Live:
             return False
         if event.what == "Updated":
             read = self._keys_read is None or event.keys is None or not event.keys.isdisjoint(self._keys_read)
-            return read and self.sees_changes_to(kind) and (self.matters or event.cleaner != self._context.cleaner.name)
+            return read and self.sees_changes_to(kind) and (self.matters or event.cleaner != str(self._context.key))
         if event.what == "Orphaned":
             return kind in self.kinds and any(one.where or one.evaluate or one.unused for one in self._selectors)
-        waste = event.cleaner == self._context.cleaner.name and all(selector.unused for selector in self._selectors)
+        waste = event.cleaner == str(self._context.key) and all(selector.unused for selector in self._selectors)
         return self.reads_users and not (waste and kind in _USING_NOTHING and NAMESPACE.group_kind not in self.kinds)
 
     def _again(self, run: datetime) -> Cast | None:
@@ -111,7 +111,7 @@ class Live:
             return self._select(run)[0]
         except CleanerError as error:
             self.selections_left = -1
-            self._forecast.blind[self._context.cleaner.name] = (
+            self._forecast.blind[str(self._context.key)] = (
                 f"what earlier runs will make it match from {format_time(run)} on is not known: {error}"
             )
             return None
@@ -129,7 +129,7 @@ class Live:
         context.world.expect([match.meta for match in cast.timeline.all_matches()], context.keeping.markers.keys)
         if cause := selection.unforeseeable:
             cast.assumes = f"{cause} goes on matching it"
-            self._forecast.blind.setdefault(context.cleaner.name, f"it matches by {cause}, which may match more later")
+            self._forecast.blind.setdefault(str(context.key), f"it matches by {cause}, which may match more later")
         if not cast.whole and context.cleaner.spec.blast_radius_limit:
             cast.assumes = "that run stays within blastRadiusLimit"
         cast.assumes = cast.assumes or self._doubt_of_room(cast.timeline.all_matches())

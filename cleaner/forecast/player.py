@@ -43,7 +43,7 @@ class Player:
         failed: Mapping[str, Hold] | None = None,
     ) -> None:
         """With a `hold` it acts on nothing, and says what it would do. It cannot act on those in `failed`."""
-        self.name, self._spec = context.cleaner.name, context.cleaner.spec
+        self.name, self._spec = str(context.key), context.cleaner.spec
         self._context, self._world, self._cast, self._runs = context, context.world, cast, runs
         self._forecast, self._hold, self._failed = forecast, hold, failed or {}
         self._tracks, self._ripe = Tracks(runs), Ripe(self._world)

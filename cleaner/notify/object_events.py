@@ -66,8 +66,9 @@ def record_events(news: News, cluster: Cluster, deadline: Deadline) -> None:
     if left_out := len(chosen) - len(notes):
         remarks.insert(0, f"{counted(left_out, 'object')} got no Event, since a run writes at most {MAX_EVENTS:,}.")
     if remarks:
-        about = Ref(api_version=API_VERSION, kind="Cleaner", name=news.cleaner.name, uid=news.cleaner.metadata.uid)
-        # This Event goes to `default`, where a team's ServiceAccount has no rights. The status shows the failure too.
+        key, uid = news.key, news.cleaner.metadata.uid
+        about = Ref(api_version=API_VERSION, kind=key.kind.kind, namespace=key.namespace, name=key.name, uid=uid)
+        # A Cleaner's goes to `default`, where a team's ServiceAccount has no rights. The status shows the failure too.
         with suppress(CleanerError):
             _record(news, _Note(about, " ".join(remarks), warning=True), cluster.impatient(deadline.timeout()))
 
@@ -113,7 +114,7 @@ def _notes(news: News, topic: Topic, entry: Entry, conditions: ConditionChecker)
 
 
 def _note(news: News, topic: Topic, entry: Entry) -> _Note:
-    ref, cleaner = entry.resource, entry.deleted_by or news.cleaner.name
+    ref, cleaner = entry.resource, entry.deleted_by or str(news.key)
     time = entry.delete_after and format_time(entry.delete_after) + how_it_goes(replace(entry, deleted_by=None))
     words = [(_SCAN_WORDS if news.scan else _WORDS)[topic].format(done=news.done, cleaner=cleaner, time=time)]
     if topic in AT_RISK:
@@ -135,7 +136,7 @@ def _note(news: News, topic: Topic, entry: Entry) -> _Note:
 def _record(news: News, note: _Note, cluster: Cluster) -> None:
     event = new_event(note.about, REASON, note.message, news.run_time, warning=note.warning, count=note.count)
     metadata = event["metadata"]
-    metadata["name"] = _name(news.cleaner.name, note.about.key)
+    metadata["name"] = _name(str(news.key), note.about.key)
     if _create(cluster, event):
         return
     latest = {key: event[key] for key in ("type", "message", "count", "lastTimestamp")}
@@ -145,7 +146,7 @@ def _record(news: News, note: _Note, cluster: Cluster) -> None:
         if error.code not in (403, 404):
             raise
         if error.code == 403:  # We may create Events but not patch them, so each new message gets its own.
-            metadata["name"] = _name(news.cleaner.name, note.about.key, event["message"])
+            metadata["name"] = _name(str(news.key), note.about.key, event["message"])
         _create(cluster, event)
 
 

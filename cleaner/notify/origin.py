@@ -28,4 +28,4 @@ class Origin:
         return cls(cluster, dashboard and dashboard.rstrip("/"))
 
     def page_of(self, key: CleanerKey) -> str | None:
-        return self.dashboard and f"{self.dashboard}/cleaners/{key}"
+        return self.dashboard and f"{self.dashboard}/cleaners/{str(key).replace('/', ':')}"

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from cleaner.api.catalog import CLAIM, NAMESPACE, NAMESPACE_KINDS, STATEFUL_SET, is_release
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.objects import Meta, Ref
 from cleaner.helm.inventory import Inventory
 from cleaner.helm.records import release_of
@@ -15,6 +16,7 @@ from cleaner.plan.namespaces import NamespaceReader
 from cleaner.plan.releases import ReleaseReader
 from cleaner.plan.survey import Surveyor
 from cleaner.policy.cascade import Cascade, Fallout
+from cleaner.policy.disclosure import nameable, within
 from cleaner.policy.inventories import INVENTORY_KINDS
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.kept_matches import hold_by_kept
@@ -138,9 +140,15 @@ class CascadeGuard:
             if hold.state == "Kept":
                 return Fallout(hold)
             fallout = replace(fallout, hold=hold)
-        return self._with_releases(match.meta.ref, fallout)
+        fallout = self._with_releases(match.meta.ref, fallout)
+        home = confined_to(self.keeping.spec)
+        return replace(fallout, left=nameable(home, fallout.left)) if home and fallout.left else fallout
 
     def _fallout(self, match: Match, removal: Removal, part: Ref | None) -> Fallout:
+        fallout, home = self._unconfined(match, removal, part), confined_to(self.keeping.spec)
+        return within(home, match.meta.ref, fallout, self._cascade.survey) if home and self._cascade else fallout
+
+    def _unconfined(self, match: Match, removal: Removal, part: Ref | None) -> Fallout:
         if not is_release(match.meta.ref):
             return (self._cascade or self._survey()).fallout(match, removal)
         if isinstance(inventory := self.releases.inventory(match.meta), Reason):

@@ -20,12 +20,14 @@ from cleaner.plan.namespaces import NamespaceReader
 from cleaner.plan.sources import SourceReader
 from cleaner.plan.survey import Surveyor
 from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.disclosure import Disclosure
 from cleaner.policy.keeping import Keeping
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.namespace_limits import NamespaceLimits
 from cleaner.policy.notice_checker import NoticeChecker
 from cleaner.policy.trigger import Trigger
 from cleaner.progress import Progress, quietly
+from cleaner.selection.account_rights import list_rights
 from cleaner.selection.limit import limited
 from cleaner.selection.rule import Reading
 
@@ -104,6 +106,12 @@ class RunContext(Generic[S]):
             limits=self.limits,
         )
         return limited(reading, self.only_namespace)
+
+    @cached_property
+    def disclosure(self) -> Disclosure | None:
+        if not (self.limits and (namespace := self.key.namespace)):
+            return None
+        return Disclosure(namespace, self.cleaner.spec, list_rights(self.acting_client, namespace))
 
     @cached_property
     def conditions(self) -> ConditionChecker:

@@ -56,7 +56,7 @@ def decide(context: RunContext[Source], candidates: Candidates, *, look_ahead: b
     if reworded := without_what_goes(context.cleaner.spec, list(filter(may_go, decisions))):
         decisions = [reworded.get(decision.match.key, decision) for decision in decisions]
     plan = Plan(context.cleaner, candidates.header, decisions, guard, candidates.considered or 0)
-    plan = replace(plan, kept_before=candidates.kept_before)
+    plan = replace(plan, kept_before=candidates.kept_before, disclosure=context.disclosure)
     return plan if candidates.considered is None else plan.within_blast_radius()
 
 

@@ -12,6 +12,7 @@ from cleaner.api.text import counted
 from cleaner.api.times import format_duration, format_time, parse_duration, parse_time
 from cleaner.policy.brakes import Brakes
 from cleaner.policy.history import Candidate
+from cleaner.policy.key import CleanerKey
 from cleaner.policy.notice import Notice, Terms, delivery_time, in_words
 from cleaner.policy.reviewed_rule import lapsed_approval
 
@@ -86,7 +87,8 @@ class ConditionChecker:
         if self._reviewed is not None:
             passes = first is not None and first <= self._reviewed
             words = f"{'in' if passes else 'not in'} the Report reviewed at {format_time(self._reviewed)}"
-            advice = "" if passes or self._lapsed else f", so it needs `cleaner approve {self._cleaner.name}`"
+            arguments = CleanerKey.of(self._cleaner).arguments
+            advice = "" if passes or self._lapsed else f", so it needs `cleaner approve {arguments}`"
             yield Check("reviewedAt", passes, words + advice, float(passes))
         if self._reviewed_rule is not None:
             passes = self._lapsed is None

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from cleaner.api.catalog import RELEASE
+from cleaner.api.catalog import NAMESPACED_CLEANER, RELEASE
 from cleaner.api.text import counted
 from cleaner.policy.conditions import NOTIFIED_FOR, ConditionChecker
 from cleaner.policy.decision import Decision
@@ -22,6 +22,8 @@ def judge(candidate: Candidate, conditions: ConditionChecker, keeping: Keeping, 
         return Decision(candidate, Reason("RuleFailed", match.error))
     if reason := keeping.reason(match, deleting=deleting):
         return Decision(candidate, reason)
+    if deleting and match.kind.group_kind == NAMESPACED_CLEANER.group_kind:
+        return Decision(candidate, Reason("Protected", "a NamespacedCleaner is deleted only with what holds it"))
     if deleting and match.in_passing and (reason := record_hold(match.meta)):
         return Decision(candidate, reason)
     if match.kind is RELEASE and (reason := in_operation(match.meta)):

@@ -11,6 +11,7 @@ from cleaner.api.catalog import (
     HISTORY_CHUNK,
     NAMESPACE,
     NAMESPACE_KINDS,
+    NAMESPACED_CLEANER,
     NAMESPACED_REPORT,
     OWN_KINDS,
     PROJECT,
@@ -18,9 +19,10 @@ from cleaner.api.catalog import (
 )
 from cleaner.api.cleaner import CleanerSpec
 from cleaner.api.names import GROUP, SYSTEM_NAMESPACES
+from cleaner.api.namespaced_cleaner import confined_to
 from cleaner.api.objects import GroupKind, ManagedBy, Meta, Ref
 from cleaner.api.report import KeptBy
-from cleaner.policy.managed import ARGO, PERHAPS_ARGO, in_words
+from cleaner.policy.managed import ARGO, PERHAPS_ARGO, as_named_in, in_words
 from cleaner.policy.markers import Markers
 from cleaner.policy.match import Match
 from cleaner.policy.propagation import propagation_policy
@@ -29,7 +31,8 @@ from cleaner.policy.reasons import Reason
 # Each protected kind, with the name that allows it in allowProtectedKinds.
 PROTECTED_KINDS = {kind.group_kind: kind.kind for kind in (NAMESPACE, CLAIM, VOLUME, CRD)}
 PROTECTED_KINDS[PROJECT.group_kind] = NAMESPACE.kind
-_OWN_KINDS = frozenset(kind.group_kind for kind in OWN_KINDS)
+# A NamespacedCleaner goes with its Namespace or its release. `judge` protects one that matches itself.
+_OWN_KINDS = frozenset(kind.group_kind for kind in OWN_KINDS if kind != NAMESPACED_CLEANER)
 _OWN_CRDS = frozenset(f"{kind.plural}.{GROUP}" for kind in OWN_KINDS)
 
 
@@ -119,7 +122,8 @@ class Keeping:
 
     def managed_by(self, meta: Meta) -> ManagedBy | None:
         found = (self._confirm(meta.ref, by) if by.tool == PERHAPS_ARGO else by for by in meta.managers)
-        return next((by for by in found if isinstance(by, ManagedBy)), None)
+        named = (as_named_in(confined_to(self.spec), meta.ref, by) for by in found if isinstance(by, ManagedBy))
+        return next(named, None)
 
     def _managed(self, meta: Meta) -> Reason | None:
         for by in (by for by in meta.managers if (by.tool or ARGO) in self.spec.keep_managed):
@@ -127,7 +131,8 @@ class Keeping:
             if isinstance(found, str):
                 return Reason("Unchecked", f"kept by keepManaged, since Argo CD may manage it: {found}")
             if found:
-                return Reason("Managed", f"kept by keepManaged, since {in_words(found)} manages it")
+                tool = in_words(as_named_in(confined_to(self.spec), meta.ref, found))
+                return Reason("Managed", f"kept by keepManaged, since {tool} manages it")
         return None
 
     def _without_stale_copies(self, meta: Meta, source: Meta | None) -> Meta:
@@ -168,6 +173,6 @@ class Keeping:
             return Reason("Unchecked", f"kept, since Namespace {name} may have a keep marker: {namespace}")
         for marker, words, until in self.markers.on(namespace) if namespace else ():
             if (own or marker.inherited) and (deleting or marker.ignore):
-                by = KeptBy(marker=marker.key, resource=namespace and namespace.ref)
+                by = KeptBy(marker=marker.key, resource=namespace.ref if namespace else None)
                 return Reason("Marker", f"kept by Namespace {name}, which has the {words}", until, by=by)
         return None

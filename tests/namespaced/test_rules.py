@@ -112,7 +112,7 @@ def test_neither_requests_nor_new_names_make_a_namespace_run_more_often():
 
 def test_teams_whose_runs_hang_leave_room_for_the_cluster():
     released, started = threading.Event(), []
-    scheduler = Scheduler(lambda key: started.append(key) or released.wait() and None, most=6, most_in_namespace=1)
+    scheduler = Scheduler(lambda key: (started.append(key), released.wait())[0], most=6, most_in_namespace=1)
     for key in (*(CleanerKey(home, name) for home in "abcd" for name in "xy"), CleanerKey.named("z")):
         scheduler.wake(key)
     threading.Thread(target=scheduler.serve, daemon=True).start()

@@ -78,7 +78,7 @@ class Team(World):
         return json.dumps([statuses, *(list(objects(self.cluster, kind, self.name)) for kind in kinds)])
 
     def command(self, *arguments, account=None):
-        """A command in this process, by an admin or with that ServiceAccount's rights. Returns its status and output."""
+        """A command in this process, as an admin or as that ServiceAccount. Returns its status and output."""
         kubeconfig = self.plane.kubeconfig
         if account:
             user = {"token": self._token(account)}

@@ -7,16 +7,13 @@ import typer
 from cleaner.api.errors import CleanerError
 from cleaner.cli import options, terminal
 
-Namespace = Annotated[
-    str | None, typer.Option("-n", "--namespace", metavar="NS", help="NAME is a NamespacedCleaner in this namespace.")
-]
 Yes = Annotated[bool, typer.Option("-y", "--yes", help="Do not ask.")]
 Print = Annotated[bool, typer.Option("--print", help="Change nothing; print the change, for a Cleaner kept in git.")]
 
 
 def command(
     name: options.Name,
-    namespace: Namespace = None,
+    namespace: options.OfNamespace = None,
     yes: Yes = False,
     print_only: Print = False,
     kubeconfig: options.Kubeconfig = None,

@@ -22,6 +22,7 @@ FURTHER = 366  # Days. A grace period can be longer than --days, so what goes af
 
 def command(
     files: Files,
+    namespace: options.ForFiles = None,
     days: options.Days = 14,
     exit_code: ExitCode = False,
     now: options.Now = None,
@@ -37,17 +38,29 @@ def command(
     from cleaner.api.text import counted
     from cleaner.api.times import format_time
     from cleaner.cli import forecasts
+    from cleaner.cli.naming import namespace_of_files
     from cleaner.cli.show import print_data
     from cleaner.forecast import difference
     from cleaner.forecast.cleaners import Question, forecast
     from cleaner.forecast.future import Future
     from cleaner.forecast.lineup import Lineup
+    from cleaner.kube.errors import ApiError
+    from cleaner.policy.key import CleanerKey
 
     terminal.log_to_terminal(False)
-    time, written = options.time_of(now), forecasts.read_cleaners(files)
+    options.check_namespace(namespace)
+    time = options.time_of(now)
+    written = forecasts.read_cleaners(files, namespace_of_files(namespace, kubeconfig, context))
     cluster, until = options.connect(kubeconfig, context), time + timedelta(days=days)
-    cleaners, stored = written(cluster), Lineup.of_cluster(cluster, operator_namespace)
-    edited, names = stored.with_files(cleaners, cluster, operator_namespace), {one.name for one in cleaners}
+    cleaners = written(cluster)
+    keys = list(map(CleanerKey.of, cleaners))
+    try:
+        stored = Lineup.of_cluster(cluster, operator_namespace)
+    except ApiError as error:
+        if error.code != 403 or not all(key.namespace for key in keys):
+            raise
+        stored = Lineup.of_namespaces(cluster, operator_namespace, {str(key.namespace) for key in keys})
+    edited, names = stored.with_files(cleaners, cluster, operator_namespace), set(map(str, keys))
     source = Future(cluster, keeps=True)  # Both sides see the same objects.
     with terminal.progress() as progress:
         question = Question(time, until, now is None, operator_namespace, names, progress=progress)

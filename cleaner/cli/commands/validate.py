@@ -7,13 +7,10 @@ import typer
 from cleaner.cli import options
 
 Files = Annotated[list[Path], typer.Option("-f", "--filename", help="A file, a folder, or - for standard input.")]
-Namespace = Annotated[
-    str | None, typer.Option("-n", "--namespace", metavar="NS", help="For NamespacedCleaners that name none.")
-]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
 
 
-def command(files: Files, namespace: Namespace = None, strict: Strict = False) -> None:
+def command(files: Files, namespace: options.ForFiles = None, strict: Strict = False) -> None:
     """Check Cleaners without a cluster, and show their next run times."""
     from cleaner.api.errors import InvalidCleaner
     from cleaner.api.text import counted

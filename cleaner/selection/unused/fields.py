@@ -194,4 +194,12 @@ FIELDS: dict[str, list[Field]] = {
         *_at("spec.resourcePolicySet.resourceSelectors.metricSource.url", SERVICE, by=read.text),
         *_at("spec.serviceAccountRef", ACCOUNT),
     ],
+    # Only the names are read, so that an invalid one keeps nothing in another namespace.
+    "NamespacedCleaner": [
+        *_at("spec.notifications.notificationRef.name", SECRET),
+        *_at("spec.notifications", SECRET, by=read.owner_secrets),
+        *_at("spec.resourcePolicySet.resourceSelectors.metricSource.secretRef.name", SECRET),
+        *_at("spec.resourcePolicySet.resourceSelectors.metricSource.url", SERVICE, by=read.text),
+        *_at("spec.serviceAccountName", ACCOUNT),
+    ],
 }

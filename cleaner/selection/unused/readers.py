@@ -80,7 +80,7 @@ def owner_secrets(holder: Holder, notification: Obj) -> None:
     """Every Secret that perOwner can choose is in use, since its owner may have an object in the next run."""
     before, placeholder, after = str(one(notification, "perOwner.secretName", "")).partition(OWNER)
     if placeholder:
-        namespace = one(notification, "notificationRef.namespace") or holder.place.namespace
+        namespace = holder.place.namespace or one(notification, "notificationRef.namespace")
         for kind in holder.targets:
             holder.index.name_like(kind, str(namespace or ANY), before, after)
 
