@@ -58,7 +58,7 @@ class CleanerKey(NamedTuple):
         report = new_report(self.name, spec)
         if self.namespace is None:
             return report
-        fields = dict(spec) | {"upcoming": upcoming(spec.action, spec.resource_info)}
+        fields: Obj = dict(spec) | {"upcoming": upcoming(spec.action, spec.resource_info)}
         metadata = NamespacedReportMetadata(namespace=self.namespace, **dict(report.metadata))
         return NamespacedReport(metadata=metadata, spec=NamespacedReportSpec.model_construct(**fields))
 

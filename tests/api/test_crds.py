@@ -29,7 +29,7 @@ SPEC = {
     "blastRadiusLimit": {"maxCount": 1},
     "rollback": {"storage": "Report"},
     "serviceAccountRef": SECRET,
-    "notifications": [{"name": "a", "type": "Slack", "notificationRef": SECRET}],
+    "notifications": [{"name": "a", "type": "Slack", "notificationRef": SECRET, "perOwner": {"secretName": "{owner}"}}],
 }
 
 

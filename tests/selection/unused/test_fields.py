@@ -51,6 +51,9 @@ EXCEPTIONS = {
         r"status\.typeChecking\.expressionWarnings\.fieldRef",
     ),
     "a volume does not use its claim; the volume's meaning reads it": (r"claimRef\.\w+",),
+    "the rest of a NamespacedCleaner's reference, of which only the name counts": (
+        r"(notificationRef|metricSource\.secretRef)\.(?!name$)\w+",
+    ),
     "a filter on requests, which needs nothing to exist": (r"\w*[rR]esourceRules\.resourceNames",),
 }
 EXCEPTED = re.compile("|".join(rf".*\.{pattern}" for patterns in EXCEPTIONS.values() for pattern in patterns))
@@ -70,7 +73,7 @@ def leaves(schema, path=""):
 @pytest.fixture(scope="module")
 def paths(plane):
     kinds = [kind for kind in plane.cluster.catalog().stored() if not is_inventory(*kind.group_kind)]
-    known = [kind for kind in kinds if built_in().get(*kind.group_kind) or kind.group_kind == CLEANER.group_kind]
+    known = [kind for kind in kinds if built_in().get(*kind.group_kind) or kind.group == CLEANER.group]
     wait_for(lambda: all(map(plane.cluster.schema, known)), "the schemas")
     return {kind.kind: list(leaves(plane.cluster.schema(kind))) for kind in known}
 
