@@ -58,7 +58,7 @@ class Upkeep:
                 found.archive_failed = False
             heads = chunks.heads(cluster)
         limits = replace(found.ledger.limits, archived=found.ledger.limits.archived or self.place is not None)
-        found.warnings += _trim_namespaces(cluster, [head for head in heads if head.owner[0]], limits, now)
+        _trim_namespaces(cluster, [head for head in heads if head.owner[0]], limits, now, found)
         heads = [head for head in heads if not head.owner[0]]
         expired, early = to_drop(heads, limits, now)
         gone = {head.name for head in (*expired, *early) if _remove(cluster, head)}
@@ -67,7 +67,8 @@ class Upkeep:
             found.ledger = edit_ledger(cluster, partial(_count, found.dropped, lost))
             found.warnings += filter(None, [found.ledger.gap(lost[0].until)])
         kept = [head for head in heads if head.name not in gone]
-        found.size, found.records = sum(head.size for head in kept), sum(head.records for head in kept)
+        found.size = sum(head.size for head in kept)  # What counts toward `max_bytes`.
+        found.records += sum(head.records for head in kept)
         return found
 
 
@@ -110,13 +111,16 @@ def to_drop_in_namespaces(heads: Sequence[Head], limits: Limits, now: datetime) 
     return expired, early + more
 
 
-def _trim_namespaces(cluster: Cluster, heads: Sequence[Head], limits: Limits, now: datetime) -> list[str]:
-    """Returns warnings for the log. The ledger does not count these records, so that no team raises an alert."""
+def _trim_namespaces(cluster: Cluster, heads: Sequence[Head], limits: Limits, now: datetime, found: Tended) -> None:
+    """The ledger does not count the records that are dropped here, so that no team raises an alert."""
     expired, early = to_drop_in_namespaces(heads, limits, now)
     gone = {head.name for head in (*expired, *early) if _remove(cluster, head)}
     full = sorted({str(head.owner[0]) for head in early if head.name in gone})
     advice = "raise --namespace-history-size or --history-max-size"
-    return [f"the history of namespace {name} is full, so its oldest records were dropped; {advice}" for name in full]
+    found.warnings += (
+        f"the history of namespace {name} is full, so its oldest records went; {advice}" for name in full
+    )
+    found.records += sum(head.records for head in heads if head.name not in gone)
 
 
 def _count(records: int, lost: Sequence[Head], ledger: Ledger) -> Ledger:
