@@ -60,11 +60,12 @@ def explain(
     """`reports` reads a Cleaner's Report, for a caller that caches them. See also `Listed.check_vetted`."""
     ref, notes = Ref(api_version=kind.api_version, kind=kind.kind, namespace=namespace, name=name), list[str]()
     try:
-        lineup, source = Lineup.of_cluster(cluster, operator_namespace), Future(cluster, keeps=True)
+        lineup = Lineup.of_cluster(cluster, operator_namespace, namespace=namespace_of(ref))
     except ApiError as refusal:
         found = explain_locally(cluster, kind, ref, local_after(refusal, cluster, namespace_of(ref), now))
         found.commands = _saving_commands(ref, found.cleaners)
         return found
+    source, marked = Future(cluster, keeps=True), False
     cleaners, reports = list(lineup.cleaners.values()), reports or lineup.report
     question = Question(now, operator_namespace=operator_namespace, vetted_only=vetted_only)
     inquiry = Inquiry(source, reports, question)
@@ -110,6 +111,12 @@ def explain(
                 f"{ref} {'is about to' if at_work[1] else 'may'} go with {at_work[0]}, which is being deleted."
             )
             return found
+    if not (lineup.whole or marked) and (kind.namespaced or kind.group_kind == VOLUME.group_kind):
+        found.notes += lineup.notes
+        found.sure = False
+        if found.outlook == "Staying":
+            found.outlook = "Uncertain"
+            found.answer = f"{ref} is not deleted by the Cleaners that you can read, but a NamespacedCleaner may do so."
     found.commands = _saving_commands(ref, found.cleaners)
     return found
 

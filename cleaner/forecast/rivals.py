@@ -42,9 +42,11 @@ class Rivals:
             there = (
                 one for one in listed if one.key != self._key and (not one.key.namespace or one.key.namespace in homes)
             )
+            there = (one for one in there if one.has_entries or one.key.namespace in (None, self._key.namespace))
             near = (one for one in there if _may_select(one, kinds, homes))
             others = list(islice(near, MOST_RIVALS))
-            self.selecting = [str(one.key) for one in others]
+            # Every owner's message lists these, so a cluster's Cleaner leaves out the teams' own.
+            self.selecting = [str(one.key) for one in others if one.key.namespace in (None, self._key.namespace)]
             if others := [one for one in others if one.has_entries]:
                 own = {meta.ref.key: fate.at if (fate := alone.going.get(meta.ref.key)) else FOREVER for meta in metas}
                 first = self._first(others, dict.fromkeys(above, max(own.values(), default=FOREVER)) | own)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from math import ceil
+from math import ceil, inf
 
 from cleaner.api import names
 from cleaner.api.catalog import CLEANER
@@ -33,6 +33,7 @@ from cleaner.validation import check_before_run, load_cleaner
 # k8s-cleaner put these on every Cleaner, and is no longer there to take them off.
 OLD_FINALIZERS = ("projectsveltos.io/cleaner-finalizer", "cleanerfinalizer.projectsveltos.io")
 AT_ONCE = 0.0
+LOOK_AGAIN_AFTER = 60.0  # Seconds. A NamespacedCleaner is often applied just before its ServiceAccount.
 log = logging.getLogger(__name__)
 
 
@@ -111,6 +112,8 @@ class Reconciler:
             return min(again, scheduled or again)
         if status.run_now_after:
             self._write(manifest, {"runNowAfter": None})
+        if key.namespace and any(one["reason"] == "InvalidSpec" for one in change.get("conditions", ())):
+            return min(scheduled or inf, time.time() + LOOK_AGAIN_AFTER)
         return scheduled
 
     def _run_in_turn(self, manifest: Obj, trigger: Trigger) -> float:

@@ -20,6 +20,7 @@ from cleaner.web.health import health
 from cleaner.web.history import history
 from cleaner.web.keeps import keeps
 from cleaner.web.kept import kept
+from cleaner.web.naming import CleanerName
 from cleaner.web.pages import pages
 from cleaner.web.readings import Readings
 from cleaner.web.settings import Settings
@@ -58,6 +59,7 @@ def _is_change() -> bool:
 
 def create_app(cluster: Cluster, settings: Settings) -> Flask:
     app = _App()
+    app.url_map.converters["cleaner"] = CleanerName
     app.jinja_options = {
         "finalize": words.as_text,
         "undefined": StrictUndefined,

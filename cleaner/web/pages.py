@@ -40,7 +40,7 @@ def objects() -> str:
     return render_template("objects.html", listing=Listing(due, query, g.now), caveats=unknown)
 
 
-@pages.get("/cleaners/<name>")
+@pages.get("/cleaners/<cleaner:name>")
 def report(name: str) -> str:
     query, listed = Query.read(request.args), store().cleaner(name)
     due, fallback = store().due_with(listed, g.now)

@@ -3,17 +3,22 @@
 import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from flask import abort, current_app, flash, g
 
+from cleaner.api.catalog import CLEANER
 from cleaner.api.names import CLEANER_LABEL
+from cleaner.api.objects import Obj
 from cleaner.api.report import Report, label_value
 from cleaner.api.selectors import Requirement, name_is
 from cleaner.installed import Listed, installed, listed
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
+from cleaner.kube.source import objects
 from cleaner.policy.key import CleanerKey
 from cleaner.web.due import Due
 from cleaner.web.forecasts import Forecasts
@@ -51,7 +56,10 @@ class Store:
         manifest = self.reader.get(key.kind, *key)
         if manifest is None:
             abort(404, f"There is no {key.kind.kind} named {name}.")
-        return listed(self.reader, [manifest], self.settings.operator_namespace)[0]
+        beside = list[Obj]()
+        with suppress(ApiError):  # These tell a NamespacedCleaner where the operator is.
+            beside += islice(objects(self.reader, CLEANER), 5) if key.namespace else ()
+        return listed(self.reader, [manifest, *beside], self.settings.operator_namespace)[0]
 
     def due_with(self, cleaner: Listed, now: datetime) -> tuple[Due, str | None]:
         """The forecast for a Cleaner's own pages, which need only the right to read it and its Report."""

@@ -3,12 +3,13 @@
 from cleaner.api.catalog import NAMESPACE, NAMESPACED_CLEANER, NAMESPACED_REPORT
 from cleaner.api.documents import to_yaml
 from cleaner.api.names import RUN_NOW
+from cleaner.kube.errors import ApiError
 from cleaner.kube.source import objects
 from cleaner.sandbox.processes import wait_for
 from tests.support.build import cleaner_manifest, manifest
 from tests.support.installing import CHART, helm, install, rendered, start_pod
 from tests.support.pages import confirm, link, replica, text
-from tests.support.teams import allowed, namespaced_manifest
+from tests.support.teams import allowed, namespaced_manifest, rule
 
 
 def reason(team, name):
@@ -41,6 +42,17 @@ def test_a_team_writes_scans_approves_runs_and_restores_with_the_edit_role(team,
     assert not allowed(lambda: editor.patch(NAMESPACED_CLEANER, *team.key, {"status": {}}, subresource="status"))
     assert not allowed(lambda: editor.create(NAMESPACED_REPORT, written | {"kind": "NamespacedReport", "spec": {}}))
     assert not allowed(lambda: team.cluster.as_account(**viewer).patch(NAMESPACED_CLEANER, *team.key, {}))
+    author = team.account(rule("namespacedcleaners", "create", NAMESPACED_CLEANER.group), name="author")
+    borrowing = namespaced_manifest(name="borrowing", namespace=team.name)
+
+    def refusal():
+        try:
+            team.cluster.as_account(**author).create(NAMESPACED_CLEANER, borrowing, dry_run=True)
+        except ApiError as error:
+            return str(error)
+        return ""
+
+    wait_for(lambda: "that you may impersonate" in refusal(), "the admission policy")
     assert "Eligible" in team.command("scan", *here, "tidy", account=member)[1]
     assert "may not impersonate" in team.command("scan", *here, "tidy", account=viewer)[1]
     assert "1 object would go" in team.command("diff", *here, "-f", team.folder / "tidy.yaml", account=member)[1]
@@ -95,7 +107,7 @@ def test_the_dashboard_shows_them_to_those_who_may_read_them(team):
     client, name = replica(team.cluster), f"{team.name}/tidy"
     page = client.get(link(client.get("/"), name))
     assert "old" in text(page)
-    assert "Approved" in text(confirm(client, link(page, "Review and approve")))
+    assert "Approved" in text(confirm(client, link(page, "[^<]*[Aa]pprove")))
     assert team.get(namespaced_manifest(namespace=team.name))["spec"]["action"] == "Delete"
 
     rules = {"apiGroups": ["apps.projectsveltos.io"], "resources": ["cleaners", "reports"], "verbs": ["get", "list"]}
@@ -104,7 +116,10 @@ def test_the_dashboard_shows_them_to_those_who_may_read_them(team):
     overview = wait_for(lambda: (page := limited.get("/")).status_code == 200 and text(page), "the binding")
     assert name not in overview
     assert "NamespacedCleaners may not be listed" in overview
-    assert "cannot be read" in team.command("explain", "configmap/old", "-n", team.name, account=account)[1]
+    assert (
+        "NamespacedCleaners are left out"
+        in team.command("explain", "configmap/old", "-n", team.name, account=account)[1]
+    )
 
 
 def test_a_namespace_goes_with_its_cleaner_and_its_report(team):

@@ -4,10 +4,14 @@ import threading
 from datetime import timedelta
 
 import pytest
+from typer.testing import CliRunner
 
+from cleaner.api.documents import to_yaml
 from cleaner.api.errors import InvalidCleaner
+from cleaner.api.names import API_VERSION
 from cleaner.api.objects import Meta, Ref
 from cleaner.api.schedule import parse_schedule
+from cleaner.cli.app import build_app
 from cleaner.operator.metrics import Metrics
 from cleaner.operator.namespaced_roster import NamespacedRoster
 from cleaner.operator.pace import Pace
@@ -144,3 +148,18 @@ def test_a_namespace_pays_for_its_own_history():
 
     heads = [head("quiet", 9), *(head("busy", age) for age in (4, 3, 2, 1))]
     assert [one.name for one in to_drop_in_namespaces(heads, Limits(namespace_bytes=200), NOW)[1]] == ["busy4", "busy3"]
+
+
+def test_a_file_without_a_namespace_takes_that_of_its_test(tmp_path):
+    (tmp_path / "tidy.yaml").write_text(to_yaml([namespaced_manifest(schedule="@daily")]))
+    made = {"labels": {"test": "mine"}, "metadata": {"creationTimestamp": "2027-01-01T00:00:00Z"}}
+    test = {"apiVersion": API_VERSION, "kind": "CleanerTest", "cleaners": ["tidy.yaml"], "now": "2027-03-01T12:00:00Z"}
+    test["objects"] = [manifest("ConfigMap", home, namespace=home, **made) for home in ("shop", "other")]
+    test["expect"] = [{"object": "configmap/shop", "goesAt": "2027-03-02T00:00:00Z"}]
+    (tmp_path / "test.yaml").write_text(to_yaml([test]))
+
+    def command(*arguments):
+        return CliRunner().invoke(build_app(), list(map(str, arguments))).output
+
+    assert "1 passed" in command("test", "-n", "shop", tmp_path / "test.yaml")
+    assert command("validate", "-n", "shop", "-f", tmp_path / "tidy.yaml").startswith("shop/tidy: valid")

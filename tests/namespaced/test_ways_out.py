@@ -12,9 +12,11 @@ from cleaner.api.viewable import VIEWABLE
 from cleaner.kube.errors import ApiError
 from cleaner.kube.source import objects
 from cleaner.policy.namespace_limits import NamespaceLimits
+from cleaner.restore import restore
 from cleaner.run.restrictions import Restrictions
 from cleaner.run.runner import Runner
 from cleaner.sandbox.processes import wait_for
+from cleaner.store.backup.report_parts import encoded
 from tests.notify.servers import Service
 from tests.support.build import by_name, claim_spec, cleaner_manifest, manifest, pod_spec, states
 from tests.support.history import acts
@@ -300,3 +302,18 @@ def test_beyond_a_limit_nothing_is_done_and_the_status_names_the_flag(team, limi
     team.run(restrictions=Restrictions(namespaces=NamespaceLimits(**limits)))
     assert said in team.status()["conditions"][0]["message"]
     assert [team.get(one) for one in safe] == safe
+
+
+def test_a_forged_backup_cannot_use_the_rights_of_whoever_restores_it(team, other):
+    team.janitor()
+    team.config_map("old")
+    team.cleaner(rollback={})
+    team.run()
+    planted = manifest("ConfigMap", "old", namespace=other.name)
+    for part in objects(team.cluster, NAMESPACED_REPORT, team.name):
+        for entry in part["spec"]["resourceInfo"]:
+            entry["resource"]["namespace"], entry["fullResource"] = other.name, encoded(planted)
+        team.cluster.update(NAMESPACED_REPORT, part)
+
+    (result,) = restore(team.cluster, team.key, team.now)
+    assert (result.code, other.get(planted)) == ("Failed", None)

@@ -35,29 +35,34 @@ def command(
     from datetime import timedelta
 
     from cleaner.cli import forecasts
+    from cleaner.cli.naming import choose, namespace_of_files
     from cleaner.forecast.cleaners import Question, forecast
     from cleaner.forecast.lineup import Lineup
     from cleaner.forecast.local import local_after
     from cleaner.kube.errors import ApiError
     from cleaner.kube.manifests import Manifests
+    from cleaner.policy.key import CleanerKey
     from cleaner.selection.offline import offline_warnings
 
     options.check_namespace(namespace)
     terminal.log_to_terminal(False)
-    time, written = options.time_of(now), forecasts.read_cleaners(files) if files else None
+    home = (lambda: namespace) if objects else namespace_of_files(namespace, kubeconfig, context)
+    time, written = options.time_of(now), forecasts.read_cleaners(files, home) if files else None
     source = Manifests.read(objects, namespace) if objects else options.connect(kubeconfig, context)
     lineup, shown, until = Lineup(), set(names or ()), time + timedelta(days=days)
     if not (objects and files):
         cluster = options.connect(kubeconfig, context) if isinstance(source, Manifests) else source
         try:
-            lineup = Lineup.of_cluster(cluster, operator_namespace, optional=bool(files))
+            lineup = Lineup.of_cluster(cluster, operator_namespace, optional=bool(files), namespace=namespace)
         except ApiError as refusal:
             local = local_after(refusal, cluster, None if objects else namespace, time, real_time=now is None)
             _show_local(local, shown, until, output)
             return
     if written:
         cleaners = written(source)
-        lineup, shown = lineup.with_files(cleaners, source, operator_namespace), shown or {one.name for one in cleaners}
+        lineup = lineup.with_files(cleaners, source, operator_namespace)
+    shown = {str(choose(name, namespace, lambda key: str(key) in lineup.cleaners)) for name in shown}
+    shown = shown or {str(CleanerKey.of(one)) for one in (cleaners if written else ())}
     for name in sorted(shown - lineup.cleaners.keys()):
         raise CleanerError(
             f"there is no Cleaner named {name}{did_you_mean(name, lineup.cleaners) or '; see kubectl get cleaners'}"

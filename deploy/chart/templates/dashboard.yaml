@@ -66,6 +66,9 @@ spec:
             {{- range concat (list $name $service (printf "%s.cluster.local" $service)) .Values.dashboard.allowHosts }}
             - {{ printf "--allow-host=%s" . | quote }}
             {{- end }}
+            {{- if (.Values.namespacedCleaners).enabled }}
+            - --operator-namespace={{ .Release.Namespace }}
+            {{- end }}
             {{- if .Values.dashboard.allowChanges }}
             - --allow-changes
             {{- end }}
