@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.teams import Team
+from tests.support.namespaced import Team
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from cleaner.kube.source import objects
 from cleaner.sandbox.processes import wait_for
 from tests.support.build import cleaner_manifest, manifest
 from tests.support.installing import CHART, helm, install, rendered, start_pod
+from tests.support.namespaced import allowed, namespaced_manifest, rule
 from tests.support.pages import confirm, link, replica, text
-from tests.support.teams import allowed, namespaced_manifest, rule
 
 
 def reason(team, name):

@@ -26,7 +26,7 @@ from cleaner.store.history.upkeep import to_drop_in_namespaces
 from cleaner.validation import load_cleaner, warnings
 from tests.support.build import NOW, cleaner_manifest, manifest, scan_objects
 from tests.support.gitops import application, tracked
-from tests.support.teams import MINE, namespaced_manifest
+from tests.support.namespaced import MINE, namespaced_manifest
 
 THEIRS = {"namespace": "other", "name": "hook"}
 

@@ -20,8 +20,8 @@ from cleaner.store.backup.report_parts import encoded
 from tests.notify.servers import Service
 from tests.support.build import by_name, claim_spec, cleaner_manifest, manifest, pod_spec, states
 from tests.support.history import acts
+from tests.support.namespaced import MINE, namespaced_manifest, rule
 from tests.support.releases import RELEASES, owned, record
-from tests.support.teams import MINE, namespaced_manifest, rule
 from tests.support.world import RBAC
 
 LABELS = {"test": "mine"}

@@ -1,104 +1,84 @@
-"""Sets up a team's namespace with a NamespacedCleaner, and runs it in this process."""
+"""People who have a built-in role in the test's namespace, and no right anywhere else."""
 
-import json
-import secrets
-from datetime import timedelta
+import io
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
 
-from typer.testing import CliRunner
+import yaml
 
-from cleaner.api.catalog import NAMESPACED_CLEANER, NAMESPACED_REPORT
-from cleaner.api.errors import CleanerError
-from cleaner.api.times import utc_now
+from cleaner.api.catalog import CONFIG_MAP, NAMESPACED_REPORT
+from cleaner.api.errors import BadInput, CleanerError
 from cleaner.cli.app import build_app
+from cleaner.kube.cluster import connect
+from cleaner.kube.credentials import Target
 from cleaner.kube.source import objects
-from cleaner.policy.key import CleanerKey
-from cleaner.run.runner import Runner
 from cleaner.sandbox.processes import wait_for
-from cleaner.store.reports import load_report
-from tests.support.build import cleaner_manifest, manifest
-from tests.support.world import RBAC, World
+from tests.support.build import manifest
+from tests.support.world import RBAC
 
-MINE = {"kind": "ConfigMap", "labelSelector": "test=mine"}
-
-
-def namespaced_manifest(*selectors, name="tidy", namespace=None, **spec):
-    written = cleaner_manifest(*selectors or [MINE], name=name, **({"serviceAccountName": "janitor"} | spec))
-    written["metadata"] |= {"namespace": namespace} if namespace else {}
-    return written | {"kind": "NamespacedCleaner"}
+COPIES = [{"name": "local", "type": "NamespacedReport"}]
+OURS = {"apiGroups": [NAMESPACED_REPORT.group], "resources": ["namespacedreports", "namespacedcleaners"]}
 
 
-def rule(resources, verbs="get list delete", group=""):
-    return {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def data(self):
+        return yaml.safe_load(self.out)
 
 
-class Team(World):
-    """Its NamespacedCleaners are removed afterwards, so that other tests' forecasts do not play them."""
+class Person:
+    def __init__(self, kubeconfig):
+        self.kubeconfig, self.cluster = str(kubeconfig), connect(Target(str(kubeconfig)))
 
-    def __init__(self, plane, folder):
-        super().__init__(plane, folder)
-        self.key = CleanerKey(self.name, "tidy")
-
-    def bind(self, role, name="janitor", *, everywhere=False):
-        """A ServiceAccount that is bound to a ClusterRole."""
-        self.create(manifest("ServiceAccount", name))
-        subjects = [{"kind": "ServiceAccount", "namespace": self.name, "name": name}]
-        reference = {"apiGroup": RBAC.partition("/")[0], "kind": "ClusterRole", "name": role}
-        kind = "ClusterRoleBinding" if everywhere else "RoleBinding"
-        self.create(manifest(kind, f"{self.name}-{name}", RBAC, subjects=subjects, roleRef=reference))
-        return self._once_bound(name)
-
-    def janitor(self, *rules):
-        self.account(rule("configmaps"), *rules, name="janitor")
-        return self._once_bound("janitor")
-
-    def _once_bound(self, name):
-        client = self.cluster.as_account(self.name, name)
-        wait_for(lambda: allowed(lambda: client.get(client.kind("", "ConfigMap"), self.name, "none")), "the binding")
-        return {"namespace": self.name, "name": name}
-
-    def cleaner(self, *selectors, **spec):
-        created = self.create(namespaced_manifest(*selectors, **spec))
-        self.callback(self.remove, created)
-        return created
-
-    def run(self, name="tidy", **more):
-        self.now = max(self.now + timedelta(seconds=1), utc_now())
-        return Runner(self.cluster, clock=lambda: self.now, **more).run(CleanerKey(self.name, name))
-
-    def report(self, name="tidy"):
-        return load_report(self.cluster, CleanerKey(self.name, name))
-
-    def status(self, name="tidy"):
-        return self.cluster.get(NAMESPACED_CLEANER, self.name, name).get("status", {})
-
-    def visible(self):
-        """All that cleaner has written where the view role reads it, as text."""
-        kinds = NAMESPACED_REPORT, self.cluster.kind("", "Event")
-        statuses = [one.get("status") for one in objects(self.cluster, NAMESPACED_CLEANER, self.name)]
-        return json.dumps([statuses, *(list(objects(self.cluster, kind, self.name)) for kind in kinds)])
-
-    def command(self, *arguments, account=None):
-        """A command in this process, as an admin or as that ServiceAccount. Returns its status and output."""
-        kubeconfig = self.plane.kubeconfig
-        if account:
-            user = {"token": self._token(account)}
-            kubeconfig = self.plane.write_kubeconfig(self.folder / secrets.token_hex(4), user=user)
-        done = CliRunner().invoke(build_app(), [*map(str, arguments), "--kubeconfig", str(kubeconfig)])
-        if isinstance(done.exception, CleanerError):
-            return 1, f"{done.output}{done.exception}"
-        assert done.exception is None or isinstance(done.exception, SystemExit), done.exc_info
-        return done.exit_code, done.output
-
-    def _token(self, account):
-        path = f"/api/v1/namespaces/{self.name}/serviceaccounts/{account['name']}/token"
-        answer = self.cluster.connection.request("POST", path, self.cluster.request_policy, body={"spec": {}})
-        return json.loads(answer)["status"]["token"]
+    def cli(self, name, *arguments):
+        """Runs the command in this process."""
+        out, err = io.TextIOWrapper(io.BytesIO(), write_through=True), io.StringIO()
+        try:
+            with redirect_stdout(out), redirect_stderr(err):
+                status = build_app(name)([name, *arguments, "--kubeconfig", self.kubeconfig], standalone_mode=False)
+        except CleanerError as error:
+            status = 2 if isinstance(error, BadInput) else 1
+            err.write(f"error: {error}")
+        return Done(status or 0, out.buffer.getvalue().decode(), err.getvalue())
 
 
-def allowed(request):
-    try:
-        request()
-    except CleanerError as error:
-        assert getattr(error, "code", None) == 403, error
-        return False
-    return True
+def admin(world):
+    return Person(world.plane.kubeconfig)
+
+
+def member(world, role):
+    """Also has what the chart adds to the built-in roles, which are shared by all tests and so left as they are."""
+    account = world.account(OURS | {"verbs": ["get", "list"]}, name=role)
+    reference = {"apiGroup": RBAC.partition("/")[0], "kind": "ClusterRole", "name": role}
+    world.create(
+        manifest("RoleBinding", role, RBAC, subjects=[{"kind": "ServiceAccount"} | account], roleRef=reference)
+    )
+    path = f"/api/v1/namespaces/{world.name}/serviceaccounts/{role}/token"
+    request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}
+    answer = world.cluster.connection.request("POST", path, world.cluster.request_policy, body=request)
+    user = {"token": yaml.safe_load(answer)["status"]["token"]}
+    person = Person(world.plane.write_kubeconfig(world.folder / f"{role}.kubeconfig", user=user))
+
+    def authorized():
+        try:
+            return [list(objects(person.cluster, kind, world.name)) for kind in (NAMESPACED_REPORT, CONFIG_MAP)]
+        except CleanerError:
+            return None
+
+    wait_for(authorized, "the RoleBindings")
+    return person
+
+
+def own_namespace(world):
+    """A selector for the test's Namespace."""
+    return {"kind": "Namespace", "namespace": world.name}
+
+
+def previews(world, **spec):
+    """A Cleaner that deletes the test's Namespace two days after it first matches, and publishes copies."""
+    conditions = {"resourceDeleteConditions": {"duration": "2d"}, "allowProtectedKinds": ["Namespace"]}
+    return world.cleaner(own_namespace(world), **{"schedule": "0 3 * * *", "notifications": COPIES} | conditions | spec)
