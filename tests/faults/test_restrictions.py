@@ -165,7 +165,7 @@ def test_notification_to_another_host_stops_the_whole_cleaner(world, allowed, ot
     assert message.startswith("spec.notifications[1].notificationRef: ")
     assert "--allow-host" in message
     assert "127.0.0.1" not in message
-    assert allowed.requests == []
+    assert [(request.json["invalid"], request.json["entries"]) for request in allowed.requests] == [(True, [])]
 
 
 def test_secret_that_is_changed_during_the_run_is_checked_again(world, scene, allowed, other):

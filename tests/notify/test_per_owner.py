@@ -11,6 +11,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.kube.source import NoSecret
 from cleaner.notify import delivery
 from cleaner.notify.owner_secrets import KEYS, inherited
+from cleaner.operator.metrics import Metrics
 from cleaner.run.restrictions import Restrictions
 from cleaner.sandbox.processes import wait_for
 from tests.notify.samples import crowd, entry, news
@@ -78,6 +79,21 @@ def test_an_owners_host_that_is_not_allowed_fails_that_owner_alone(world, teams,
     entries = teams.run(restrictions=Restrictions(hosts=AllowedHosts.parse([service.place])))
     assert (bool(entries["a"].notified_at), teams.broken.requests) == (True, [])
     assert "--allow-host" in entries["b"].reason
+
+
+def test_a_metric_counts_the_owners_that_were_not_reached(world, teams):
+    world.config_map("old", {"team": "a"})
+    teams.cleaner()
+    metrics, counts = Metrics(lambda: True), []
+    for works in (False, True):
+        teams.channel("a", works=works)
+        teams.run()
+        metrics.saw(world.get(teams.manifest))
+        labels = {"cleaner_instance": world.name}
+        counts.append(
+            [metrics.registry.get_sample_value(f"k8s_cleaner_{one}", labels) for one in ("unreached_owners", "ready")]
+        )
+    assert counts == [[1, 0], [0, 1]]
 
 
 def test_a_secret_that_may_not_be_read_is_not_a_missing_one(world, teams):
