@@ -41,6 +41,11 @@ class LocalReport:
     def entries(self) -> list[Entry]:
         return self.report.entries if self.report else []
 
+    @property
+    def names(self) -> set[str]:
+        """What a user may call it."""
+        return {self.cleaner, self.cleaner.rpartition("/")[2], *([self.report.name] if self.report else ())}
+
     def age(self, now: datetime) -> str:
         if not (time := self.report and self.report.spec.run_time):
             return f"Cleaner {self.cleaner} has no Report yet"

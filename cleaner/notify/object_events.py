@@ -25,6 +25,7 @@ from cleaner.kube.events import new_event
 from cleaner.notify.attempts import Deadline, persist
 from cleaner.notify.message import how_it_goes
 from cleaner.notify.news import AT_RISK, News, Topic
+from cleaner.notify.postponing import command_for
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.team_view import as_team_sees
 
@@ -123,7 +124,7 @@ def _note(news: News, topic: Topic, entry: Entry) -> _Note:
         aim = "To keep it" if news.action.removes else "To leave it as it is"
         command = ["cleaner", "keep", *command[3:]] if is_release(ref) else [*command, news.marker]
         if ref.group_kind in NAMESPACE_KINDS and news.action.removes:  # Its people may not annotate it.
-            aim, command = "To keep it for a week", ["cleaner", "keep", target, "--for", "7d"]
+            aim, command = "To ask for more time", shlex.split(command_for(news, entry) or "") or command
         words.append(f"{aim}, run `{shlex.join(command)}`.")
     if entry.message:
         words.append(f"Matched: {plain(entry.message, 300)}.")

@@ -10,7 +10,9 @@ from cleaner.api.namespaced_report import copy_name
 from cleaner.api.times import format_time
 from cleaner.store.published import Copies
 from tests.support.build import manifest
+from tests.support.namespaced import Team
 from tests.support.teams import COPIES, admin, member, previews
+from tests.support.world import World
 
 LATER = {"schedule": "0 3 * * *", "resourceDeleteConditions": {"duration": "2d"}}
 
@@ -110,3 +112,21 @@ def test_a_scan_announces_no_deletion(world, viewer):
     data = viewer.cli("forecast", "-n", world.name, "-o", "json").data
     assert data["items"] == [] and [item["code"] for item in data["held"]] == ["Scan"]
     assert "would be deleted" in viewer.cli("explain", "cm/old", "-n", world.name).out
+
+
+def test_a_namespaced_cleaners_report_gives_dates_too_and_comes_before_a_copy(plane, tmp_path):
+    with Team(plane, tmp_path) as team:
+        viewer, _ = member(team, "view"), team.janitor()
+        team.config_map("own")
+        team.config_map("theirs", {"test": "other"})
+        own = team.cleaner(team.selector(), name=team.name, **LATER)
+        World.cleaner(team, team.selector(labelSelector="test=other"), notifications=COPIES, **LATER)
+        date = format_time(team.run(team.name).report.entries[0].delete_after)
+        World.run(team)
+        assert going(team, viewer) == {"own": date, "theirs": date}
+        assert explained(team, viewer, "cm/own")["cleaners"][0]["cleaner"] == f"{team.name}/{team.name}"
+        for name, expected in ((team.name, "own"), (f"cluster.{team.name}", "theirs")):
+            spec = viewer.cli("report", "-n", team.name, name, "-o", "json").data["spec"]
+            assert spec["upcoming"] == {"what": f"ConfigMap/{expected}", "at": date}
+        team.patch(own, {"spec": {"resourceDeleteConditions": {"duration": "1h"}}})
+        assert explained(team, viewer, "cm/own")["outlook"] == "Waiting"

@@ -90,10 +90,10 @@ def command(
 
 def _show_local(local: Local, names: set[str], until: datetime, output: options.Format) -> None:
     """With no Report at all, nothing is known, which is an error as it is when a Cleaner cannot be played."""
-    found, known = local.forecast, {one.cleaner: one.cleaner.rpartition("/")[2] for one in local.reports}
-    for name in sorted(names - {*known, *known.values()}):
+    found = local.forecast
+    for name in sorted(names.difference(*(one.names for one in local.reports))):
         raise CleanerError(f"no Cleaner named {name} has a NamespacedReport in {local.namespace}, so it cannot be seen")
-    shown = {key for key, name in known.items() if not names.isdisjoint((key, name))}
+    shown = {one.cleaner for one in local.reports if names & one.names}
     keys = {fate.resource.key for one in local.prospects if one.source.cleaner in shown for fate in one.fates}
 
     def chosen(fates: Iterable[Fate]) -> list[Fate]:

@@ -36,11 +36,14 @@ def command(
 ) -> None:
     """Show a Cleaner's stored Report, whole."""
     from cleaner.api.times import utc_now
+    from cleaner.cli.naming import key_of
     from cleaner.cli.show import print_reports
 
     options.check_namespace(namespace)
     if name is None and namespace is None and not kept:
         raise BadInput("name a Cleaner, or give -n NS for the Reports of one namespace, or --kept")
+    if name is not None:
+        namespace, name = key_of(name, namespace)
     cluster = options.connect(kubeconfig, context)
     if namespace:
         reports = _in_namespace(cluster, namespace, name)
@@ -69,15 +72,17 @@ def _of_cleaner(cluster: Cluster, name: str) -> Report:
     return report
 
 
-def _all(cluster: Cluster) -> Named:
-    from cleaner.installed import list_cleaners
+def _all(cluster: Cluster, namespace: str | None = None) -> Named:
+    from cleaner.installed import installed
 
-    return [(str(one.key), report) for one in list_cleaners(cluster) if (report := one.report(cluster))]
+    cleaners, gap = installed(cluster, namespace=namespace)
+    if gap:
+        terminal.complain("warning", gap)
+    return [(one.name, report) for one in cleaners if (report := one.report(cluster))]
 
 
 def _in_namespace(cluster: Cluster, namespace: str, name: str | None) -> Named:
     """A NamespacedCleaner comes before a copy. Whoever may read the cluster's Reports needs no copy."""
-    from cleaner.api.namespaced_report import copy_name
     from cleaner.api.times import utc_now
     from cleaner.forecast.local import UNSEEN
     from cleaner.forecast.local_reports import local_reports
@@ -95,10 +100,10 @@ def _in_namespace(cluster: Cluster, namespace: str, name: str | None) -> Named:
         own = [one for one in found if one.cleaner == f"{namespace}/{name}"]
         if own and own[0].report is None:
             raise CleanerError(f"NamespacedCleaner {own[0].cleaner} has no Report yet")
-        found = own or [one for one in found if one.report and one.report.name in (copy_name(name), name)][:1]
+        found = own or [one for one in found if name in one.names][:1]
     if name is None or not found:
         try:
-            whole = _all(cluster) if name is None else [(name, _of_cleaner(cluster, name))]
+            whole = _all(cluster, namespace) if name is None else [(name, _of_cleaner(cluster, name))]
         except ApiError as error:
             if error.code != 403:
                 raise
