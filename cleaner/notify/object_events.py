@@ -117,7 +117,8 @@ def _notes(news: News, topic: Topic, entry: Entry, conditions: ConditionChecker)
 def _note(news: News, topic: Topic, entry: Entry) -> _Note:
     ref, cleaner = entry.resource, entry.deleted_by or str(news.key)
     time = entry.delete_after and format_time(entry.delete_after) + how_it_goes(replace(entry, deleted_by=None))
-    words = [(_SCAN_WORDS if news.scan else _WORDS)[topic].format(done=news.done, cleaner=cleaner, time=time)]
+    verb = news.changes.get(ref.key, news.verb)
+    words = [(_SCAN_WORDS if news.scan else _WORDS)[topic].format(done=verb, cleaner=cleaner, time=time)]
     if topic in AT_RISK:
         target = ".".join(filter(None, (ref.kind.lower(), ref.group_kind[0]))) + f"/{ref.name}"
         command = ["kubectl", "annotate", "--overwrite", target, *(["-n", ref.namespace] if ref.namespace else [])]
