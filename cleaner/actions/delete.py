@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from cleaner.kube.cluster import Cluster
 
 _DELETED = Reason("Deleted", "deleted")
+_INFERRED = _DELETED._replace(inferred=True)
 
 
 class Delete:
@@ -76,7 +77,7 @@ def delete(cluster: Cluster, spec: CleanerSpec, match: Match) -> Reason:
             raise ApiError(0, "the API server's answer does not say that it was deleted", maybe_done=True)
     except CleanerError as error:
         if isinstance(error, ApiError) and error.says_absent(ref.name):
-            return _DELETED if error.maybe_done else Reason("AlreadyGone", "it was already gone")
+            return _INFERRED if error.maybe_done else Reason("AlreadyGone", "it was already gone")
         if in_doubt(error) and (reason := _deleted_after_all(cluster, match)):
             return reason
         raise
@@ -89,7 +90,8 @@ def delete(cluster: Cluster, spec: CleanerSpec, match: Match) -> Reason:
 def _deleted_after_all(cluster: Cluster, match: Match) -> Reason | None:
     """Checks whether an attempt whose response was lost deleted the object, whatever the later attempts returned."""
     live = look_again(cluster, match, "deleted")
-    return _DELETED if live is None else _terminating(live, match.meta.ref.uid)
+    reason = _DELETED if live is None else _terminating(live, match.meta.ref.uid)
+    return reason and reason._replace(inferred=True)
 
 
 def _terminating(answer: Obj, uid: str | None) -> Reason | None:

@@ -162,7 +162,7 @@ def _update(cluster: Cluster, match: Match, fallout: Fallout) -> Reason:
     except CleanerError as error:
         live = look_again(cluster, match, "transformed") if in_doubt(error) else None
         if live is None and finalizing and in_doubt(error):
-            return _FINALIZED
+            return _FINALIZED._replace(inferred=True)
         if live is None or live["metadata"]["resourceVersion"] == match.meta.resource_version:
             raise
         if not _shows(live, match.obj, match.wanted):

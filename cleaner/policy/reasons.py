@@ -101,6 +101,7 @@ class Reason(NamedTuple):
     text: str
     until: datetime | None = None  # When it ends by itself, as a keep-until marker does.
     lingers: bool = False  # It is deleted, and may still be there.
+    inferred: bool = False  # It is gone, but the answer was lost, so someone else may have deleted it.
     by: KeptBy | None = None  # The marker that keeps it.
     along: Ref | None = None  # The kept object that it would take with it.
 

@@ -90,7 +90,7 @@ class Recorder:
         freed = defaultdict[str, list[Sequence[int]]](list)
         for record in done:
             if uncertain and key_of(record) in uncertain:
-                record["uncertain"] = True
+                record |= {"uncertain": True, "action": uncertain[key_of(record)]}
             for namespace, amounts in record.get("freedIn", {}).items():
                 freed[namespace].append(amounts)
         self._freed = {namespace: Freed.total(parts) for namespace, parts in freed.items()}
@@ -100,8 +100,8 @@ class Recorder:
         except CleanerError as error:
             self._warnings.append(f"the history will show what this run did as uncertain: {error}")
 
-    def _acted_on(self, decisions: Sequence[Decision]) -> tuple[list[Decision], set[str]]:
-        """Also returns the keys of those that are uncertain.
+    def _acted_on(self, decisions: Sequence[Decision]) -> tuple[list[Decision], dict[str, str]]:
+        """Also returns, by key, the likely action of those that are uncertain.
 
         Deleting an object that is already terminating is an act only if it makes the object go.
         """
@@ -112,9 +112,11 @@ class Recorder:
             return code in _IN_DOUBT or (removes and code == "Deleted" and one.match.meta.terminating)
 
         doubtful = list(filter(in_doubt, decisions))
-        done, unknown = (set(map(key_of, found)) for found in carried_out(self._readers, self._intents(doubtful)))
-        undone = {one.match.key for one in doubtful} - done - unknown
-        uncertain = unknown | {one.match.key for one in doubtful if one.reason.code in _IN_DOUBT}
+        shown = carried_out(self._readers, self._intents(doubtful))
+        done, unknown = ({key_of(intent): intent["action"] for intent in found} for found in shown)
+        undone = {one.match.key for one in doubtful} - done.keys() - unknown.keys()
+        lost = {one.match.key for one in doubtful if one.reason.code in _IN_DOUBT}
+        uncertain = unknown | {key: action for key, action in done.items() if key in lost}
         acted = (one for one in decisions if one.reason.code in ACTIONS or one.reason.code in _IN_DOUBT)
         return [one for one in acted if one.match.key not in undone], uncertain
 

@@ -39,10 +39,11 @@ def sign_of(spec: CleanerSpec, decision: Decision, now: datetime) -> Obj | None:
     match = decision.match
     if spec.action != "Transform":
         return {"terminating": True} if match.meta.terminating else None
+    finalizing = {"finalizing": True} if decision.fallout.removal.already_deleted else {}
     if not (match.obj and _sets_a_field(match.obj, match.wanted)):
-        return None
+        return finalizing or None
     before = last_write(match.obj["metadata"], FIELD_MANAGER)
-    return {"manager": FIELD_MANAGER, "before": before, "since": format_time(now)}
+    return finalizing | {"manager": FIELD_MANAGER, "before": before, "since": format_time(now)}
 
 
 def _action(spec: CleanerSpec, decision: Decision) -> str:
@@ -60,7 +61,9 @@ def _record(decision: Decision, action: str, taken: Sequence[Ref], held: Mapping
         record["code"], record["reason"] = reason.code, plain(reason.text)
     if match.message:
         record["message"] = plain(match.message)
-    if action == "Transform":
+    if reason.inferred:
+        record["uncertain"] = True
+    if action == "Transform" or decision.fallout.removal.already_deleted:
         record["version"] = match.meta.resource_version
     if taken:
         named = sorted(taken, key=lambda ref: (ref.kind == "Event", ref.kind == "Pod", ref.place))[:MOST_NAMED]

@@ -16,6 +16,7 @@ from cleaner.run.runner import Runner
 from cleaner.sandbox.processes import wait_for
 from cleaner.store.history import chunks
 from cleaner.store.history.recovery import Recovery
+from cleaner.store.history.search import Query, search
 from tests.faults.scene import ALWAYS, COUNT_UP, DELETE, UPDATE, UPDATE_REPORT
 from tests.support.build import NOW, by_name, manifest
 from tests.support.history import acts, is_settled, items
@@ -167,4 +168,26 @@ def test_records_that_could_not_be_stored_are_recovered_and_a_refusal_has_none(s
     assert any("uncertain" in warning for warning in scene.run().warnings)
     broken.times = 0
     scene.run()
+    assert acts(world) == [("Delete", "a")] and is_settled(world)
+
+
+def test_delete_that_another_cleaner_got_to_first_has_one_record(scene, world, hurried):
+    world.config_map("a")
+    world.cleaner()
+    world.cleaner(name=f"{world.name}-too")
+    scene.on(DELETE, before(lambda: world.run(f"{world.name}-too"), cut))
+    world.run(cluster=scene.proxy.cluster)
+
+    assert [item["uncertain"] for item in items(world)] == [True]
+    (shown,) = search(world.cluster, Query(namespace=world.name), world.now).records
+    assert (shown.cleaner.name, shown.uncertain) == (f"{world.name}-too", False)
+
+
+def test_last_finalizer_that_a_dead_run_took_off_is_a_deletion(scene, world, victims):
+    world.remove(world.config_map("a", metadata={"finalizers": ["example.com/hold"]}))
+    selector = world.selector(where="metadata.deletionTimestamp", excludeDeleted=False)
+    world.cleaner(selector, action="Transform", patch='{"metadata": {"finalizers": null}}')
+    kill_at(scene, victims, "before the records")
+    assert acts(world) == [("Delete", "a")]
+    world.run(trigger=Trigger(NOW))
     assert acts(world) == [("Delete", "a")] and is_settled(world)

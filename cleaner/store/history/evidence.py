@@ -46,8 +46,8 @@ def carried_out(sources: Sequence[Source], intents: Sequence[Obj]) -> tuple[list
             unknown += here
         else:
             for intent in here:
-                if _shows(intent, live.get(intent["resource"]["name"])):
-                    done.append(intent)
+                if _shows(intent, found := live.get(intent["resource"]["name"])):
+                    done.append(intent | {"action": "Delete"} if _finalized(intent, found) else intent)
                 elif kind == RELEASE.group_kind and intent["action"] == "Delete":
                     done += _partly(sources, intent)
     return done, unknown
@@ -89,6 +89,12 @@ def _read(sources: Sequence[Source], kind: GroupKind, namespace: str | None, nam
         except CleanerError:
             continue
     return None
+
+
+def _finalized(intent: Obj, live: Obj | None) -> bool:
+    """A Transform that takes off the last finalizer is a deletion."""
+    gone = live is None or live.get("uid") != intent["resource"].get("uid")
+    return gone and bool((intent.get("sign") or {}).get("finalizing"))
 
 
 def _shows(intent: Obj, live: Obj | None) -> bool:

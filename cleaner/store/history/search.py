@@ -20,6 +20,7 @@ from cleaner.store.history.chunks import time_of
 from cleaner.store.history.evidence import as_uncertain
 from cleaner.store.history.items import Record
 from cleaner.store.history.ledger import read_ledger
+from cleaner.store.history.overlaps import each_once
 from cleaner.store.history.records import FORMAT, Damaged, group_kind, home_of, records_of
 from cleaner.store.history.recovery import Recovery
 
@@ -105,7 +106,8 @@ def parse_since(text: str, now: datetime) -> datetime:
 def search(cluster: Cluster, query: Query, now: datetime) -> Found:
     def read() -> Found:
         found = Found()
-        found.records = sorted(matching(cluster, query, found.warnings), key=lambda record: record.batch["time"])
+        stored = sorted(matching(cluster, query, found.warnings), key=lambda record: record.batch["time"])
+        found.records = list(filter(query.fits, each_once(stored)))
         return found
 
     found = starting_over(read)
