@@ -168,6 +168,8 @@ class Player:
         deleted = [event.resource.key for event in events if event.what == "Deleted"]
         self._forecast.overtaken[self.name].update(key for key in deleted if key in self._tracks)
         self._forget(deleted)
+        if events:
+            self._tracks.cluster_changed()
         for event in events:
             self._ripe.stir(event.resource)
         self._outdated = self._outdated or any(map(self._cast.depends_on, events))
@@ -221,12 +223,12 @@ class Player:
         self._keep(decision)
         if reason.code == "RuleFailed":
             self._tell(decision, run, Hold("RuleFailed", f"the rule fails on it: {reason.text}"))
+        elif decision.warned_enough_from and decision.expected and not decision.candidate.notice:
+            self._to_warn.append(decision)  # `_warn` sets its alarm, unless something keeps it.
         elif time := decision.expected or reason.until:
             self._tracks.wake(key, time)
         if decision.warned_enough_from and decision.candidate.notice:
             self._tracks.wake(key, decision.warned_enough_from)  # From then on it may go with another match.
-        elif decision.warned_enough_from and decision.expected:
-            self._to_warn.append(decision)
 
     def _note(self, decision: Decision) -> None:
         """Takes the decision on what goes with an object."""

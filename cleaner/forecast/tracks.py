@@ -1,17 +1,21 @@
 """Follows the history of each of a Cleaner's matches through the coming runs, and knows when to judge it next."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from heapq import heappop, heappush
 
+from cleaner.api.errors import CleanerError
 from cleaner.api.report import Entry
 from cleaner.forecast.runs import Runs
 from cleaner.policy import history
 from cleaner.policy.history import Candidate
 from cleaner.policy.match import Match
 from cleaner.policy.notice import Notice
+
+# Each judgement follows a condition or a marker that ends. More of them mean that the forecast would never end.
+MOST_JUDGEMENTS = 1000
 
 
 @dataclass(slots=True)
@@ -27,6 +31,7 @@ class Tracks:
         self._runs, self._tracks = runs, dict[str, _Track]()
         self._alarms: dict[datetime, set[str]] = defaultdict(set)
         self._times: list[datetime] = []
+        self._judged = Counter[str]()  # Since the cluster last changed.
 
     def __contains__(self, key: str) -> bool:
         return key in self._tracks
@@ -92,4 +97,11 @@ class Tracks:
         keys = set[str]()
         while self._times and self._times[0] <= run:
             keys |= self._alarms.pop(heappop(self._times))
-        return {key for key in keys if key in self._tracks}
+        keys = {key for key in keys if key in self._tracks}
+        self._judged.update(keys)
+        if any(self._judged[key] > MOST_JUDGEMENTS for key in keys):
+            raise CleanerError(f"an object's date was still moving after {MOST_JUDGEMENTS:,} runs")
+        return keys
+
+    def cluster_changed(self) -> None:
+        self._judged.clear()

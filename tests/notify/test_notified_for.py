@@ -222,3 +222,18 @@ def test_every_date_comes_true_while_nobody_changes_anything(world, teams, seed)
     assert teams.run_until(max(dates.values())) == dates
     told = teams.told("a") | teams.told("shared")
     assert {name: set(nights) for name, nights in told.items()} == {name: {night} for name, night in dates.items()}
+
+
+def test_a_namespace_that_a_marker_inside_keeps_for_good_holds_up_no_other_and_is_warned_again(world, teams):
+    for name in ("kept", "other"):
+        world.create(manifest("Namespace", f"{world.name}-{name}", labels={"of": world.name}))
+    inside = world.create(manifest("ConfigMap", "inside", namespace=f"{world.name}-kept"))
+    selector = {"kind": "Namespace", "labelSelector": f"of={world.name}"}
+    teams.cleaner(selector, conditions={"notifiedFor": "47h"}, allowProtectedKinds=["Namespace"])
+    teams.run()
+    world.annotate(inside, {names.KEEP: "true"})
+    entry = teams.run()[f"{world.name}-kept"]
+    assert (entry.state, entry.delete_after, teams.outcome.warnings) == ("Kept", None, [])
+    assert f"{world.name}-kept" not in teams.fates()
+    world.annotate(inside, {names.KEEP: None})
+    assert teams.run_until(4) == {f"{world.name}-other": 2, f"{world.name}-kept": 4}
