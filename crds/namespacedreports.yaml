@@ -330,6 +330,9 @@ spec:
                     announcedAs:
                       type: string
                       description: 'With notifiedAt: digests of the action and the timing that were announced.'
+                    notifiedShared:
+                      type: boolean
+                      description: 'With notifiedAt: the warning went to notificationRef, as its owner had no Secret.'
                     undelivered:
                       type: string
                       description: Why the last warning did not reach its owner.

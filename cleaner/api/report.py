@@ -69,6 +69,10 @@ class Entry:
     announced_as: Annotated[
         str | None, Field(description="With notifiedAt: digests of the action and the timing that were announced.")
     ] = None
+    notified_shared: Annotated[
+        bool | None,
+        Field(description="With notifiedAt: the warning went to notificationRef, as its owner had no Secret."),
+    ] = None
     undelivered: Annotated[str | None, Field(description="Why the last warning did not reach its owner.")] = None
     kept_by: Annotated[KeptBy | None, Field(description="The marker that keeps it, if one does.")] = None
     kept_since: Annotated[Time | None, Field(description="The run since which it has been Kept.")] = None

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -30,6 +30,7 @@ from cleaner.notify.webhook import webhook
 from cleaner.redaction import traceback_of
 
 SECONDS = 40.0  # For all notifications of a run, which holds its lock meanwhile.
+LEAST_SECONDS = 10.0  # For the messages, however soon the next run is due. It allows one whole attempt.
 GRACE_SECONDS = 1.0  # Extra time for a delivery that just timed out to report its own error.
 # The operator retries a failed run many times. The same failure is reported again only after this long.
 SAME_FAILURE_AFTER = timedelta(minutes=15)
@@ -70,6 +71,7 @@ class Sent:
     deliveries: list[Delivery] = field(default_factory=list)
     warned: dict[str, datetime] = field(default_factory=dict)  # When a message that gave its date was delivered.
     unreached: dict[str, str] = field(default_factory=dict)  # Why a warning that it needs was not delivered.
+    by_proxy: set[str] = field(default_factory=set)  # Of `warned`: its owner has no Secret, so the shared one was used.
 
 
 def check_hosts(cleaner: Cleaner, notification: Notification, cluster: Cluster, hosts: AllowedHosts) -> None:
@@ -97,7 +99,7 @@ def deliver(
 
 def send(news: News, cluster: Cluster, hosts: AllowedHosts, clock: Callable[[], datetime] = utc_now) -> Sent:
     """Gives a Delivery for each message and for the Events. It never raises, and abandons any that hang."""
-    spec, deadline, sent = news.cleaner.spec, Deadline(SECONDS), Sent()
+    spec, sent, for_messages = news.cleaner.spec, Sent(), _seconds_for_messages(news, clock())
     before = {delivery.name: delivery for delivery in news.cleaner.status.notifications}
     personal = any(notification.per_owner for notification in spec.notifications)
     warning = news.as_warning() if spec.conditions.notified_for and not news.scan else news
@@ -107,17 +109,25 @@ def send(news: News, cluster: Cluster, hosts: AllowedHosts, clock: Callable[[], 
             before.get(one.name) or Delivery(name=one.name),
             warning if one.is_message and (one.per_owner or not personal) else news,
             cluster,
-            deadline,
+            for_messages if one.is_message else SECONDS,
             hosts,
             clock,
         )
         for one in spec.notifications
         if one.is_message or one.type == "Event"
     ]
-    at_once([job.run for job in jobs], len(jobs), Deadline(deadline.left + GRACE_SECONDS))
+    at_once([job.run for job in jobs], len(jobs), Deadline(SECONDS + GRACE_SECONDS))
+    with_secret = {owner for job in jobs for owner in job.owners}
     for job in jobs:
-        job.add_to(sent)
+        job.add_to(sent, with_secret)
     return sent
+
+
+def _seconds_for_messages(news: News, now: datetime) -> float:
+    """A channel that hangs must not delay the next run, which other owners were told of."""
+    following = None if news.invalid or news.cleaner.spec.suspend else news.cleaner.next_run(news.now)
+    left = (following - now).total_seconds() - GRACE_SECONDS if following else SECONDS
+    return min(SECONDS, max(LEAST_SECONDS, left))
 
 
 class _Job:
@@ -129,13 +139,14 @@ class _Job:
         before: Delivery,
         news: News,
         cluster: Cluster,
-        deadline: Deadline,
+        seconds: float,
         hosts: AllowedHosts,
         clock: Callable[[], datetime],
     ) -> None:
         self._notification, self._before, self._news = notification, before, news
-        self._cluster, self._deadline, self._hosts, self._clock = cluster, deadline, hosts, clock
-        self._late = f"not delivered within {SECONDS:g}s"
+        self._cluster, self._hosts, self._clock = cluster, hosts, clock
+        self._seconds, self._deadline = seconds, Deadline(SECONDS)
+        self._late = f"not delivered within {seconds:.0f}s"
         self._told = set(wrap(before.owner_digests or "", DIGEST_LENGTH))
         by_owner = defaultdict[str, list[Entry]](list)
         for entry in news.entries if notification.per_owner else ():
@@ -150,6 +161,7 @@ class _Job:
 
     def run(self) -> None:
         ready = self._find_owners() if self._owners else []
+        self._deadline = Deadline(min(self._seconds, self._deadline.left))
         tasks = [partial(self._shared.attempt, self._send_shared)]
         # If the time runs out, it should do so for those who have been warned, or whose channel failed before.
         ready.sort(
@@ -158,16 +170,27 @@ class _Job:
         tasks += (partial(channel.attempt, partial(self._send_own, channel, settings)) for channel, settings in ready)
         at_once(tasks, OWNERS_AT_ONCE, Deadline(self._deadline.left + GRACE_SECONDS))
 
-    def add_to(self, sent: Sent) -> None:
+    @property
+    def owners(self) -> Collection[str]:
+        """After `run`: those who have a Secret, or may have one."""
+        return self._owners.keys()
+
+    def add_to(self, sent: Sent, with_secret: Collection[str]) -> None:
+        """The shared channel stands in only for an owner who has no Secret for any notification."""
         sent.deliveries.append(delivery := self._delivery())
         if problem := delivery.failure_message:
             log.info("Cleaner %s: notification %s failed: %s", self._news.key, plain(delivery.name), problem)
         for channel in (self._shared, *self._owners.values()) if self._news.warns else ():
+            news = channel.news
+            others = {one.resource.key: one.owner for one in news.entries if news.stands_in and one.owner}
             for key, time in channel.named.items():
-                sent.warned[key] = min(time, sent.warned.get(key, time))
+                if others.get(key) not in with_secret:
+                    sent.warned[key] = min(time, sent.warned.get(key, time))
+                    sent.by_proxy.update(others.keys() & {key})
             why = plain(f"notification {plain(delivery.name, 60)}: {channel.problem or NO_ROOM}", 300)
-            for entry in channel.news.to_warn:
-                sent.unreached.setdefault(entry.resource.key, why)
+            for entry in news.to_warn:
+                if others.get(entry.resource.key) not in with_secret:
+                    sent.unreached.setdefault(entry.resource.key, why)
         sent.unreached = {key: why for key, why in sent.unreached.items() if key not in sent.warned}
 
     def _find_owners(self) -> list[tuple[Channel, Settings]]:

@@ -15,12 +15,13 @@ from cleaner.api.report import Entry, Report, ReportSpec, State, new_report
 from cleaner.notify.changes import CHANGED
 from cleaner.notify.origin import Origin
 from cleaner.policy.key import CleanerKey
-from cleaner.policy.notice import assumption, is_announced
+from cleaner.policy.notice import beyond_own_warning, is_announced
 
-Topic = Literal["due", "coming", "done", "removed", "failed", "unknown", "waiting", "kept"]  # Most urgent first.
+# Most urgent first.
+Topic = Literal["due", "coming", "done", "removed", "failed", "unknown", "waiting", "postponed", "kept"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 ACTED_ON: tuple[Topic, ...] = ("done", "removed")  # A Transform that makes Kubernetes delete an object has removed it.
-AT_RISK: tuple[Topic, ...] = ("due", "coming", "failed", "waiting")
+AT_RISK: tuple[Topic, ...] = ("due", "coming", "failed", "waiting", "postponed")
 DIGEST_LENGTH = 16
 _TOPIC_OF: dict[State, Topic] = {
     "Eligible": "due",
@@ -60,12 +61,7 @@ class News:
         """A date no longer rests on a warning once this very message is that warning."""
 
         def settled(entry: Entry) -> Entry:
-            if not (entry.assumes and is_announced(entry)):
-                return entry
-            rest = entry.assumes.removeprefix(assumption(entry.owner, entry.undelivered))
-            if rest and not rest.startswith(", and "):
-                return entry
-            return replace(entry, assumes=rest.removeprefix(", and ") or None)
+            return replace(entry, assumes=beyond_own_warning(entry)) if entry.assumes and is_announced(entry) else entry
 
         report = self.report and self.report.model_copy(
             update={"spec": self.report.spec.model_copy(update={"resource_info": list(map(settled, self.entries))})}
@@ -131,12 +127,13 @@ class News:
         topics: dict[Topic, list[Entry]] = {topic: [] for topic in TOPICS}
         for entry in self.entries:
             if entry.delete_after:
-                topics["coming"].append(entry)
+                topics["coming" if is_announced(entry) else "postponed"].append(entry)
             elif entry.state == "Deleted" and not self.action.removes:
                 topics["removed"].append(entry)
             elif entry.code != "NoChange":
                 topics[_TOPIC_OF[entry.state]].append(entry)
         topics["coming"].sort(key=lambda entry: (not self._needs_warning(entry), entry.delete_after or self.now))
+        topics["postponed"].sort(key=lambda entry: entry.delete_after or self.now)
         return {topic: entries for topic, entries in topics.items() if entries}
 
     def digest(self, notification: Notification) -> str:

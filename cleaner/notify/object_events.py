@@ -25,8 +25,9 @@ from cleaner.kube.events import new_event
 from cleaner.notify.attempts import Deadline, persist
 from cleaner.notify.message import how_it_goes
 from cleaner.notify.news import AT_RISK, News, Topic
-from cleaner.notify.postponing import command_for
+from cleaner.notify.postponing import command_for, needs_namespace_rights
 from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.markers import NAMESPACE_RIGHTS
 from cleaner.policy.team_view import as_team_sees
 
 REASON = "K8sCleaner"
@@ -42,11 +43,13 @@ _WORDS: dict[Topic, str] = {
     "failed": "This object could not be {done} by Cleaner {cleaner}, which will try again.",
     "unknown": "Cleaner {cleaner} could not judge this object, and leaves it alone.",
     "waiting": "This object will be {done} by Cleaner {cleaner} once its conditions pass.",
+    "postponed": "This object is kept for now, and will be {done} by Cleaner {cleaner} at {time}.",
     "kept": "Cleaner {cleaner} matches this object, and leaves it alone.",
 }
 _SCAN_WORDS = _WORDS | {
     "due": "Cleaner {cleaner} only scans. If it acted, this object would be {done} now.",
     "coming": "Cleaner {cleaner} only scans. If it acted, this object would be {done} at {time}.",
+    "postponed": "Cleaner {cleaner} only scans. If it acted, this object would be {done} at {time}.",
     "waiting": "Cleaner {cleaner} only scans. If it acted, this object would be {done} once its conditions pass.",
 }
 
@@ -126,10 +129,12 @@ def _note(news: News, topic: Topic, entry: Entry) -> _Note:
         command = ["cleaner", "keep", *command[3:]] if is_release(ref) else [*command, news.marker]
         if ref.group_kind in NAMESPACE_KINDS and news.action.removes:  # Its people may not annotate it.
             aim, command = "To ask for more time", shlex.split(command_for(news, entry) or "") or command
-        words.append(f"{aim}, run `{shlex.join(command)}`.")
+        words.append(
+            f"{aim}, run `{shlex.join(command)}`{f' ({NAMESPACE_RIGHTS})' * needs_namespace_rights(news, entry)}."
+        )
     if entry.message:
         words.append(f"Matched: {plain(entry.message, 300)}.")
-    if topic != "coming" and entry.reason and entry.reason != news.done:
+    if not entry.delete_after and entry.reason and entry.reason != news.done:
         words.append(f"{entry.state}: {entry.reason}.")
     warning = topic in (*AT_RISK, "unknown") and not news.scan
     return _Note(ref, " ".join(words), warning, max(1, entry.occurrences))

@@ -44,7 +44,7 @@ def _document(news: News, text: Message) -> tuple[Obj, set[str]]:
         "summary": summarise(news.entries).model_dump(exclude={"terminating"}) if news.report else None,
         # Many chats take a webhook's `text` and render it.
         "text": inert(text, news.link),
-        **_present({"alsoSelectedBy": news.report and news.report.spec.also_selected_by}),
+        **_present({"alsoSelectedBy": None if news.owner else news.report and news.report.spec.also_selected_by}),
         "howToKeep": how_to_postpone(news),
         "entries": entries,
         "omitted": len(news.entries),

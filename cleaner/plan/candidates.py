@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from cleaner.api.report import RecordedConditions, Report, ReportSpec
 from cleaner.kube.source import Source
 from cleaner.plan.context import RunContext
+from cleaner.plan.own_channels import without_outdated_warnings
 from cleaner.plan.terminating import still_terminating
 from cleaner.policy import history
 from cleaner.policy.history import Candidate
@@ -53,6 +54,8 @@ def merge(context: RunContext[Source], previous: Report | None, selection: Selec
     matches = context.intent.prepare(selection.matches, context.reading)
     items = history.merge(before.resource_info, matches, time, before.run_time, counted=counted)
     items = [with_origin(context, recreations, item) for item in items]
+    if cleaner.spec.conditions.notified_for:
+        items = without_outdated_warnings(context.acting_client, cleaner.spec, items)
     return Candidates(header, items, selection.considered, kept_before(before))
 
 

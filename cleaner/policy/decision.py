@@ -92,6 +92,7 @@ class Decision:
             notified_at=notice.at if notice else None,
             announced_for=notice.date if notice else None,
             announced_as=str(notice.terms) if notice else None,
+            notified_shared=(notice and notice.shared) or None,
             undelivered=None if spared else candidate.undelivered,
             kept_by=reason.by,
             managed_by=candidate.managed_by,

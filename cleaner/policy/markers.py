@@ -52,6 +52,7 @@ def _time(value: str) -> datetime | None:
         return None
 
 
+NAMESPACE_RIGHTS = "annotating a Namespace takes the right to change it; ask an admin if you do not have that"
 MARKERS = (
     Marker(names.KEEP, _not_false, inherited=True),
     Marker(names.KEEP_UNTIL, _still_ahead, inherited=True),

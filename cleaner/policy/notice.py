@@ -41,6 +41,7 @@ class Notice:
     date: datetime  # The latest run that a message has named.
     terms: Terms
     assumed: bool = False  # In a forecast: the message is still to be delivered.
+    shared: bool = False  # It went to the shared channel, and holds only while its owner has no Secret.
 
     @classmethod
     def stored_in(cls, entry: Entry) -> Self | None:
@@ -49,7 +50,7 @@ class Notice:
         # A Transform that has been carried out has used its warning up.
         if not (at and date and timing) or entry.state == "Transformed" or ends_notice(entry.state, entry.code):
             return None
-        return cls(at, date, Terms(change, timing))
+        return cls(at, date, Terms(change, timing), shared=bool(entry.notified_shared))
 
 
 def ends_notice(state: str, code: str | None) -> bool:
@@ -73,6 +74,12 @@ def in_words(owner: str | None) -> str:
 def assumption(owner: str | None, undelivered: str | None) -> str:
     """What a date rests on while the warning is still to be delivered."""
     return f"a warning reaches {in_words(owner)}" + " (the last one did not)" * bool(undelivered)
+
+
+def beyond_own_warning(entry: Entry) -> str | None:
+    """What the entry's date rests on, apart from a warning to its own owner."""
+    rest = (entry.assumes or "").removeprefix(assumption(entry.owner, entry.undelivered))
+    return (rest.removeprefix(", and ") or None) if not rest or rest.startswith(", and ") else entry.assumes
 
 
 def _digest(value: object) -> str:

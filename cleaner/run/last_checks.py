@@ -11,6 +11,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Meta
 from cleaner.kube.cluster import Cluster
 from cleaner.plan.context import RunContext
+from cleaner.plan.own_channels import has_own_channel, warned_by_proxy
 from cleaner.plan.plan import Plan
 from cleaner.policy.backups import has_maker, worth_reading
 from cleaner.policy.cascade import NO_FALLOUT, Fallout
@@ -44,6 +45,7 @@ class LastChecks:
         self._backed_up = backed_up
         warned = plan.decisions if context.cleaner.spec.conditions.notified_for else ()
         self._warned = {one.match.key: one.candidate for one in warned if one.candidate.notice}
+        self._own_channels: dict[str, bool | None] = {}
         self._client = context.acting_client.hanging_at_most(HUNG_ATTEMPTS)
 
     @contextmanager
@@ -76,9 +78,21 @@ class LastChecks:
     def _warning_lapsed(self, meta: Meta) -> Reason | None:
         """A Namespace's owner and markers can change while the objects in it stay the same."""
         old = self._warned.get(meta.ref.key)
-        if old is None or self._context.notices.checked(replace(old, match=replace(old.match, meta=meta))).notice:
+        if old is None:
             return None
-        return Reason("Waiting", f"notifiedFor: {meta.ref} got another owner or a marker during the run")
+        if not self._context.notices.checked(replace(old, match=replace(old.match, meta=meta))).notice:
+            return Reason("Waiting", f"notifiedFor: {meta.ref} got another owner or a marker during the run")
+        if owner := warned_by_proxy(old):
+            self._permit.refresh(f"Secrets of {owner}", partial(self._read_own_channel, owner))
+            if (found := self._own_channels.get(owner)) is not False:
+                why = "has a Secret now" if found else "may have a Secret now, which cannot be read"
+                return Reason(
+                    "Waiting", f"notifiedFor: only the shared channel was warned, and the owner of {meta.ref} {why}"
+                )
+        return None
+
+    def _read_own_channel(self, owner: str) -> None:
+        self._own_channels[owner] = has_own_channel(self._client, self._context.cleaner.spec, owner)
 
     def _check_others(self, decision: Decision) -> None:
         """If reading the object's users was slow, its dependents are read once more, so that both are fresh."""

@@ -127,7 +127,8 @@ def _after(
     if date and terms and (delivered := sent.warned.get(key)):
         # The clock has whole seconds, so the delivery may have been up to a second later.
         at = max(delivered, run_time) + _SECOND
-        notice = replace(notice, date=max(date, notice.date)) if notice else Notice(at, date, terms)
+        first = Notice(at, date, terms, shared=key in sent.by_proxy)
+        notice = replace(notice, date=max(date, notice.date)) if notice else first
     undelivered = None if notice else sent.unreached.get(key)
     if (notice, undelivered) == (old.notice, old.undelivered):
         return decision

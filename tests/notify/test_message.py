@@ -36,7 +36,10 @@ def test_message_says_what_was_done_what_is_coming_when_and_how_to_keep_it():
         "Kept (1):",
         "• ConfigMap shop/held: annotation helm.sh/resource-policy=keep",
         "",
-        "To ask for more time, for example: cleaner keep configmap/soon -n shop --for 9d",
+        "To ask for more time, run the command for each object that you need:",
+        "cleaner keep configmap/soon -n shop --for 9d",
+        "cleaner keep configmap/later -n shop --for 16d",
+        "cleaner keep configmap/unreviewed -n shop --for 7d",
         "The whole Report: cleaner report test",
     ]
 

@@ -1,20 +1,25 @@
 """Tests what a message says will happen, where it comes from, and the command that it gives."""
 
+import re
 import shlex
 from dataclasses import replace
 
 import pytest
 
+from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.errors import BadInput
 from cleaner.api.names import KEEP_UNTIL
 from cleaner.api.times import parse_time
 from cleaner.notify.changes import change_in_words
 from cleaner.notify.markup import inert
 from cleaner.notify.message import compose
+from cleaner.notify.object_events import _note
 from cleaner.notify.origin import Origin
 from cleaner.notify.postponing import command_for, how_to_postpone
+from cleaner.notify.secret import Settings
+from cleaner.notify.webhook import webhook
 from tests.notify.samples import entry, news
-from tests.support.build import manifest, pod_spec
+from tests.support.build import NOW, manifest, pod_spec
 from tests.support.world import MINE
 
 DELETING = {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}
@@ -81,3 +86,48 @@ def test_only_the_dashboards_own_address_stays_a_link():
 def test_a_bad_flag_is_refused(flags):
     with pytest.raises(BadInput, match=r"--cluster-name|--dashboard-url"):
         Origin.from_flags(*flags)
+
+
+def whole(told):
+    return compose(told, lambda text: True)
+
+
+def test_the_earliest_object_comes_first_even_if_a_later_one_needs_its_warning():
+    told = news(entry("new", days=2), entry("warned", days=1, notified_at=NOW)).as_warning()
+    assert re.findall(r"(?:shop|configmap)/(\w+)", whole(told)) == ["warned", "new"] * 2
+    tight = compose(told, lambda text: len(text) < len(whole(told)))
+    assert re.findall(r"configmap/(\w+)", tight) == ["warned"]
+    assert "for the first of these 2 objects only" in tight
+
+
+@pytest.mark.parametrize(
+    ("first", "target"),
+    [(entry("a", days=1), "configmap/a"), (entry("a", "Failed"), "configmap/a"), (entry("@a", days=1), "KIND/NAME")],
+)
+def test_no_later_object_is_offered_in_place_of_the_earliest(first, target):
+    told = news(*(entry(f"later-{number}", days=2) for number in range(9)), first)
+    assert re.findall(r"cleaner keep (\S+)", whole(told)) == [target]
+
+
+@pytest.mark.parametrize(("kind", "transforms"), [("Namespace", True), ("Namespace", False), ("ConfigMap", True)])
+def test_a_command_that_needs_rights_on_the_namespace_says_so(kind, transforms):
+    spec = {"action": "Transform", "patch": "metadata: {labels: {a: b}}"} if transforms else {}
+    one, other = (entry(name, days=1, kind=kind, namespace=None) for name in "ab")
+    texts = whole(news(one, **spec)), whole(news(one, other, **spec)), _note(news(one, **spec), "coming", one).message
+    assert ["ask an admin" in text for text in texts] == [kind == "Namespace" and transforms] * 3
+
+
+def test_what_was_postponed_is_not_called_about_to_be_deleted():
+    kept = entry("a", "Kept", days=9, code="Marker", owner="shop", assumes="a warning reaches its owner shop")
+    assert whole(replace(news(kept).as_warning(), owner="shop")).splitlines()[3:5] == [
+        "Kept for now, and to be deleted later (1):",
+        "• ConfigMap shop/a at 2027-03-11T03:00:00Z, after a new warning",
+    ]
+
+
+@pytest.mark.parametrize("owner", [None, "shop"])
+def test_an_owner_is_not_told_the_names_of_other_cleaners(owner):
+    told = replace(news(entry("a", days=1)), owner=owner)
+    told.report.spec.also_selected_by = ["unrelated"]
+    sent = webhook(told, Settings("hook", {"WEBHOOK_URL": "http://127.0.0.1"}, AllowedHosts())).payload
+    assert ("unrelated" in str(sent), "sooner" in sent["text"]) == (owner is None, True)
