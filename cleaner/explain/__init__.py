@@ -27,6 +27,7 @@ from cleaner.explain.conclusion import conclude
 from cleaner.explain.gone import explain_gone
 from cleaner.explain.local import explain_locally
 from cleaner.explain.recorded import once_served, past_of
+from cleaner.explain.refusals import naming_the_namespace
 from cleaner.explain.standing import Inquiry
 from cleaner.forecast.cleaners import Question, compares_matches, forecast, reads_users
 from cleaner.forecast.entrant import Reports
@@ -38,7 +39,7 @@ from cleaner.helm.records import history, revision_named
 from cleaner.installed import Listed
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
-from cleaner.policy.markers import Markers
+from cleaner.policy.markers import NAMESPACE_RIGHTS, Markers
 from cleaner.selection.scope import selects
 from cleaner.store.history.items import target
 
@@ -62,9 +63,9 @@ def explain(
     try:
         lineup = Lineup.of_cluster(cluster, operator_namespace, namespace=namespace_of(ref))
     except ApiError as refusal:
-        found = explain_locally(cluster, kind, ref, local_after(refusal, cluster, namespace_of(ref), now))
-        found.commands = _saving_commands(ref, found.cleaners)
-        return found
+        with naming_the_namespace(refusal, namespace_of(ref)):
+            local = local_after(refusal, cluster, namespace_of(ref), now)
+        return _with_commands(explain_locally(cluster, kind, ref, local), ref)
     source, marked = Future(cluster, keeps=True), False
     cleaners, reports = list(lineup.cleaners.values()), reports or lineup.report
     question = Question(now, operator_namespace=operator_namespace, vetted_only=vetted_only)
@@ -82,6 +83,7 @@ def explain(
         found.notes.insert(0, f"this is from the last Reports alone, since the object cannot be read: {error}")
         if not found.cleaners:
             found.outlook, found.answer = "Uncertain", f"{ref} cannot be read, and is in no Report."
+            found.sure = False
             found.traces = [trace for trace, _ in reversed(past_of(cluster, ref, now).traces)]
             if last := next((trace for trace in found.traces if trace.deleted), None):
                 found.answer += f" Cleaner {last.cleaner} deleted an object of this name."
@@ -107,6 +109,7 @@ def explain(
             return found
         if at_work := appliers.at_work_on(obj):
             found.outlook, found.delete_after = "Going" if at_work[1] else "Uncertain", None
+            found.sure = found.sure and found.outlook == "Going"
             found.answer = (
                 f"{ref} {'is about to' if at_work[1] else 'may'} go with {at_work[0]}, which is being deleted."
             )
@@ -117,7 +120,13 @@ def explain(
         if found.outlook == "Staying":
             found.outlook = "Uncertain"
             found.answer = f"{ref} is not deleted by the Cleaners that you can read, but a NamespacedCleaner may do so."
+    return _with_commands(found, ref)
+
+
+def _with_commands(found: Explanation, ref: Ref) -> Explanation:
     found.commands = _saving_commands(ref, found.cleaners)
+    if ref.group_kind in NAMESPACE_KINDS and any(command.startswith("kubectl") for command in found.commands):
+        found.notes.append(NAMESPACE_RIGHTS)
     return found
 
 

@@ -12,6 +12,7 @@ from cleaner.installed import Listed
 
 # Under these holds a date is still worth showing, as the one that would be.
 _SWITCHED_OFF = ("Scan", "Paused")
+_ONLY_CHANGED = "will not be deleted, but will be transformed"
 _KEPT = "is kept, and will not be deleted while that holds"
 
 
@@ -48,11 +49,14 @@ def conclude(
         if not any(one.cleaner == name and (one.state == "Kept" or (one.restraint and one.open)) for one in standings)
     ]
     if outlook == "Staying" and blind and marked and all(standing.folded for standing in standings):
-        found.answer = f"{ref} {_KEPT}."
+        words = _KEPT
     elif outlook == "Staying" and blind and not marked:
         why = unknown.get(blind[0]) or "only its last Report can be read"
-        found.answer = f"{ref} does not match now. Whether Cleaner {blind[0]} will delete it is not known: {why}."
+        words = f"does not match now. Whether Cleaner {blind[0]} will delete it is not known: {why}"
         found.sure = False
+    if outlook != "Gone" and not words.startswith(_ONLY_CHANGED):
+        words += coming_change(fates, deletion, forecast)
+    found.answer, found.sure = f"{ref} {words}.", found.sure and outlook != "Uncertain"
     found.delete_after = deletion.at if deletion and outlook == "Going" else None
     found.notes = [
         f"Cleaner {name} has missed its run of {format_time(time)}; the dates assume that an operator makes it now"
@@ -143,7 +147,7 @@ def _sum_up(
     if unjudged := unjudged or sorted(acting & forecast.errors.keys()):
         return "Uncertain", f"could not be judged for Cleaner {unjudged[0]}"
     if change := min((fate for fate in fates if not fate.hold), key=lambda fate: fate.at, default=None):
-        return "Staying", f"will not be deleted, but will be transformed{by_whom_and_when(change, forecast)}"
+        return "Staying", f"{_ONLY_CHANGED}{by_whom_and_when(change, forecast)}"
     if held := next(
         (
             one
@@ -159,6 +163,15 @@ def _sum_up(
     if not all(standing.folded for standing in standings):
         return "Staying", "will not be deleted as things stand"
     return "Staying", "will not be deleted: no Cleaner matches it"
+
+
+def coming_change(fates: list[Fate], deletion: Fate | None, forecast: Forecast) -> str:
+    """A further sentence for a Transform that comes before any deletion. A keep marker does not stop it."""
+    changes = [fate for fate in fates if not fate.deletes and not (deletion and deletion.at < fate.at)]
+    if change := min((fate for fate in changes if not fate.hold), key=lambda fate: fate.at, default=None):
+        return f". It will be transformed{by_whom_and_when(change, forecast)}"
+    undated = (fate for fate in changes if fate.hold and fate.hold.uncertain and fate.hold.code != "RuleFailed")
+    return next((f". It may be transformed by Cleaner {fate.cleaner}, but when is not known" for fate in undated), "")
 
 
 def by_whom_and_when(fate: Fate, forecast: Forecast) -> str:

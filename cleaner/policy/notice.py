@@ -12,6 +12,7 @@ from cleaner.api.tolerance import plausible
 
 # A message has to name its date before it is delivered, so the date allows this long for that.
 DELIVERY_TIME = timedelta(minutes=2)
+OTHERS_WARNED = "a warning reaches the owners of what goes with it"
 _CHANGE = {"action", "transform", "patch", "force_replace", "delete_options"}
 _TIMING = {"schedule", "time_zone", "windows", "resource_delete_conditions", "occurrence_threshold"}
 

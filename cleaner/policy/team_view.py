@@ -11,7 +11,7 @@ from cleaner.api.objects import Ref
 from cleaner.api.report import Entry, KeptBy
 from cleaner.api.times import format_time
 from cleaner.policy.conditions import ConditionChecker
-from cleaner.policy.notice import assumption
+from cleaner.policy.notice import OTHERS_WARNED, assumption
 from cleaner.policy.reasons import CODES
 
 ELSEWHERE = "(outside this namespace)"  # In place of a name.
@@ -56,10 +56,13 @@ def as_team_sees(entry: Entry, conditions: ConditionChecker) -> Entry:
 
 
 def _assumes(entry: Entry) -> str:
-    warning = assumption(entry.owner, entry.undelivered)
-    if not (entry.assumes or "").startswith(warning):
-        return _ASSUMES
-    return warning if entry.assumes == warning else f"{warning}, and {_ASSUMES}"
+    """The warnings that a date rests on are named. Any other part may quote the Cleaner."""
+    rest, parts = entry.assumes or "", []
+    for warning in (assumption(entry.owner, entry.undelivered), OTHERS_WARNED):
+        if rest == warning or rest.startswith(f"{warning}, and "):
+            parts.append(warning)
+            rest = rest.removeprefix(warning).removeprefix(", and ")
+    return ", and ".join(parts + [_ASSUMES] * bool(rest))
 
 
 def _masked(ref: Ref | None, home: str | None) -> Ref | None:

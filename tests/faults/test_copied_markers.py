@@ -48,7 +48,7 @@ def test_marker_that_was_taken_off_a_workload_no_longer_holds_it(workload_scene,
     owner, copy = with_copy(workloads, "Deployment", "kept-below", KEPT)
     marking.keep(workloads.cluster, workloads.kind_of(copy), workloads.name, *names(copy), None, workloads.now)
     done = workloads.cli("unkeep", "deploy/kept-below", "-n", workloads.name)
-    assert (done.returncode, done.stdout) == (0, f"Deployment kept-below has lost {KEEP}=true\n")
+    assert (done.returncode, done.stdout) == (0, f"Deployment kept-below is no longer marked with {KEEP}=true\n")
     workloads.cleaner(*(workloads.selector(kind, group="apps") for kind in COPIES))
     workload_scene.run()
     assert codes(workload_scene) == {"deployment": "Deleted", "statefulset": "Deleted", "kept-below": "Dependent"}

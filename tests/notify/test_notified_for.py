@@ -7,8 +7,11 @@ import pytest
 
 from cleaner.api import names
 from cleaner.api.errors import CleanerError
+from cleaner.api.parsing import parse_cleaner
 from cleaner.api.times import format_time
 from cleaner.notify import channel, webhook
+from cleaner.policy.conditions import ConditionChecker
+from cleaner.policy.team_view import as_team_sees
 from cleaner.run import notifying, pipeline
 from cleaner.store.reports import ReportStore
 from tests.notify.teams import DAY, HOUR
@@ -172,6 +175,8 @@ def test_a_match_does_not_take_along_one_whose_owner_has_not_been_warned(world, 
     teams.cleaner(*selectors, conditions={"notifiedFor": "1h"}, allowProtectedKinds=["Namespace"])
     entry = teams.run()[f"{world.name}-pr"]
     assert (entry.delete_after, entry.assumes) == (teams.at(2), "a warning reaches the owners of what goes with it")
+    conditions = ConditionChecker(parse_cleaner(teams.manifest), world.now, "deleted")
+    assert as_team_sees(entry, conditions).assumes == entry.assumes
     assert teams.run_until(1) == {}
     teams.channel("b")
     entry = teams.run()[f"{world.name}-pr"]

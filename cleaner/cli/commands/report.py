@@ -45,10 +45,7 @@ def command(
     if name is not None:
         namespace, name = key_of(name, namespace)
     cluster = options.connect(kubeconfig, context)
-    if namespace:
-        reports = _in_namespace(cluster, namespace, name)
-    else:
-        reports = _all(cluster) if name is None else [(name, _of_cleaner(cluster, name))]
+    reports = _in_namespace(cluster, namespace, name) if namespace else _in_cluster(cluster, name)
     if kept:
         from cleaner.cli.kept import print_kept
         from cleaner.policy.kept_since import kept_longest
@@ -58,6 +55,17 @@ def command(
         print(f"No Report has an entry in {namespace}.")
     else:
         print_reports([report for _, report in reports], output)
+
+
+def _in_cluster(cluster: Cluster, name: str | None) -> Named:
+    from cleaner.kube.errors import ApiError
+
+    try:
+        return _all(cluster) if name is None else [(name, _of_cleaner(cluster, name))]
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        raise error.during("you may not read the cluster's Reports; add -n NAMESPACE for those in your own") from None
 
 
 def _of_cleaner(cluster: Cluster, name: str) -> Report:
@@ -84,6 +92,7 @@ def _all(cluster: Cluster, namespace: str | None = None) -> Named:
 def _in_namespace(cluster: Cluster, namespace: str, name: str | None) -> Named:
     """A NamespacedCleaner comes before a copy. Whoever may read the cluster's Reports needs no copy."""
     from cleaner.api.times import utc_now
+    from cleaner.explain.refusals import no_rights_in
     from cleaner.forecast.local import UNSEEN
     from cleaner.forecast.local_reports import local_reports
     from cleaner.kube.errors import ApiError
@@ -93,6 +102,8 @@ def _in_namespace(cluster: Cluster, namespace: str, name: str | None) -> Named:
     try:
         found = local_reports(cluster, namespace, now)
     except ApiError as error:
+        if error.code == 403:
+            raise no_rights_in(namespace, error) from None
         if error.code != 404:
             raise
         found = []

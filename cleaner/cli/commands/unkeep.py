@@ -18,7 +18,8 @@ def command(
     cluster = options.connect(kubeconfig, context)
     kind, namespace, name = options.locate(cluster, target, namespace)
     removed = unkeep(cluster, kind, namespace, name)
-    print(plain(f"{kind.kind} {name} " + (f"has lost {', '.join(removed)}" if removed else "has none of our markers")))
+    words = f"is no longer marked with {', '.join(removed)}" if removed else "has none of our markers"
+    print(plain(f"{kind.kind} {name} {words}"))
     for marker in still_kept_by(cluster, kind, namespace, name, utc_now()):
         terminal.complain("warning", f"it is still kept by {marker}")
     for gap in out_of_sight(cluster, kind, name):
