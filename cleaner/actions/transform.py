@@ -27,6 +27,7 @@ from cleaner.policy.match import Match
 from cleaner.policy.reasons import Reason
 from cleaner.policy.removal import REQUEST, removals_by_update
 from cleaner.selection.check import script_errors
+from cleaner.selection.holding import Holding
 from cleaner.selection.rule import Reading
 
 if TYPE_CHECKING:
@@ -58,13 +59,22 @@ class Transform:
 
     def prepare(self, matches: Sequence[Match], reading: Reading) -> Sequence[Match]:
         objects = {match.key: match.obj for match in matches if match.obj and not match.error}
+        holding, given = Holding.of(reading), {match.key: match for match in matches}
+        keys = list(objects)
+
+        def arrived(index: int, result: tuple[Obj | None, str | None, str | None]) -> None:
+            if holding:
+                holding.hold_result(given[keys[index]], *result)
+
         if self._spec.transform:
             from cleaner.selection.lua import transform
 
-            results = transform(self._spec.transform, list(objects.values()), reading)
+            results = transform(self._spec.transform, list(objects.values()), reading, arrived)
         else:
-            patch = parse_patch(self._spec.patch or "")
-            results = [patched(obj, patch) for obj in objects.values()]
+            patch, results = parse_patch(self._spec.patch or ""), []
+            for index, obj in enumerate(objects.values()):
+                results.append(patched(obj, patch))
+                arrived(index, results[-1])
         by_key = dict(zip(objects, results, strict=True))
         return [_prepared(match, *by_key[match.key]) if match.key in by_key else match for match in matches]
 

@@ -23,6 +23,7 @@ class LaterContext(RunContext[Source]):
     """All Cleaners and all their runs share the World's readers."""
 
     world: World = field(kw_only=True)
+    among_others = True
 
     def at(self, time: datetime, trigger: Trigger) -> Self:
         return replace(self, now=time, trigger=trigger)

@@ -38,6 +38,8 @@ class CallersSurveyor(Surveyor):
 
 
 class CallersContext(RunContext[Source]):
+    among_others = True
+
     @cached_property
     def namespaces(self) -> CallersNamespaces:
         return CallersNamespaces(self.operator_client)

@@ -17,6 +17,7 @@ from cleaner.plan.context import RunContext
 from cleaner.policy import time_limit
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.reviewed_rule import rule_digest
+from cleaner.selection.holding import TooLarge
 
 OUT_OF_TIME = (TimedOut, TooSlow)
 FOR_A_TEAM = 20.0  # Seconds. No team's Cleaner may hold up an admin's answer for as long as it may run.
@@ -61,15 +62,16 @@ def _key(cleaner: Cleaner) -> tuple[str, str, str | None]:
 
 
 class TimedPlayer:
-    """Each run that is played gets the timeout. After one that outlasts it, the Cleaner is played no further."""
+    """Each run that is played gets the timeout. After one that runs out of time or memory, no more are played."""
 
     def __init__(self, player: Playing, context: RunContext[Source], limits: TimeLimits, forecast: Forecast) -> None:
         self.name, self._player = player.name, player
         self._context, self._limits, self._forecast = context, limits, forecast
+        self._too_large = False
 
     @property
     def next_run(self) -> datetime | None:
-        return None if self.name in self._forecast.errors else self._player.next_run
+        return None if self._too_large or self.name in self._forecast.errors else self._player.next_run
 
     def notice(self, time: datetime) -> None:
         self._player.notice(time)
@@ -80,3 +82,7 @@ class TimedPlayer:
                 self._player.play(run)
         except OUT_OF_TIME as error:
             self._forecast.errors[self.name] = self._forecast.blind[self.name] = str(error)
+        except TooLarge as error:
+            self._too_large, self._forecast.blind[self.name] = True, str(error)
+            if not self._context.key.namespace:  # One team's Cleaner does not fail everyone's forecast.
+                self._forecast.errors[self.name] = str(error)

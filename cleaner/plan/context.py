@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.cleaner import Cleaner
@@ -63,6 +63,8 @@ class RunContext(Generic[S]):
     deadline: Deadline = field(default_factory=Deadline, kw_only=True)  # `operator_client` must have the same one.
     # Set in the run of a NamespacedCleaner. A scan has no limits, and shows its results only to whoever asked.
     limits: NamespaceLimits | None = field(default=None, kw_only=True)
+    # Whether it serves an answer about all Cleaners, which no team's Cleaner may run out of memory.
+    among_others: ClassVar[bool] = False
 
     def __enter__(self) -> Self:
         return self
@@ -104,6 +106,7 @@ class RunContext(Generic[S]):
             horizon=self.horizon,
             deadline=self.deadline,
             limits=self.limits,
+            among_others=self.among_others,
         )
         return limited(reading, self.only_namespace)
 

@@ -50,6 +50,7 @@ class Reading:
     horizon: datetime | None = None  # See RunContext.
     deadline: Deadline = field(default_factory=Deadline)
     limits: NamespaceLimits | None = None  # See RunContext.
+    among_others: bool = False  # See RunContext.
 
 
 class Rule(Protocol):

@@ -14,7 +14,7 @@ from cleaner.policy.disclosure import scripts_read_more
 from cleaner.policy.match import Match, union
 from cleaner.policy.reasons import Reason
 from cleaner.progress import Progress
-from cleaner.selection.holding import Holding
+from cleaner.selection.holding import Holding, TooLarge
 from cleaner.selection.matcher import Matcher, Turn
 from cleaner.selection.recheck import Recheck
 from cleaner.selection.rule import Reading
@@ -57,8 +57,7 @@ class Selection:
         self.considered_keys: set[str] = set()
         self._found: dict[Matcher, list[Match]] = {matcher: [] for matcher in self.matchers}
         self._steps: list[Step] = []
-        # Manifests are held anyway.
-        self._holding = Holding(spec, reading.now, reading.limits) if reading.source.live else None
+        self._holding = Holding.of(reading)
         self._candidates = union(self._read(progress))
         self.matches = sorted(self._aggregate().values(), key=lambda match: match.meta.ref.place)
         if not self._script:
@@ -92,7 +91,7 @@ class Selection:
                     for match, obj in matcher.matches(kind, matcher.considered(kind, objects)):
                         if not matcher.newest or matcher.newest.still_older(match, obj):
                             self.recheck.note(matcher, [match])
-                            self._hold(match)
+                            self._hold(match, matcher)
                             found.append(match)
         fresh = union(found)
         if not self._script or old.key not in fresh:
@@ -133,17 +132,17 @@ class Selection:
         for match, obj in matcher.matches(kind, objects, later=None if self._script else turns):
             if matcher.newest and not match.error:
                 matcher.newest.note(match, obj)
-            self._hold(match)
+            self._hold(match, matcher)
             yield match
         for at, obj, later in turns:
             if matcher.newest and later and not later.error:
                 matcher.newest.note(later, obj)
-            self._hold(later)
+            self._hold(later, matcher)
             self._steps.append(Step(at, matcher, _key(obj), later))
 
-    def _hold(self, match: Match | None) -> None:
+    def _hold(self, match: Match | None, matcher: Matcher) -> None:
         if match and self._holding:
-            self._holding.hold(match)
+            self._holding.hold(match, matcher, matcher.fields)
 
     def _lists(self) -> Iterator[_List]:
         sharing: dict[tuple[Kind, Selector], list[Matcher]] = defaultdict(list)
@@ -179,7 +178,8 @@ class Selection:
         try:
             return self._chosen()
         except CleanerError as error:
-            if error.transient or not (self._reading.limits and scripts_read_more(self._reading.cleaner.spec)):
+            hidden = self._reading.limits and scripts_read_more(self._reading.cleaner.spec)
+            if error.transient or isinstance(error, TooLarge) or not hidden:
                 raise
             self._reading.deadline.check()
             why = "its error may quote what the view role does not read, so see cleaner scan"

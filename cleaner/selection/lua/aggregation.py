@@ -5,6 +5,7 @@ from dataclasses import replace
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import TOO_DEEP
 from cleaner.policy.match import Match
+from cleaner.selection.holding import Holding
 from cleaner.selection.lua.script import Script
 from cleaner.selection.lua.script_output import OutputFilter
 from cleaner.selection.rule import Reading
@@ -43,4 +44,6 @@ def _choose(script: str, matches: list[Match], reading: Reading) -> list[Match]:
                 "return items of resources, with their apiVersion, kind and metadata"
             )
         chosen.setdefault(match.key, replace(match, message=output_filter(message) if message else match.message))
+        if message and (holding := Holding.of(reading)):
+            holding.hold_choice(chosen[match.key])
     return list(chosen.values())

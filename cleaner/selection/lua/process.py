@@ -39,8 +39,11 @@ class Worker:
             reading.cleanup.callback(worker.stop)
         return worker
 
-    def ask(self, request: Obj, inputs: Iterable[bytes], calls: int) -> Generator[Obj]:
-        """An answer for each call. If the worker dies, the last one has its exit status as `ended`."""
+    def ask(self, request: Obj, inputs: Iterable[bytes], calls: int, longest: int | None = None) -> Generator[Obj]:
+        """An answer for each call. If the worker dies, the last one has its exit status as `ended`.
+
+        An answer of more than `longest` bytes is not read. It is the last one, and has only `unread`.
+        """
         self._deadline.check()
         with self._lock, Wait(self._deadline) as wait:
             child = self._child = self._child or _start()
@@ -52,7 +55,10 @@ class Worker:
                     requests.writelines(line + b"\n" for line in inputs)
                     requests.flush()
                 while calls:
-                    line = answers.readline()
+                    line = answers.readline(longest or -1)
+                    if len(line) == longest and not line.endswith(b"\n"):
+                        yield {"unread": True}
+                        return
                     if not line.endswith(b"\n"):
                         if wait.expired:
                             raise ApiError(0, f"{self._deadline} while a script was running")

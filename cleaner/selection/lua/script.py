@@ -4,7 +4,7 @@ import logging
 import re
 import signal
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, Literal, NamedTuple
 
@@ -14,6 +14,7 @@ from cleaner.api.errors import CleanerError
 from cleaner.api.objects import Obj, ref_of
 from cleaner.api.text import plain
 from cleaner.policy.key import CleanerKey
+from cleaner.selection.holding import Holding
 from cleaner.selection.lua.process import Worker
 from cleaner.selection.lua.script_output import OutputFilter
 from cleaner.selection.lua.syntax import dialect
@@ -58,7 +59,7 @@ class CallResult(NamedTuple):
 class Script:
     def __init__(self, field: Field, text: str, reading: Reading, metrics: Mapping[str, float] | None = None) -> None:
         self._field, self._text, self._cleaner = field, text, CleanerKey.of(reading.cleaner)
-        self._worker = Worker.of(reading)
+        self._worker, self._reading = Worker.of(reading), reading
         self._request = {
             "field": field,
             "script": text,
@@ -72,8 +73,11 @@ class Script:
         self._calls_in = Counter[str]()
         self._seconds_in: dict[str, float] = defaultdict(float)
 
-    def each(self, inputs: Sequence[Obj]) -> list[CallResult]:
-        """One call for each set of globals. Each has `obj`, and its outcome's value ends with the message."""
+    def each(self, inputs: Sequence[Obj], arrived: Callable[[int, CallResult], None] | None = None) -> list[CallResult]:
+        """One call for each set of globals. Each has `obj`, and its outcome's value ends with the message.
+
+        `arrived` gets each index and outcome before the next is read, and may raise.
+        """
         outcomes: dict[int, CallResult] = {}
         homes, given_up = [home_of(given["obj"]) for given in inputs], self._runaways.given_up
         waiting = deque(index for index, home in enumerate(homes) if home not in given_up)
@@ -84,6 +88,8 @@ class Script:
                 for answer in answers:
                     index = waiting.popleft()
                     outcomes[index] = self._one(answer, request, inputs[index])
+                    if arrived:
+                        arrived(index, outcomes[index])
                     if homes[index] in given_up:
                         waiting = deque(other for other in waiting if homes[other] not in given_up)
                         break
@@ -92,7 +98,10 @@ class Script:
     def once(self, objects: Sequence[Obj], output_filter: OutputFilter) -> Any:
         """One call with all objects as `resources`."""
         request = self._limited(ALL_OBJECTS, len(objects)) | {"dialect": dialect(self._text, len(objects))}
-        (answer,) = self._worker.ask(request, map(_line, objects), 1)
+        holding = Holding.of(self._reading)
+        (answer,) = self._worker.ask(request, map(_line, objects), 1, holding.longest_answer if holding else None)
+        if holding and answer.get("unread"):
+            raise holding.too_large()
         for line in answer.get("printed", ()):
             log.debug("Cleaner %s: %s: %s", self._cleaner, self._field, output_filter(line))
         if "value" not in answer:

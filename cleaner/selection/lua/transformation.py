@@ -1,18 +1,27 @@
 """Runs a `transform` script, then restores what Lua cannot represent: nulls, empty lists and large integers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from cleaner.api.objects import Obj
-from cleaner.selection.lua.script import Script
+from cleaner.selection.lua.script import CallResult, Script
 from cleaner.selection.rule import Reading
 
 EXACT_INTEGERS = 2**53  # Beyond this, Lua's numbers skip some.
+Transformed = tuple[Obj | None, str | None, str | None]  # The resource, the message and the error.
 
 
-def transform(script: str, objects: list[Obj], reading: Reading) -> list[tuple[Obj | None, str | None, str | None]]:
-    """The resource, the message and the error, for each object."""
-    outcomes = Script("transform", script, reading).each([{"obj": obj} for obj in objects])
+def transform(
+    script: str, objects: list[Obj], reading: Reading, arrived: Callable[[int, Transformed], None] | None = None
+) -> list[Transformed]:
+    """`arrived` gets each object's index and its result, as Lua wrote it, before the next is read."""
+
+    def tell(index: int, outcome: CallResult) -> None:
+        resource, message = outcome.value or (None, None)
+        if arrived:
+            arrived(index, (resource, message, outcome.error))
+
+    outcomes = Script("transform", script, reading).each([{"obj": obj} for obj in objects], tell)
     return [
         (None, None, error) if error else (_restored(value[0], obj, dict(_large_integers(obj))), value[1], None)
         for obj, (value, error) in zip(objects, outcomes, strict=True)
