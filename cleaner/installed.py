@@ -23,7 +23,7 @@ from cleaner.kube.source import Source, objects
 from cleaner.plan.context import operator_namespaces
 from cleaner.policy.brakes import PAUSED_BY_ADMINS, Brakes
 from cleaner.policy.key import CleanerKey
-from cleaner.policy.namespace_limits import TOO_MANY
+from cleaner.policy.namespace_limits import NOT_ENABLED, SWITCHED_OFF, TOO_MANY
 from cleaner.policy.pause import Pause, annotations_of
 from cleaner.selection.scope import selects
 from cleaner.store.reports import load_report, report_of
@@ -61,6 +61,15 @@ class Listed:
         current = self.status.observed_generation == self.manifest["metadata"].get("generation")
         return self.status.conditions[0].reason if current and self.status.conditions else None
 
+    @property
+    def switched_off(self) -> bool:
+        return self.status.reason == NOT_ENABLED
+
+    @property
+    def seen_by_operator(self) -> bool:
+        """A NamespacedCleaner's status does not name the operator's namespace."""
+        return bool(self.status.conditions if self.key.namespace else self.status.operator_namespace)
+
     def running(self, now: datetime) -> bool:
         """A killed operator leaves activeRun behind. The API server notes when its lock was last renewed."""
         managers = self.manifest["metadata"].get("managedFields") or ()
@@ -92,6 +101,8 @@ class Listed:
         """Why it would not act now, even with an action other than Scan."""
         if self.cleaner is None:
             return "it is invalid, and does not run"
+        if self.switched_off:
+            return SWITCHED_OFF
         if self.cleaner.spec.suspend:
             return "it is suspended"
         if self.ready_reason == "BlastRadiusExceeded":

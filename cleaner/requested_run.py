@@ -15,6 +15,7 @@ from cleaner.api.status import CleanerStatus
 from cleaner.api.times import format_time, utc_now
 from cleaner.kube.cluster import Cluster
 from cleaner.policy.key import CleanerKey
+from cleaner.policy.namespace_limits import NOT_ENABLED, SWITCHED_OFF
 from cleaner.progress import Progress
 from cleaner.store.cleaners import get_cleaner
 from cleaner.store.reports import load_report
@@ -33,7 +34,9 @@ class Requested(NamedTuple):
 def request_run(cluster: Cluster, key: CleanerKey, progress: Progress) -> Requested:
     """A request is not left for an operator that has never seen the Cleaner, since it could run much later."""
     end, request = time.monotonic() + SEEN_WITHIN, f"{format_time(utc_now())} {secrets.token_hex(4)}"
-    while not parse_status(get_cleaner(cluster, key)).conditions:
+    while (reason := parse_status(get_cleaner(cluster, key)).reason) in (None, NOT_ENABLED):
+        if reason:
+            raise CleanerError(f"{key.title}: {SWITCHED_OFF}; ask an admin")
         if time.monotonic() > end:
             raise CleanerError(f"no operator has seen {key.title}; ask an admin whether --namespaced-cleaners is on")
         progress("Waiting for the operator")
@@ -44,11 +47,14 @@ def request_run(cluster: Cluster, key: CleanerKey, progress: Progress) -> Reques
         if (manifest["metadata"].get("annotations") or {}).get(RUN_NOW) != request:
             raise CleanerError(f"someone else has asked for a run since; see cleaner report {key.arguments}")
         turn = status.run_now_after if status.run_now_after and status.run_now_after > utc_now() else None
-        if status.active_run or turn:
+        if status.active_run or status.waiting_since or turn:
             end = time.monotonic() + STARTS_WITHIN
         elif time.monotonic() > end:
             raise CleanerError("the operator has not started the run; the request stays, and it may run later")
-        progress(f"Its namespace may not run again before {format_time(turn)}" if turn else "Waiting for the run")
+        if turn:
+            progress(f"The operator limits how often it runs, so the request waits until {format_time(turn)}")
+        else:
+            progress("Waiting for other runs to end" if status.waiting_since else "Waiting for the run")
         time.sleep(_POLL)
     report = load_report(cluster, key)
     return Requested(status, report if report and report.spec.last_run_now == request else None)

@@ -17,6 +17,7 @@ from cleaner.kube.source import Source
 from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
+from cleaner.plan.missing_rights import missing_rights
 from cleaner.plan.plan import Plan
 from cleaner.policy import time_limit
 from cleaner.policy.key import CleanerKey
@@ -64,6 +65,7 @@ def scan(
         plan = decide(context, merge(context, previous, selection))
         deadline.check()
         warnings += _doubts_of_backup(plan, previous, room := Room(source))
+        warnings += missing_rights(context, plan.decisions)
         if dated:
             dates = Dates(context, selection, room, previous=previous)
             plan = dates.given_to(plan)

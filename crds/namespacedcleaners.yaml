@@ -68,6 +68,9 @@ spec:
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].message
       priority: 1
+    - name: Waiting
+      type: date
+      jsonPath: .status.waitingSince
     subresources:
       status: {}
     schema:
@@ -706,7 +709,11 @@ spec:
                 description: The last value of the run-now annotation that was dealt with.
               runNowAfter:
                 type: string
-                description: 'For a NamespacedCleaner: until when a run-now request waits, since its namespace may not run more often.'
+                description: 'For a NamespacedCleaner: until when a run-now request waits, since it may not run more often.'
+                format: date-time
+              waitingSince:
+                type: string
+                description: 'For a NamespacedCleaner: since when it has waited for other runs to end, if that is more than a few seconds.'
                 format: date-time
               failureMessage:
                 type: string

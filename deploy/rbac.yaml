@@ -37,6 +37,20 @@ rules:
   - update
   - delete
 - apiGroups:
+  - apps.projectsveltos.io
+  resources:
+  - namespacedcleaners
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.projectsveltos.io
+  resources:
+  - namespacedcleaners/status
+  verbs:
+  - patch
+- apiGroups:
   - ''
   resources:
   - namespaces

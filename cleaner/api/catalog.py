@@ -11,6 +11,9 @@ from cleaner.api.objects import GroupKind, Kind, Ref
 
 CLEANER = Kind(GROUP, VERSION, "Cleaner", "cleaners", False)
 REPORT = Kind(GROUP, VERSION, "Report", "reports", False)
+ACCESS_REVIEW = Kind(
+    "authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", namespaced=False
+)
 NAMESPACED_CLEANER = Kind(GROUP, VERSION, "NamespacedCleaner", "namespacedcleaners", True)
 NAMESPACED_REPORT = Kind(GROUP, VERSION, "NamespacedReport", "namespacedreports", True)
 HISTORY_CHUNK = Kind(GROUP, VERSION, "HistoryChunk", "historychunks", False)

@@ -132,6 +132,8 @@ def _cleaner_crd(model: type[Cleaner]) -> Obj:
         _column("Next Run", ".status.nextScheduleTime", wide=True),
         _column("Message", f"{_READY}.message", wide=True),
     ]
+    if model is NamespacedCleaner:
+        columns.append(_column("Waiting", ".status.waitingSince", "date"))
     return _crd(model.__name__, schema, columns, subresources={"status": {}})
 
 
@@ -145,6 +147,7 @@ def _report_crd(model: type[Report]) -> Obj:
         # kubectl cannot show a date in the future, so the time is a string.
         columns[1:1] = [_column("Next", ".spec.upcoming.what"), _column("At", ".spec.upcoming.at")]
         columns.append(_column("Stale", ".spec.copyOf.stale"))
+        columns.append(_column("Backup Of", ".metadata.labels." + f"{PREFIX}/backup-of".replace(".", r"\.")))
     return _crd(model.__name__, structural_schema(model), columns)
 
 

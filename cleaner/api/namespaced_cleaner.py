@@ -15,6 +15,7 @@ from cleaner.api.names import COPY_PREFIX, SYSTEM_NAMESPACES
 from cleaner.api.objects import Obj
 
 KIND = "NamespacedCleaner"
+LOWEST_RATE = 1
 _SELECTOR = ("resourcePolicySet", "resourceSelectors")
 _ONE_NAMESPACE = "a NamespacedCleaner selects in its own namespace only; remove it"
 # The fields of a Cleaner's spec that it lacks, with what to do.
@@ -89,6 +90,9 @@ def ways_out(manifest: Obj) -> Iterator[Problem]:
     for found, kinds in _values(spec, ("allowProtectedKinds",)):
         if isinstance(kinds, list) and any(kind != "PersistentVolumeClaim" for kind in kinds):
             yield Problem(found, "the others are cluster-scoped, so it can allow only PersistentVolumeClaim")
+    for found, rate in _values(spec, ("maxDeletesPerSecond",)):
+        if isinstance(rate, int | float) and rate < LOWEST_RATE:
+            yield Problem(found, f"must be at least {LOWEST_RATE}, since other teams wait while a run sleeps; raise it")
     if any(str(name).startswith(COPY_PREFIX) for _, name in _values(manifest, ("metadata", "name"))):
         message = f"names that begin with {COPY_PREFIX!r} are reserved for copies of Reports; choose another"
         yield Problem(("metadata", "name"), message)

@@ -82,7 +82,9 @@ class CleanerStatus(Recorded):
     last_run_now: str | None = None
     """The last value of the run-now annotation that was dealt with."""
     run_now_after: Time | None = None
-    """For a NamespacedCleaner: until when a run-now request waits, since its namespace may not run more often."""
+    """For a NamespacedCleaner: until when a run-now request waits, since it may not run more often."""
+    waiting_since: Time | None = None
+    """For a NamespacedCleaner: since when it has waited for other runs to end, if that is more than a few seconds."""
     failure_message: str | None = None
     """What is wrong; absent when all is well."""
     blank_fields: list[str] = Field(default=[])
@@ -107,3 +109,8 @@ class CleanerStatus(Recorded):
     """The namespace of the operator that runs this Cleaner. Commands protect it and honour its pause too."""
     active_run: ActiveRun | None = None
     """Present during a run, so that two never overlap."""
+
+    @property
+    def reason(self) -> str | None:
+        """That of the Ready condition, even if the Cleaner has been edited since."""
+        return self.conditions[0].reason if self.conditions else None

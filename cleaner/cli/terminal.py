@@ -35,7 +35,7 @@ def log_to_terminal(verbose: bool) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """Shows a spinner on a terminal. Elsewhere it prints a line at most every QUIET_FOR seconds."""
+    """Shows a spinner on a terminal. Elsewhere it prints a line at most every QUIET_FOR seconds, if it is new."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.text import Text
@@ -43,12 +43,12 @@ def progress() -> Iterator[Callable[[str], None]]:
         with Console(stderr=True).status("Starting") as spinner:
             yield lambda text: spinner.update(Text(plain(text)))
         return
-    last = time.monotonic()
+    last, said = time.monotonic(), ""
 
     def tell(text: str) -> None:
-        nonlocal last
-        if time.monotonic() - last > QUIET_FOR:
-            last = time.monotonic()
+        nonlocal last, said
+        if time.monotonic() - last > QUIET_FOR and text != said:
+            last, said = time.monotonic(), text
             say(text)
 
     yield tell

@@ -12,7 +12,7 @@ from cleaner.api.times import format_time
 from cleaner.explain.answer import Explanation, Outlook, Standing, Trace
 from cleaner.explain.conclusion import by_whom_and_when
 from cleaner.forecast.fates import Fate
-from cleaner.forecast.local import Local, Prospect
+from cleaner.forecast.local import Local, Prospect, with_sooner
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.errors import ApiError
 
@@ -29,13 +29,14 @@ def explain_locally(cluster: Cluster, kind: Kind, ref: Ref, local: Local) -> Exp
         notes += [f"you cannot read {ref}, so a new marker on it may be missed"] * bool(ref.namespace)
     concerned = [(one, _fate(one, ref)) for one in local.prospects if _concerns(one, ref)]
     standings = [_standing(one, fate, ref, local.now) for one, fate in concerned]
-    fates = sorted((fate for _, fate in concerned if fate), key=lambda fate: fate.at)
+    fates = sorted((with_sooner(fate, concerned) for _, fate in concerned if fate), key=lambda fate: fate.at)
     outlook, words = _sum_up(ref, standings, fates, local)
     if terminating:
         outlook, words = "Going", "is already being deleted"
     found = Explanation(resource=ref, outlook=outlook, answer=f"{ref} {words}.", cleaners=standings, notes=notes)
     if outlook == "Going" and not terminating:
-        found.delete_after = next(fate.at for fate in fates if fate.deletes and not fate.hold)
+        first = next(fate for fate in fates if fate.deletes and not fate.hold)
+        found.delete_after, found.sooner = first.at, first.sooner
     keep = local.keep_of(ref, True)
     found.sure = outlook != "Staying" or bool(keep and keep.until is None)
     return found
@@ -95,7 +96,10 @@ def _sum_up(ref: Ref, standings: list[Standing], fates: list[Fate], local: Local
         return "Staying", f"is {keep.words}, and will not be deleted while that holds"
     kept = f"is kept until {format_time(keep.until)}" if keep and keep.until else ""
     if fate := next((fate for fate in deleting if not fate.hold), None):
-        return "Going", f"{kept}{', and ' * bool(kept)}will be deleted{by_whom_and_when(fate, local.forecast)}"
+        words = f"will be deleted{by_whom_and_when(fate, local.forecast)}"
+        if fate.sooner:
+            words = f"may go sooner than {format_time(fate.at)}, since {fate.sooner}. Otherwise it {words}"
+        return "Going", f"{kept}{', and ' * bool(kept)}{words}"
     for fate in deleting:
         if fate.hold and fate.hold.uncertain:
             threat = f"may be deleted{f' with {fate.goes_with}' * bool(fate.goes_with)} by Cleaner {fate.cleaner}"

@@ -80,7 +80,7 @@ class Inquiry:
             standing.notes.append("it is not in the Report yet; the next run is its first")
         elif stored and stored.state in ("Failed", "Kept") and standing.open:
             standing.notes.append(f"in the last run it was {stored.state}: {stored.reason}")
-        if standing.open and not standing.restraint and listed.status.operator_namespace is None:
+        if standing.open and not standing.restraint and not listed.seen_by_operator:
             standing.notes.append("no operator has seen this Cleaner yet; the forecast assumes that one runs it")
         if standing.open and listed.ready_reason in ("RunFailed", "TimedOut"):
             standing.notes.append(f"the Cleaner is failing: {listed.status.failure_message}")

@@ -62,6 +62,7 @@ def forecast(source: Source, cleaners: Iterable[Listed], reports: Reports, quest
     wanted = (one for one in entrants if question.others_from_reports or one.name in question.asked_for)
     names = {one.name for one in wanted} | {one.name for one in entrants if not one.hold or one.hold.uncertain}
     entrants = [one for one in entrants if one.name in names]
+    result.idle = {one.name for one in entrants if one.refused or (one.hold and not one.hold.uncertain)}
     reselects = any(one.cleaner.spec.transforms or reads_users(one.cleaner) for one in entrants)
     future = Future(source, keeps=reselects or len(entrants) > 1)
     keys = Markers([text for one in entrants for text in one.cleaner.spec.keep_annotations], question.now).keys
@@ -146,10 +147,14 @@ class _Stage:
 
     def _failed(self, entrant: Entrant, why: str) -> None:
         """One team's broken Cleaner does not fail a forecast that is not about it."""
-        if entrant.listed.key.namespace and entrant.name not in self._question.asked_for:
-            self._result.blind[entrant.name] = f"it could not be played, so it may delete more than is shown: {why}"
-        else:
-            self._result.errors[entrant.name] = why
+        name, result = entrant.name, self._result
+        if not entrant.listed.key.namespace or name in self._question.asked_for:
+            result.errors[name] = why
+        elif entrant.refused:
+            result.invalid[name] = entrant.listed.status.failure_message or why
+        elif name not in result.idle:
+            does = "change" if entrant.cleaner.spec.transforms else "delete"
+            result.blind[name] = f"it could not be played, so it may {does} more than is shown: {why}"
 
     def spare_transforms(self) -> None:
         """Only each object's first Transform is shown, so later ones are played only if they can lead to a deletion."""

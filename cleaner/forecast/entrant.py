@@ -13,6 +13,7 @@ from cleaner.forecast.fates import Hold
 from cleaner.forecast.runs import Runs
 from cleaner.installed import Listed
 from cleaner.policy.confirmation import why_unconfirmed
+from cleaner.policy.namespace_limits import SWITCHED_OFF
 from cleaner.policy.timing import timing
 from cleaner.policy.trigger import Trigger
 
@@ -49,6 +50,8 @@ class Entrant:
         spec = self.cleaner.spec
         if spec.action == "Scan":
             return Hold("Scan", "its action is Scan, which only reports")
+        if self.listed.switched_off:
+            return Hold("NotEnabled", SWITCHED_OFF)
         if spec.suspend:
             return Hold("Suspended", "it is suspended")
         if self.listed.ready_reason in ("RunFailed", "InvalidSpec") or self._times_out_before_acting:

@@ -16,6 +16,7 @@ from cleaner.policy.reasons import Reason
 HoldCode = Literal[
     "Scan",
     "Suspended",
+    "NotEnabled",
     "Paused",
     "OutsideWindow",
     "BlastRadius",
@@ -35,11 +36,20 @@ class Hold(NamedTuple):
 
     code: HoldCode
     text: str
+    idle: bool = False  # The Cleaner would not act even if this hold ended.
 
     @property
     def uncertain(self) -> bool:
         """Whether it can end although nobody changes anything."""
-        return self.code in _UNCERTAIN
+        return self.code in _UNCERTAIN and not self.idle
+
+
+def rule_failure(reason: str | None, of_cleaner: Hold | None) -> Hold:
+    """The hold of an object on which the rule fails. `of_cleaner` is that of all the Cleaner's objects."""
+    text = reason if reason and reason.startswith("the rule fail") else f"the rule fails on it: {reason}"
+    if of_cleaner and not of_cleaner.uncertain:
+        return Hold("RuleFailed", f"{of_cleaner.text}, and {text}", idle=True)
+    return Hold("RuleFailed", text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +63,7 @@ class Fate:
     deletes: bool = True  # Otherwise it is transformed.
     hold: Hold | None = None
     assumes: str | None = None  # What the date rests on, beyond nobody changing the cluster.
+    sooner: str | None = None  # Why it may go before that date.
 
     @property
     def worth_listing(self) -> bool:
@@ -89,6 +100,7 @@ class Forecast:
     from_reports: dict[str, str] = field(default_factory=dict)  # By Cleaner, why only its Report was read.
     errors: dict[str, str] = field(default_factory=dict)  # By Cleaner, why it could not be played at all.
     invalid: dict[str, str] = field(default_factory=dict)  # By Cleaner, why it does not run in this cluster.
+    idle: set[str] = field(default_factory=set)  # The Cleaners that are sure to act on nothing.
     notes: list[str] = field(default_factory=list)
 
     def add(self, fate: Fate) -> None:

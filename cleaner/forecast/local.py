@@ -4,7 +4,8 @@ Nothing is played here: each date is the one that a run gave. What is read live 
 goes with an entry. A Cleaner that publishes no copy cannot be seen, so only a marker shows that an object stays.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -26,6 +27,7 @@ from cleaner.kube.paging import starting_over
 from cleaner.plan.survey import Surveyor
 from cleaner.policy.copies import without_copied_labels
 from cleaner.policy.markers import MARKERS, Markers
+from cleaner.policy.team_view import ELSEWHERE
 from cleaner.policy.ties import Scope, Ties
 
 UNSEEN = (
@@ -60,6 +62,16 @@ class Prospect:
         return (self.fate, *self.along) if self.fate else ()
 
 
+def with_sooner(fate: Fate, others: Iterable[tuple[Prospect, Fate | None]]) -> Fate:
+    """Says if another entry for the same object is out of date or has no date, and so may come first."""
+    for other, its in others if fate.deletes and not fate.hold else ():
+        stale = other.source.hold if other.source.deletes and other.entry.state not in _DONE else None
+        undated = its.hold if its and its.deletes and its.at < fate.at else None
+        if hold := next((hold for hold in (stale, undated) if hold and hold.uncertain), None):
+            return replace(fate, sooner=f"Cleaner {other.source.cleaner} may delete it first: {hold.text}")
+    return fate
+
+
 class Local:
     def __init__(self, cluster: Cluster, namespace: str, reports: list[LocalReport], now: datetime) -> None:
         self.namespace, self.reports, self.now = namespace, reports, now
@@ -91,7 +103,12 @@ class Local:
     @cached_property
     def forecast(self) -> Forecast:
         found = Forecast(self.now, overdue={one.cleaner: one.overdue for one in self.reports if one.overdue})
-        fates = [fate for one in self.prospects for fate in one.fates]
+        by_key: dict[str, list[tuple[Prospect, Fate | None]]] = defaultdict(list)
+        for one in self.prospects:
+            by_key[one.entry.resource.key].append((one, one.fate))
+            for along in one.along:
+                by_key[along.resource.key].append((one, along))
+        fates = [with_sooner(fate, by_key[fate.resource.key]) for one in self.prospects for fate in one.fates]
         for fate in sorted(fates, key=lambda fate: (fate.at, bool(fate.goes_with))):
             found.add(fate)
         return found
@@ -111,12 +128,24 @@ class Local:
         taken = list(self._taken(ref)) if deletes else []
         at, why = self._date(entry, keep, lifted, taken)
         hold = Hold("NoDate", why) if why else None
+        cleaner = self._deleter(entry) or source.cleaner
         if source.hold and (source.hold.uncertain or not entry.deleted_by):
-            hold = source.hold
+            hold, cleaner = source.hold, source.cleaner
         is_new = keep and keep.until != entry.kept_until
         assumes = "the Cleaner's next run does not move it because of the marker" if is_new else entry.assumes
-        fate = Fate(ref, entry.deleted_by or source.cleaner, at, entry.goes_with, deletes, hold, assumes)
+        fate = Fate(ref, cleaner, at, entry.goes_with, deletes, hold, assumes)
         return Prospect(source, shown, fate, tuple(self._along(fate, taken)))
+
+    def _deleter(self, entry: Entry) -> str | None:
+        """A team's Report does not name a cluster's Cleaner, but that Cleaner's own copy may."""
+        if entry.deleted_by != ELSEWHERE:
+            return entry.deleted_by
+        return self._dated_by.get(((entry.goes_with or entry.resource).key, entry.delete_after), ELSEWHERE)
+
+    @cached_property
+    def _dated_by(self) -> dict[tuple[str, datetime | None], str]:
+        pairs = ((one, entry) for one in self.reports if not one.hold for entry in one.entries if not entry.deleted_by)
+        return {(entry.resource.key, entry.delete_after): one.cleaner for one, entry in pairs}
 
     def _date(
         self, entry: Entry, keep: Keep | None, lifted: str | None, taken: list[Meta]

@@ -7,7 +7,7 @@ from cleaner.api.objects import Ref
 from cleaner.api.report import Report
 from cleaner.api.times import format_time, parse_duration
 from cleaner.forecast.cast import Cast, LaterContext
-from cleaner.forecast.fates import Fate, Forecast, Hold
+from cleaner.forecast.fates import Fate, Forecast, Hold, rule_failure
 from cleaner.forecast.ripe import Ripe
 from cleaner.forecast.runs import SECOND, Runs
 from cleaner.forecast.tracks import Tracks
@@ -222,7 +222,7 @@ class Player:
         self._ripe.drop(key)
         self._keep(decision)
         if reason.code == "RuleFailed":
-            self._tell(decision, run, Hold("RuleFailed", f"the rule fails on it: {reason.text}"))
+            self._tell(decision, run, rule_failure(reason.text, self._hold))
         elif decision.warned_enough_from and decision.expected and not decision.candidate.notice:
             self._to_warn.append(decision)  # `_warn` sets its alarm, unless something keeps it.
         elif time := decision.expected or reason.until:

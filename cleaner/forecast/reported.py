@@ -17,7 +17,7 @@ from cleaner.api.objects import Kind, Meta, Ref, meta_of
 from cleaner.api.report import Entry, Report
 from cleaner.forecast.cast import Cast, LaterContext
 from cleaner.forecast.entrant import Entrant, failure
-from cleaner.forecast.fates import Fate, Forecast, Hold
+from cleaner.forecast.fates import Fate, Forecast, Hold, rule_failure
 from cleaner.forecast.play import Playing
 from cleaner.forecast.player import Player
 from cleaner.plan.cascade_guard import CascadeGuard
@@ -115,7 +115,8 @@ class _Recited:
         world, removed = self._context.world, []
         for entry in self._script.pop(run):
             if entry.resource.key not in world.gone:
-                hold, deletes = _own_hold(entry) or self._hold, self._context.intent.removes or bool(entry.goes_with)
+                hold = _own_hold(entry, self._hold) or self._hold
+                deletes = self._context.intent.removes or bool(entry.goes_with)
                 self._forecast.add(Fate(entry.resource, self.name, run, entry.goes_with, deletes, hold, entry.assumes))
                 removed += [entry] if deletes and not hold else []
         along = self._along(removed, run).values() if world.ties else ()
@@ -144,11 +145,13 @@ class _Recited:
         return []
 
 
-def _own_hold(entry: Entry) -> Hold | None:
+def _own_hold(entry: Entry, of_cleaner: Hold | None) -> Hold | None:
     if entry.delete_after:
         return None
     if entry.state == "Unknown":
-        return Hold("RuleFailed", f"the rule fails on it: {entry.reason}")
+        return rule_failure(entry.reason, of_cleaner)
+    if of_cleaner and not of_cleaner.uncertain:
+        return None
     if entry.state == "Failed":
         return failure(entry.reason)
     return Hold("BlastRadius", entry.reason or "blastRadiusLimit") if entry.code == "BlastRadius" else None

@@ -26,6 +26,8 @@ from cleaner.operator.pause_gauge import PauseGauge
 from cleaner.operator.reconcile import Reconciler, load_with_report_notification
 from cleaner.operator.roster import Roster
 from cleaner.operator.scheduler import Scheduler
+from cleaner.operator.switched_off import keep_marking
+from cleaner.operator.waiting_runs import WaitingRuns
 from cleaner.operator.watch import Watch
 from cleaner.policy.key import CleanerKey
 from cleaner.policy.stopped import Stopped
@@ -82,6 +84,11 @@ class Operator:
         self.watch = Watch(cluster, self.roster)
         self.namespaced_roster = NamespacedRoster(settings.selector, self.scheduler, self.metrics, limits.max_cleaners)
         self.namespaced_watch, self._pace = NamespacedWatch(cluster, self.namespaced_roster), Pace(limits)
+        self.waiting_runs = WaitingRuns(
+            cluster, self.scheduler, self.namespaced_roster.within_cap, lambda: self.election.leading
+        )
+        if settings.namespaced_cleaners:
+            self.metrics.registry.register(self.waiting_runs)
         cluster.connection.observe = self.metrics.requested
         cluster.connection.observe_namespaced = self.metrics.requested_for_namespace
 
@@ -100,6 +107,10 @@ class Operator:
         }
         if self._settings.namespaced_cleaners:
             parts["namespaced watch"] = partial(self.namespaced_watch.serve, self._stopping)
+            parts["waiting runs"] = partial(self.waiting_runs.serve, self._stopping)
+        else:
+            whose = self._runner.cluster, self._settings.selector
+            parts["switched off"] = partial(keep_marking, *whose, lambda: self.election.leading, self._stopping)
         threads = {name: threading.Thread(target=serve, name=name, daemon=True) for name, serve in parts.items()}
         for thread in threads.values():
             thread.start()

@@ -22,7 +22,7 @@ from cleaner.operator.namespaced_roster import NamespacedRoster
 from cleaner.operator.pace import Pace
 from cleaner.operator.scheduler import TryAgain
 from cleaner.policy.key import CleanerKey
-from cleaner.policy.namespace_limits import TOO_MANY
+from cleaner.policy.namespace_limits import NOT_ENABLED, QUEUED, RUNNING, TOO_MANY
 from cleaner.policy.timing import timing
 from cleaner.policy.trigger import Trigger
 from cleaner.run.outcome import Outcome, describe, readiness
@@ -32,6 +32,7 @@ from cleaner.validation import check_before_run, load_cleaner
 
 # k8s-cleaner put these on every Cleaner, and is no longer there to take them off.
 OLD_FINALIZERS = ("projectsveltos.io/cleaner-finalizer", "cleanerfinalizer.projectsveltos.io")
+_UNSETTLED = ("InvalidSpec", TOO_MANY, NOT_ENABLED, QUEUED, RUNNING)
 AT_ONCE = 0.0
 LOOK_AGAIN_AFTER = 60.0  # Seconds. A NamespacedCleaner is often applied just before its ServiceAccount.
 log = logging.getLogger(__name__)
@@ -73,6 +74,11 @@ class Reconciler:
     def _reconcile(self, manifest: Obj, now: datetime) -> float | None:
         status, key = parse_status(manifest), CleanerKey.of(manifest)
         request = (manifest["metadata"].get("annotations") or {}).get(names.RUN_NOW) or None
+        if status.waiting_since:
+            self._write(manifest, {"waitingSince": None})
+        if status.reason == NOT_ENABLED and request:  # It may be of any age, so it must not start a run now.
+            self._write(manifest, {"lastRunNow": request})
+            status.last_run_now = request
         if self.roster and not self.roster.within_cap(key):
             message = self.runner.restrictions.namespaces.too_many
             refusal = readiness(manifest, False, TOO_MANY, message, now)
@@ -129,7 +135,7 @@ class Reconciler:
         """Returns the status for a new or edited Cleaner, so that its mistakes show before its first run."""
         ready = cleaner.status.conditions[0] if cleaner.status.conditions else None
         current = ready is not None and ready.observed_generation == cleaner.metadata.generation
-        settled = ready is not None and current and ready.reason not in ("InvalidSpec", TOO_MANY)
+        settled = ready is not None and current and ready.reason not in _UNSETTLED
         try:
             # Also when it has not been edited, since the operator may have been started with other flags.
             self.runner.restrictions.check_in_cluster(cleaner, self.runner.cluster)
@@ -160,6 +166,8 @@ class Reconciler:
 
     def _run(self, manifest: Obj, trigger: Trigger) -> None:
         key, started = CleanerKey.of(manifest), time.monotonic()
+        if key.namespace and parse_status(manifest).reason in (None, "Scheduled", QUEUED):
+            self._write(manifest, readiness(manifest, True, RUNNING, "a run is under way", utc_now()))
         if outcome := self.runner.run(key, trigger):
             self.ran(key, outcome, time.monotonic() - started)
             self._announce(manifest, outcome)

@@ -17,6 +17,7 @@ SLOW = 2.0
 VERY_SLOW = 15.0
 LONGEST_BACKOFF = 30.0
 LONGEST_SLEEP = 0.5
+REMEMBERED_NAMESPACES = 10_000
 log = logging.getLogger(__name__)
 
 
@@ -40,7 +41,8 @@ class Scheduler:
         self._most_in_namespace = most_in_namespace
         self._changed = threading.Condition()
         self._wake_at: dict[CleanerKey, float] = {}
-        self._waiting: dict[CleanerKey, None] = {}  # Those that are due, in the order in which they became so.
+        self._waiting: dict[CleanerKey, float] = {}  # Those that are due and since when, in that order.
+        self._last_start: dict[str | None, float] = {}  # By namespace.
         self._started: dict[CleanerKey, float] = {}
         self._failures: dict[CleanerKey, int] = {}
         self._counted: set[CleanerKey] = set()
@@ -58,6 +60,11 @@ class Scheduler:
             self._wake_at.pop(key, None)
             self._waiting.pop(key, None)
             self._failures.pop(key, None)
+
+    def waiting(self) -> dict[CleanerKey, float]:
+        """Those that are due and have not started, each with the Unix time since which that is so."""
+        with self._changed:
+            return dict(self._waiting)
 
     def serve(self) -> None:
         with self._changed:
@@ -83,24 +90,35 @@ class Scheduler:
             del self._waiting[key]
             self._started[key] = clock
             self._counted.add(key)
+            self._note_start(key.namespace, clock)
             threading.Thread(target=self._call, args=(key,), name=str(key), daemon=True).start()
         return min([LONGEST_SLEEP, *(at - now for at in self._wake_at.values() if at > now)])
+
+    def _note_start(self, namespace: str | None, clock: float) -> None:
+        if namespace:
+            self._last_start.pop(namespace, None)
+            self._last_start[namespace] = clock
+        if len(self._last_start) > REMEMBERED_NAMESPACES:
+            del self._last_start[next(iter(self._last_start))]
 
     def _queue_due(self, now: float) -> None:
         due = [key for key, at in self._wake_at.items() if at <= now and key not in self._started]
         for key in sorted(due, key=lambda key: (self._wake_at[key], str(key))):
             del self._wake_at[key]
-            self._waiting.setdefault(key)
+            self._waiting.setdefault(key, now)
 
     def _next(self) -> CleanerKey | None:
         """Whoever has waited longest, of the namespaces with the fewest runs. Cluster-scoped Cleaners count as one.
 
-        All NamespacedCleaners together get half of the runs at most, so that the cluster's always have room.
+        All NamespacedCleaners together get half of the runs at most, so that the cluster's always have room. Their
+        namespaces take turns, so that one with many Cleaners does not make another wait for each of them.
         """
         running = Counter(key.namespace for key in self._started)
         room = self._most_in_namespace if running.total() - running[None] < max(1, self._most // 2) else 0
         ready = (key for key in self._waiting if key.namespace is None or running[key.namespace] < room)
-        return min(ready, key=lambda key: running[key.namespace], default=None)
+        return min(
+            ready, key=lambda key: (running[key.namespace], self._last_start.get(key.namespace, 0)), default=None
+        )
 
     def _call(self, key: CleanerKey) -> None:
         try:

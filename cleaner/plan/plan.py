@@ -8,6 +8,7 @@ from typing import Self
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.report import Entry, Report, ReportSpec, summarise
+from cleaner.api.text import counted
 from cleaner.plan.cascade_guard import CascadeGuard
 from cleaner.policy import recreations
 from cleaner.policy.aftermath import with_owners
@@ -64,7 +65,10 @@ class Plan:
     @property
     def warnings(self) -> list[str]:
         notes = []
-        if unchecked := self.guard.unchecked:
+        if (unchecked := self.guard.unchecked) and CleanerKey.of(self.cleaner).namespace:
+            kinds = counted(len(unchecked), "kind")
+            notes.append(f"{kinds} cannot be listed, so a kept object that would go with a match may be missed")
+        elif unchecked:
             notes.append(f"Namespaces and CRDs are held, since these cannot be listed: {', '.join(unchecked)}")
         if self.excess and self.header.action == "Scan":
             notes.append(f"blastRadiusLimit would stop this run: {self.excess}")

@@ -15,7 +15,9 @@ from cleaner.api.schedule import Schedule
 from cleaner.api.times import format_duration, parse_duration
 from cleaner.policy.time_limit import time_limit
 
-TOO_MANY = "TooManyCleaners"  # The reason of the Ready condition.
+# The reasons of the Ready condition that only a NamespacedCleaner has.
+TOO_MANY, NOT_ENABLED, QUEUED, RUNNING = "TooManyCleaners", "NotEnabled", "Queued", "Running"
+SWITCHED_OFF = "it is not being run, since NamespacedCleaners are turned off in the operator"
 _ORIGIN = datetime(2024, 1, 1, tzinfo=UTC)
 
 

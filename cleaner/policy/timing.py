@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from cleaner.api.cleaner import Cleaner
 from cleaner.api.namespaced_cleaner import confined_to
+from cleaner.policy.namespace_limits import QUEUED
 
 _SECOND = timedelta(seconds=1)
 
@@ -25,10 +26,15 @@ def timing(cleaner: Cleaner, now: datetime) -> Timing:
     following = schedule.next(max(now, last or now), anchor)
     if planned and schedule.next(planned - _SECOND, anchor) == planned:
         since = planned - _SECOND
-    elif planned is None and not (status.conditions if confined_to(cleaner.spec) else status.operator_namespace):
+    elif planned is None and not _was_scheduled(cleaner):
         since = anchor  # No operator has seen it yet.
     else:
         return Timing(following)
     due = schedule.latest(max(since, last or since), now, anchor)
     deadline = cleaner.spec.starting_deadline_seconds
     return Timing(following, due, due is not None and deadline is not None and (now - due).total_seconds() > deadline)
+
+
+def _was_scheduled(cleaner: Cleaner) -> bool:
+    status = cleaner.status
+    return status.reason not in (None, QUEUED) if confined_to(cleaner.spec) else bool(status.operator_namespace)

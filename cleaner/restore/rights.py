@@ -8,15 +8,14 @@ from contextlib import suppress
 from functools import cache
 from itertools import product
 
-from cleaner.api.catalog import CRD, is_release
+from cleaner.api.catalog import ACCESS_REVIEW, CRD, is_release
 from cleaner.api.errors import CleanerError
-from cleaner.api.objects import GroupKind, Kind, Obj, Ref, ref_of
+from cleaner.api.objects import GroupKind, Obj, Ref, ref_of
 from cleaner.kube.cluster import Cluster
 from cleaner.restore.choice import Chosen
 from cleaner.restore.order import defined_kind
 from cleaner.restore.references import stands_for
 
-_REVIEW = Kind("authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", namespaced=False)
 _RBAC = "rbac.authorization.k8s.io"
 _ROLES = {"Role": "roles", "ClusterRole": "clusterroles"}
 
@@ -94,5 +93,10 @@ class Rights:
         return any(self._allowed("resourceAttributes", **asked, namespace=where, name=which) for where, which in scopes)
 
     def _ask(self, field: str, **attributes: str) -> bool:
-        review = {"apiVersion": _REVIEW.api_version, "kind": _REVIEW.kind, "metadata": {}, "spec": {field: attributes}}
-        return bool(self._cluster.create(_REVIEW, review).get("status", {}).get("allowed"))
+        review = {
+            "apiVersion": ACCESS_REVIEW.api_version,
+            "kind": ACCESS_REVIEW.kind,
+            "metadata": {},
+            "spec": {field: attributes},
+        }
+        return bool(self._cluster.create(ACCESS_REVIEW, review).get("status", {}).get("allowed"))

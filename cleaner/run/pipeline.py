@@ -12,6 +12,7 @@ from cleaner.notify.origin import Origin
 from cleaner.plan.candidates import merge, select
 from cleaner.plan.context import RunContext
 from cleaner.plan.decide import decide
+from cleaner.plan.missing_rights import missing_rights
 from cleaner.plan.plan import Plan
 from cleaner.policy.confirmation import why_unconfirmed
 from cleaner.policy.decision import Result
@@ -55,6 +56,8 @@ def run(
     plan = resume(context, plan, previous)
     del previous  # It can be as large as the new Report.
     context.deadline.check()  # A read that the deadline broke off must not pass for a kind that cannot be listed.
+    # What is acted on now shows a missing right by itself.
+    warnings += missing_rights(context, (one for one in plan.decisions if not (context.acts and one.due)))
 
     places, budget = restrictions.places, restrictions.rollback_budget
     backups = Backups(context.cleaner, plan.run_time, store_client, context.acting_client, places, budget)

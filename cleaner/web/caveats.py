@@ -35,14 +35,18 @@ def caveats(due: Due, fallback: str | None, names: Container[str]) -> Caveats:
         warnings.append(
             f"The operator has missed runs of {_listed(overdue)} since {first}. The dates assume that it is back now."
         )
-    if failed := chosen(forecast.errors):
-        warnings.append(f"There is no forecast for {_listed(failed)}, so more may go than is shown.")
+    failed = chosen(forecast.errors)
+    if acting := [name for name in failed if name not in forecast.idle]:
+        warnings.append(f"There is no forecast for {_listed(acting)}, so more may go than is shown.")
     warnings += [_lost(name, due.reports[name]) for name in chosen(due.reports) if due.reports[name].lost]
 
     unforeseen = forecast.swayed | forecast.blind
     reported, blind = [] if fallback else chosen(forecast.from_reports), chosen(unforeseen)
     limits = [f"The dates of {_listed(reported)} are from the last Report, so they {_MISSED}."] if reported else []
-    limits += [f"More may go by {_listed(blind)} than can be foreseen."] if blind else []
+    if acting := [name for name in blind if name not in forecast.idle]:
+        limits.append(f"More may go by {_listed(acting)} than can be foreseen.")
+    if idle := sorted(forecast.idle.intersection([*failed, *blind])):
+        limits.append(f"Not all that {_listed(idle)} will match is known, but nothing goes by that as things stand.")
     if assumed := sum(due.assumed[name] for name in chosen(due.assumed)):
         limits.append(f"For {counted(assumed, 'object')}, the date rests on an assumption, which the list names.")
     limits += ["Not everything could be read."] if forecast.notes else []

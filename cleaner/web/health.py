@@ -20,14 +20,20 @@ def health(listed: Listed, now: datetime) -> Health:
     status, cleaner = listed.status, listed.cleaner
     if cleaner is None or listed.ready_reason == "InvalidSpec":
         return Health("bad", "Invalid", listed.problem or status.failure_message)
+    if listed.switched_off:
+        return Health("warn", "Not running", status.failure_message)
     if status.failure_message:
         return Health("bad", "Failing", status.failure_message)
     if cleaner.spec.suspend:
         return Health("idle", "Suspended")
     if listed.pause:
         return Health("warn", "Paused", listed.pause)
+    if status.waiting_since:
+        waited = format_duration(max(now - status.waiting_since, timedelta()))
+        return Health("warn", "Waiting", f"it has waited {waited} for other NamespacedCleaners' runs to end")
     if not listed.running(now) and status.next_schedule_time and (late := now - status.next_schedule_time) > LATE_AFTER:
-        return Health("warn", "Overdue", f"its run is {format_duration(late)} late; check that the operator is up")
+        check = "check that the operator is up" + ", and has --namespaced-cleaners" * bool(listed.key.namespace)
+        return Health("warn", "Overdue", f"its run is {format_duration(late)} late; {check}")
     held = listed.brakes.hold(now) if listed.brakes else None
     if held and held.reason == "Paused":
         return Health("warn", "Frozen", str(held))

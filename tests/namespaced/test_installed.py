@@ -18,7 +18,7 @@ def reason(team, name):
 
 def test_it_is_off_by_default_and_never_widens_a_lower_tier():
     written = to_yaml(one for one in rendered() if one["kind"] != "CustomResourceDefinition")
-    assert not any(word in written for word in ("--namespaced-cleaners", "team-edit", "namespacedcleaners/status"))
+    assert not any(word in written for word in ("--namespaced-cleaners", "team-edit"))
     values = {"namespacedCleaners": {"enabled": True}, "rbac": {"tier": "read-only"}}
     assert "rbac.impersonate" in helm("template", CHART, values=values, check=False).stderr
 

@@ -46,6 +46,7 @@ THEIRS = {"namespace": "other", "name": "hook"}
         (MINE, {"allowProtectedKinds": ["Namespace"]}, "only PersistentVolumeClaim"),
         (MINE, {"notifications": [{"name": "a", "type": "Slack", "notificationRef": THEIRS}]}, "Ref.namespace: must"),
         (MINE, {"notifications": [{"name": "a", "type": "NamespacedReport"}]}, "is a NamespacedReport already"),
+        (MINE, {"maxDeletesPerSecond": 0.002}, "maxDeletesPerSecond: must be at least 1"),
         (MINE, {"name": "cluster.previews"}, "reserved for copies"),
         (MINE, {"namespace": "kube-system"}, "protected namespace"),
     ],

@@ -90,6 +90,10 @@ def command(
 
 def _show_local(local: Local, names: set[str], until: datetime, output: options.Format) -> None:
     """With no Report at all, nothing is known, which is an error as it is when a Cleaner cannot be played."""
+    from dataclasses import replace
+
+    from cleaner.forecast.fates import Hold
+
     found = local.forecast
     for name in sorted(names.difference(*(one.names for one in local.reports))):
         raise CleanerError(f"no Cleaner named {name} has a NamespacedReport in {local.namespace}, so it cannot be seen")
@@ -101,7 +105,9 @@ def _show_local(local: Local, names: set[str], until: datetime, output: options.
             one for one in fates if one.worth_listing and one.at <= until and (not names or one.resource.key in keys)
         ]
 
-    lists = chosen(found.going.values()), chosen(found.held.values()), chosen(found.transforms)
+    later = (one for one in found.going.values() if one.at > until)
+    sooner = [replace(one, at=local.now, hold=Hold("NoDate", one.sooner)) for one in later if one.sooner]
+    lists = chosen(found.going.values()), chosen([*found.held.values(), *sooner]), chosen(found.transforms)
     _show(*lists, local.now, until, local.warnings, output, partial=True)
     for one in local.reports:
         terminal.complain("note", one.age(local.now))
@@ -141,6 +147,7 @@ def _dump(fate: Fate) -> Obj:
     hold, time = fate.hold, format_time(fate.at)
     item = {"resource": dump_ref(fate.resource), "cleaner": fate.cleaner, "at": None if hold else time}
     item |= {"goesWith": dump_ref(fate.goes_with)} | ({"assumes": fate.assumes} if fate.assumes else {})
+    item |= {"sooner": fate.sooner} if fate.sooner else {}
     return item | ({"dueAt": time, "code": hold.code, "reason": hold.text, "uncertain": hold.uncertain} if hold else {})
 
 
@@ -156,7 +163,11 @@ def _print(going: list[Fate], held: list[Fate], changed: list[Fate], by: str) ->
                 *ref_cells(one.resource),
                 one.cleaner,
                 str(one.goes_with or ""),
-                one.hold.text if one.hold else one.assumes or "",
+                one.hold.text
+                if one.hold
+                else f"it may go sooner, since {one.sooner}"
+                if one.sooner
+                else one.assumes or "",
             )
             for one in fates
         )

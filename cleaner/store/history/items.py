@@ -61,7 +61,10 @@ class Record(NamedTuple):
     def restore_command(self, place: str | None = None, ref: Ref | None = None) -> str:
         """`place` is for a backup that is not where the Cleaner now says. `ref` is one that went with the object."""
         run = ["--run", self.batch.get("runTime", ""), *(("--from", place) if place else ())]
-        return shlex.join(["cleaner", "restore", *self.cleaner.arguments.split(), *run, *target(ref or self.resource)])
+        named = target(ref or self.resource)
+        if self.cleaner.namespace:  # Its own arguments have the namespace.
+            named = named[:1]
+        return shlex.join(["cleaner", "restore", *self.cleaner.arguments.split(), *run, *named])
 
 
 def target(ref: Ref) -> list[str]:

@@ -32,13 +32,14 @@ rules:
   - apiGroups: [apps.projectsveltos.io]
     resources: [reports, namespacedreports, historychunks]
     verbs: [get, list, create, update, delete]
-  {{- if $namespaced }}
+  # While they are turned off, the operator says so in their status.
   - apiGroups: [apps.projectsveltos.io]
     resources: [namespacedcleaners]
     verbs: [get, list, watch]
   - apiGroups: [apps.projectsveltos.io]
     resources: [namespacedcleaners/status]
     verbs: [patch]
+  {{- if $namespaced }}
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [get]

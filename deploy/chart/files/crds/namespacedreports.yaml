@@ -55,6 +55,9 @@ spec:
     - name: Stale
       type: string
       jsonPath: .spec.copyOf.stale
+    - name: Backup Of
+      type: string
+      jsonPath: .metadata.labels.cleaner\.projectsveltos\.io/backup-of
     schema:
       openAPIV3Schema:
         type: object
