@@ -87,7 +87,7 @@ class Explanation(Recorded):
     answer: str
     delete_after: Time | None = None
     sooner: str | None = None  # Why it may go before `delete_after`.
-    # False if it stays only as far as can be known: a script or a metric may come to match it.
+    # False if the outlook is Uncertain, or if it stays only as far as can be known: a script may come to match it.
     sure: bool = True
     cleaners: list[Standing] = Field(default=[])
     traces: list[Trace] = Field(default=[])

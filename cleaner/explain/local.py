@@ -10,7 +10,7 @@ from cleaner.api.catalog import NAMESPACE_KINDS
 from cleaner.api.objects import Kind, Ref, meta_of
 from cleaner.api.times import format_time
 from cleaner.explain.answer import Explanation, Outlook, Standing, Trace
-from cleaner.explain.conclusion import by_whom_and_when
+from cleaner.explain.conclusion import by_whom_and_when, coming_change
 from cleaner.forecast.fates import Fate
 from cleaner.forecast.local import Local, Prospect, with_sooner
 from cleaner.kube.cluster import Cluster
@@ -31,6 +31,8 @@ def explain_locally(cluster: Cluster, kind: Kind, ref: Ref, local: Local) -> Exp
     standings = [_standing(one, fate, ref, local.now) for one, fate in concerned]
     fates = sorted((with_sooner(fate, concerned) for _, fate in concerned if fate), key=lambda fate: fate.at)
     outlook, words = _sum_up(ref, standings, fates, local)
+    deletion = next((fate for fate in fates if fate.deletes and not fate.hold), None)
+    words += coming_change(fates, deletion, local.forecast) if outlook != "Gone" else ""
     if terminating:
         outlook, words = "Going", "is already being deleted"
     found = Explanation(resource=ref, outlook=outlook, answer=f"{ref} {words}.", cleaners=standings, notes=notes)
@@ -38,7 +40,7 @@ def explain_locally(cluster: Cluster, kind: Kind, ref: Ref, local: Local) -> Exp
         first = next(fate for fate in fates if fate.deletes and not fate.hold)
         found.delete_after, found.sooner = first.at, first.sooner
     keep = local.keep_of(ref, True)
-    found.sure = outlook != "Staying" or bool(keep and keep.until is None)
+    found.sure = bool(keep and keep.until is None) if outlook == "Staying" else outlook != "Uncertain"
     return found
 
 
@@ -108,9 +110,6 @@ def _sum_up(ref: Ref, standings: list[Standing], fates: list[Fate], local: Local
             return "Waiting", f"{threat}, but when is not known: {fate.hold.text}"
     if kept:
         return "Staying", f"{kept}. Whether a Cleaner deletes it after that is not known"
-    if change := next((fate for fate in fates if not fate.hold), None):
-        words = f"will be transformed{by_whom_and_when(change, local.forecast)}"
-        return "Uncertain", f"{words}. Whether a Cleaner that you cannot see deletes it is not known"
     return "Uncertain", "is not about to be deleted by any Report that you can read, but another Cleaner may delete it"
 
 

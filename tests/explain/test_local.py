@@ -25,6 +25,7 @@ def viewer(world):
 def explained(world, person, target):
     done = person.cli("explain", target, "-n", world.name, "-o", "json")
     assert done.status == (done.data["outlook"] in ("Uncertain", "NotFound"))
+    assert not (done.data["outlook"] == "Uncertain" and done.data["sure"])
     return done.data
 
 
@@ -130,3 +131,20 @@ def test_a_namespaced_cleaners_report_gives_dates_too_and_comes_before_a_copy(pl
             assert spec["upcoming"] == {"what": f"ConfigMap/{expected}", "at": date}
         team.patch(own, {"spec": {"resourceDeleteConditions": {"duration": "1h"}}})
         assert explained(team, viewer, "cm/own")["outlook"] == "Waiting"
+
+
+def test_the_first_line_names_a_coming_transform_whatever_keeps_the_object(world, viewer):
+    for name, marker in (("kept", {KEEP: "true"}), ("until", {KEEP_UNTIL: "2999-01-01"}), ("bare", {})):
+        world.config_map(name, annotations=marker)
+    world.cleaner(notifications=COPIES, action="Transform", patch="data: {a: b}", **LATER)
+    date = format_time(world.run().report.entries[0].delete_after)
+    for person, name in ((viewer, "kept"), (viewer, "until"), (viewer, "bare"), (admin(world), "kept")):
+        answer = explained(world, person, f"cm/{name}")["answer"]
+        assert answer.count(f"will be transformed by Cleaner {world.name} in its run of {date}") == 1
+
+
+def test_a_refusal_says_what_a_team_can_do(viewer):
+    assert "add -n NAMESPACE" in viewer.cli("report", "previews").err
+    for command in (["explain", "cm/old"], ["forecast"], ["report"]):
+        done = viewer.cli(*command, "-n", "default")
+        assert (done.status, "NamespacedReports in the namespace default" in done.err) == (1, True)

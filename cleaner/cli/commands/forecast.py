@@ -36,6 +36,7 @@ def command(
 
     from cleaner.cli import forecasts
     from cleaner.cli.naming import choose, namespace_of_files
+    from cleaner.explain.refusals import naming_the_namespace
     from cleaner.forecast.cleaners import Question, forecast
     from cleaner.forecast.lineup import Lineup
     from cleaner.forecast.local import local_after
@@ -55,7 +56,8 @@ def command(
         try:
             lineup = Lineup.of_cluster(cluster, operator_namespace, optional=bool(files), namespace=namespace)
         except ApiError as refusal:
-            local = local_after(refusal, cluster, None if objects else namespace, time, real_time=now is None)
+            with naming_the_namespace(refusal, None if objects else namespace):
+                local = local_after(refusal, cluster, None if objects else namespace, time, real_time=now is None)
             _show_local(local, shown, until, output)
             return
     if written:
