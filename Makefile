@@ -19,7 +19,7 @@ demo: .venv/installed ## Show the whole story on a local control plane, and leav
 
 test: lint ## Run the linters and every test, on a local control plane
 	@$(COMPILE)
-	$(BIN)/pytest -n $(WORKERS) --dist loadfile
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 test-image: .venv/installed-dev ## Build the image and run it as the chart does; needs Docker, or buildah and root (BASE_IMAGE=...)
 	BASE_IMAGE="$(BASE_IMAGE)" $(BIN)/python -m tools.image

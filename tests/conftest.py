@@ -12,6 +12,21 @@ from tests.support.world import World
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 
+# These files mostly wait. They start first, so that no worker is left waiting alone at the end.
+SLOW = (
+    "faults/test_crashes.py",
+    "versions/",
+    "soak/test_short_soak.py",
+    "operator/test_outage.py",
+    "operator/test_failover.py",
+    "web/test_browser.py",
+    "web/test_pages.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(SLOW))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_user_kubeconfig(tmp_path_factory):
