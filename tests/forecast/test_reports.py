@@ -171,7 +171,7 @@ def test_a_report_and_its_message_name_the_cleaners_that_may_come_to_match_first
     world.cleaner(world.selector(expired=True), name=f"{world.name}-ttl")
     cleaner, report = load_cleaner(world.cleaner(**GRACE)), world.run().report
     assert f"{world.name}-ttl" in world.report().spec.also_selected_by
-    assert "may delete sooner" in compose(News(cleaner, report, None, world.now), lambda text: True)
+    assert "may delete these objects sooner" in compose(News(cleaner, report, None, world.now), lambda text: True)
 
 
 def test_runs_that_start_together_make_one_survey_and_read_few_other_reports(world, monkeypatch):
