@@ -23,7 +23,8 @@ _DRAFT = {"$schema": "http://json-schema.org/draft-07/schema#"}
 
 def files() -> dict[str, str]:
     definitions = {f"{crd['spec']['names']['plural']}.yaml": crd for crd in crds()}
-    base = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": list(definitions)}
+    by_default = [name for name in definitions if name != "namespacedcleaners.yaml"]
+    base = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": by_default}
     return {
         **{f"crds/{name}": f"# {NOTICE}\n{to_yaml([crd])}" for name, crd in definitions.items()},
         # It has no suffix, so that `kubectl apply -f crds` skips it.

@@ -19,7 +19,7 @@ from cleaner.policy.decision import Decision
 from cleaner.policy.kept_matches import kept_key
 from cleaner.policy.limits import excess
 from cleaner.policy.match import Match
-from cleaner.policy.notice import Notice, assumption, delivery_time, ends_notice
+from cleaner.policy.notice import OTHERS_WARNED, Notice, assumption, delivery_time, ends_notice
 from cleaner.policy.reasons import Reason
 from cleaner.policy.recreations import Recreations
 from cleaner.policy.removal import REQUEST
@@ -27,7 +27,6 @@ from cleaner.policy.time_limit import outlasts_limit
 from cleaner.policy.together import UNWARNED, holds_others
 
 _RACE = Hold("Race", "its owners go in the same run, and one of them orphans it, so the order of the deletes decides")
-_OTHERS_WARNED = "a warning reaches the owners of what goes with it"
 _UP_TO_THE_TOOL = Hold("UpToTheTool", "Argo CD or Flux may delete it then, depending on its version and settings")
 
 
@@ -308,7 +307,7 @@ class Player:
         own = self._tracks.unwarned(decision.match.key)
         others = filter(None, (self._tracks.unwarned(meta.ref.key) for meta in decision.fallout.taken))
         along = any(own is None or other.owner != own.owner for other in others)
-        parts = assumption(own.owner, own.undelivered) if own else None, _OTHERS_WARNED * along, assumes
+        parts = assumption(own.owner, own.undelivered) if own else None, OTHERS_WARNED * along, assumes
         return ", and ".join(filter(None, parts)) or None
 
     def _cut_short(self, count: int, run: datetime) -> str | None:

@@ -147,3 +147,10 @@ def test_grafana_and_the_alerts_ask_for_series_that_exist(objects, tmp_path, pla
     families = Operator(plane.cluster, Settings("blue")).metrics.registry.collect()
     served = {family.name + "_total" * (family.type == "counter") for family in families}
     assert set(re.findall(r"k8s_cleaner_\w+", text + str(objects["PrometheusRule"]))) <= served
+
+
+def test_the_crd_of_namespaced_cleaners_comes_only_with_its_switch():
+    def kinds(values):
+        return {obj["spec"]["names"]["kind"] for obj in rendered(values) if obj["kind"] == "CustomResourceDefinition"}
+
+    assert kinds({"namespacedCleaners": {"enabled": True}}) - kinds({}) == {"NamespacedCleaner"}

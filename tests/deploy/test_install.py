@@ -31,7 +31,7 @@ def own_plane():
 def world(own_plane, tmp_path):
     with World(own_plane, tmp_path) as world:
         yield world
-    own_plane.kubectl("delete", "crd", *CRDS)
+    own_plane.kubectl("delete", "--ignore-not-found", "crd", *CRDS)
 
 
 def served(world):
