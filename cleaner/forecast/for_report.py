@@ -27,6 +27,7 @@ from cleaner.forecast.reported import from_report
 from cleaner.forecast.rivals import Rivals
 from cleaner.forecast.room import Room
 from cleaner.forecast.runs import Runs
+from cleaner.forecast.still_kept import still_kept
 from cleaner.forecast.world import World
 from cleaner.installed import Lister
 from cleaner.kube.cluster import Cluster
@@ -66,6 +67,8 @@ class Dates:
         self._last: tuple[Plan, Plan] | None = None
         self._also_selected_by: list[str] | None = None
         self._sends: datetime | None = context.now
+        self._borrowed: Survey | None = None  # Another run's, if the last play used one.
+        self._borrows = True
         self.warnings: list[str] = []
         # By key, the run in which each would be acted on if blastRadiusLimit allowed it.
         self.over_the_limit: dict[str, datetime] = {}
@@ -118,6 +121,10 @@ class Dates:
             elif one.reason.code not in _NOT_PLAYED:
                 waiting.append(one)
         alone = self._play(plan, world := self._world(plan), waiting, done, [])
+        borrowed, self._borrowed = self._borrowed, None
+        if borrowed and not still_kept(cluster, borrowed, alone.kept[str(context.key)].values()):
+            self._borrows = False
+            alone = self._play(plan, world := self._world(plan), waiting, done, [])
         if not (context.acts and isinstance(cluster, Cluster)):
             return alone
         metas = [decision.match.meta for decision in waiting]
@@ -173,7 +180,9 @@ class Dates:
         containers = {meta.ref.key for meta in metas if meta.ref.group_kind in CONTAINER_KINDS}
 
         def held() -> Survey | None:
-            return next((one for one in self._recent.surveys(keys, names) if containers <= one.objects.keys()), None)
+            recent = self._recent.surveys(keys, names) if self._borrows else ()
+            self._borrowed = next((one for one in recent if containers <= one.objects.keys()), None)
+            return self._borrowed
 
         if (survey := held()) is None:
             with self._recent.turn(context.deadline):

@@ -152,7 +152,9 @@ class News:
         conditions = (spec.conditions.dump(), spec.occurrence_threshold)
         settings = (spec.action, spec.suspend, spec.schedule, *conditions, *windows)
         states = sorted(
-            f"{entry.resource.key} {entry.state}" + (f" {entry.owner}" if entry.owner else "")
+            f"{entry.resource.key} {entry.state}"
+            + (f" {entry.owner}" if entry.owner else "")
+            + (f" by {entry.deleted_by}" if entry.deleted_by else "")
             for topic, entries in self.topics.items()
             if topic not in ACTED_ON
             for entry in entries

@@ -111,10 +111,17 @@ def _in_order(news: News) -> list[tuple[Topic, Entry]]:
 def _notes(news: News, topic: Topic, entry: Entry, conditions: ConditionChecker) -> list[_Note]:
     ref = entry.resource
     if ref.group_kind not in NAMESPACE_KINDS or entry.state == "Deleted":
-        return [_note(news, topic, entry)]
+        return [_note(news, topic, as_team_sees(entry, conditions) if _tells_of_elsewhere(entry) else entry)]
     # The API server wants an Event in the namespace that its involvedObject names, whatever the scope of that kind.
     inside = replace(_note(news, topic, as_team_sees(entry, conditions)), about=replace(ref, namespace=ref.name))
     return [inside] if ref.name == "default" else [_note(news, topic, entry), inside]
+
+
+def _tells_of_elsewhere(entry: Entry) -> bool:
+    """Whether its Event would name an object of another namespace. A Helm release can have parts anywhere."""
+    home, others = entry.resource.namespace, filter(None, (entry.goes_with, entry.kept_by and entry.kept_by.resource))
+    elsewhere = any(namespace_of(other) not in (None, home) for other in others)
+    return bool(home) and (elsewhere or (is_release(entry.resource) and entry.code == "Dependent"))
 
 
 def _note(news: News, topic: Topic, entry: Entry) -> _Note:

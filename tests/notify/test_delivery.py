@@ -11,6 +11,7 @@ from cleaner.api.times import format_time
 from cleaner.notify import delivery
 from cleaner.notify.owner_secrets import KEYS
 from cleaner.sandbox.processes import wait_for
+from tests.notify.samples import entry, news
 from tests.notify.servers import HANG
 
 LATER = {"schedule": "0 3 * * *", "resourceDeleteConditions": {"occurrences": 30}}
@@ -157,3 +158,11 @@ def test_command_tells_of_a_failed_delivery_without_its_url(world, notification,
     result = world.cli("run", world.name)
     assert "HTTP 404" in result.stderr
     assert "s3cr3t" not in result.stdout + result.stderr
+
+
+def test_it_is_a_change_when_another_cleaner_will_delete_an_object_first():
+    told = [
+        news(entry("a", days=1, deleted_by=other), notifications=[{"name": "a", "type": "Event"}])
+        for other in (None, "b")
+    ]
+    assert len({one.digest(one.cleaner.spec.notifications[0]) for one in told}) == 2

@@ -9,6 +9,7 @@ from cleaner.api import names
 from cleaner.api.errors import CleanerError
 from cleaner.api.parsing import parse_cleaner
 from cleaner.api.times import format_time
+from cleaner.forecast.recent import Recent
 from cleaner.notify import channel, webhook
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.team_view import as_team_sees
@@ -242,3 +243,14 @@ def test_a_namespace_that_a_marker_inside_keeps_for_good_holds_up_no_other_and_i
     assert f"{world.name}-kept" not in teams.fates()
     world.annotate(inside, {names.KEEP: None})
     assert teams.run_until(4) == {f"{world.name}-other": 2, f"{world.name}-kept": 4}
+
+
+@pytest.mark.parametrize("undone", ["unmarked", "deleted"])
+def test_a_marker_that_is_gone_promises_no_time_though_runs_share_what_they_read(world, teams, undone):
+    recent, marker = Recent(), {names.KEEP_UNTIL: format_time(teams.at(9))}
+    child = world.create(manifest("ConfigMap", "child", annotations=marker, owners=[world.config_map("old")]))
+    world.cleaner(schedule="0 3 * * *", resourceDeleteConditions={"duration": "2d"})
+    assert teams.run(recent=recent)["old"].state == "Kept"
+    world.remove(child) if undone == "deleted" else world.annotate(child, {names.KEEP_UNTIL: None})
+    entry = teams.run(recent=recent)["old"]
+    assert (entry.state, entry.delete_after) == ("Pending", teams.at(2))

@@ -6,6 +6,7 @@ import shlex
 from cleaner.allowed_hosts import AllowedHosts
 from cleaner.api.catalog import EVENT
 from cleaner.api.names import KEEP
+from cleaner.api.report import KeptBy
 from cleaner.api.times import format_time
 from cleaner.kube.source import objects
 from cleaner.notify import object_events
@@ -129,3 +130,11 @@ def test_namespace_that_is_gone_or_going_is_no_failure(world):
     world.remove(going)
     entries = [entry("a", "Deleted", namespace=f"{world.name}-{state}") for state in ("going", "gone")]
     assert tell(world, *entries) is None
+
+
+def test_event_names_no_object_of_another_namespace(world):
+    by = KeptBy(marker=KEEP, resource=entry("hidden", namespace="theirs").resource)
+    kept = entry("a", "Kept", namespace=world.name, code="Dependent", reason="it takes theirs/hidden", kept_by=by)
+    assert tell(world, kept) is None
+    [event] = objects(world.cluster, EVENT, world.name)
+    assert KEEP in event["message"] and "hidden" not in event["message"]
