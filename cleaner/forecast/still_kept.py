@@ -17,7 +17,7 @@ def still_kept(source: Source, survey: Survey, reasons: Iterable[Reason]) -> boo
     """False if it cannot be told."""
     places: dict[tuple[GroupKind, str | None], dict[str, Meta]] = defaultdict(dict)
     for reason in reasons:
-        for ref in filter(None, (reason.along, reason.by and reason.by.resource)):
+        for ref in filter(None, (reason.along, reason.by.resource if reason.by else None)):
             if meta := survey.objects.get(ref.key):
                 places[ref.group_kind, ref.namespace][ref.name] = meta
     if len(places) > MOST_PLACES:

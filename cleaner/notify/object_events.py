@@ -119,7 +119,8 @@ def _notes(news: News, topic: Topic, entry: Entry, conditions: ConditionChecker)
 
 def _tells_of_elsewhere(entry: Entry) -> bool:
     """Whether its Event would name an object of another namespace. A Helm release can have parts anywhere."""
-    home, others = entry.resource.namespace, filter(None, (entry.goes_with, entry.kept_by and entry.kept_by.resource))
+    home, marked = entry.resource.namespace, entry.kept_by.resource if entry.kept_by else None
+    others = filter(None, (entry.goes_with, marked))
     elsewhere = any(namespace_of(other) not in (None, home) for other in others)
     return bool(home) and (elsewhere or (is_release(entry.resource) and entry.code == "Dependent"))
 
