@@ -134,10 +134,6 @@ class Installed(NamedTuple):
     gap: str | None  # Says that NamespacedCleaners may be missing.
 
 
-def list_cleaners(cluster: Cluster, operator_namespace: str | None = None) -> list[Listed]:
-    return installed(cluster, operator_namespace).cleaners
-
-
 def installed(cluster: Cluster, operator_namespace: str | None = None, namespace: str | None = None) -> Installed:
     """With `namespace`, the NamespacedCleaners of other namespaces are left out."""
     try:

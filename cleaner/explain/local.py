@@ -36,9 +36,8 @@ def explain_locally(cluster: Cluster, kind: Kind, ref: Ref, local: Local) -> Exp
     if terminating:
         outlook, words = "Going", "is already being deleted"
     found = Explanation(resource=ref, outlook=outlook, answer=f"{ref} {words}.", cleaners=standings, notes=notes)
-    if outlook == "Going" and not terminating:
-        first = next(fate for fate in fates if fate.deletes and not fate.hold)
-        found.delete_after, found.sooner = first.at, first.sooner
+    if deletion and outlook == "Going" and not terminating:
+        found.delete_after, found.sooner = deletion.at, deletion.sooner
     keep = local.keep_of(ref, True)
     found.sure = bool(keep and keep.until is None) if outlook == "Staying" else outlook != "Uncertain"
     return found

@@ -11,7 +11,7 @@ from textwrap import wrap
 from cleaner.allowed_hosts import AllowedHosts, HostNotAllowed
 from cleaner.api.cleaner import Cleaner, Notification, NotificationType
 from cleaner.api.errors import CleanerError
-from cleaner.api.report import Entry, Report
+from cleaner.api.report import Entry
 from cleaner.api.status import Delivery
 from cleaner.api.text import counted, plain
 from cleaner.api.times import utc_now
@@ -89,12 +89,6 @@ def check_hosts(cleaner: Cleaner, notification: Notification, cluster: Cluster, 
             raise
     except Exception as error:
         log.debug("a %s notification broke:\n%s", notification.type, traceback_of(error))
-
-
-def deliver(
-    cleaner: Cleaner, report: Report | None, failure: str | None, cluster: Cluster, now: datetime, hosts: AllowedHosts
-) -> list[Delivery]:
-    return send(News(cleaner, report, failure, now), cluster, hosts).deliveries
 
 
 def send(news: News, cluster: Cluster, hosts: AllowedHosts, clock: Callable[[], datetime] = utc_now) -> Sent:

@@ -101,8 +101,7 @@ def _text(news: News, room: int, advice: str) -> str:
     if news.at_risk:
         lines.append(advice)
     if news.entries and not news.owner:
-        namespace, name = news.key
-        lines.append(f"The whole Report: cleaner report {f'-n {namespace} ' * bool(namespace)}{name}")
+        lines.append(f"The whole Report: cleaner report {news.key.arguments}")
     if news.link:  # It must come last, where `markup` leaves it alone.
         lines.append(f"Dashboard: {news.link}")
     return "\n".join(lines).rstrip()

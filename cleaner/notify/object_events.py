@@ -29,6 +29,7 @@ from cleaner.notify.postponing import command_for, needs_namespace_rights
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.markers import NAMESPACE_RIGHTS
 from cleaner.policy.team_view import as_team_sees
+from cleaner.store.history.items import target
 
 REASON = "K8sCleaner"
 MAX_EVENTS = 1000
@@ -131,8 +132,7 @@ def _note(news: News, topic: Topic, entry: Entry) -> _Note:
     verb = news.changes.get(ref.key, news.verb)
     words = [(_SCAN_WORDS if news.scan else _WORDS)[topic].format(done=verb, cleaner=cleaner, time=time)]
     if topic in AT_RISK:
-        target = ".".join(filter(None, (ref.kind.lower(), ref.group_kind[0]))) + f"/{ref.name}"
-        command = ["kubectl", "annotate", "--overwrite", target, *(["-n", ref.namespace] if ref.namespace else [])]
+        command = ["kubectl", "annotate", "--overwrite", *target(ref)]
         aim = "To keep it" if news.action.removes else "To leave it as it is"
         command = ["cleaner", "keep", *command[3:]] if is_release(ref) else [*command, news.marker]
         if ref.group_kind in NAMESPACE_KINDS and news.action.removes:  # Its people may not annotate it.

@@ -11,6 +11,7 @@ from cleaner.api.report import Entry
 from cleaner.notify.markup import inert
 from cleaner.notify.news import News
 from cleaner.policy.markers import NAMESPACE_RIGHTS
+from cleaner.store.history.items import target
 
 MORE_TIME = timedelta(days=7)
 MOST_COMMANDS = 5
@@ -21,8 +22,7 @@ _DAY = timedelta(days=1)
 def command_for(news: News, entry: Entry) -> str | None:
     """Quoted for a POSIX shell. None for a name with control characters, which no terminal would take as they are."""
     ref = entry.resource
-    target = ".".join(filter(None, (ref.kind.lower(), ref.group_kind[0]))) + f"/{ref.name}"
-    place = [f"release/{ref.name}" if is_release(ref) else target, *(["-n", ref.namespace] if ref.namespace else [])]
+    place = [f"release/{ref.name}", *target(ref)[1:]] if is_release(ref) else target(ref)
     command = shlex.join(_words(news, entry, place))
     return command if command.isprintable() else None
 

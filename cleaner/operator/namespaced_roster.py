@@ -1,6 +1,5 @@
 """Tracks the NamespacedCleaners, and knows which of each namespace are within its cap: the oldest."""
 
-import threading
 from bisect import insort
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -9,6 +8,7 @@ from cleaner.api.names import RUN_NOW
 from cleaner.api.objects import Obj
 from cleaner.api.selectors import Requirement, labels_match
 from cleaner.operator.metrics import Metrics
+from cleaner.operator.roster import BaseRoster
 from cleaner.operator.scheduler import Scheduler
 from cleaner.policy.key import CleanerKey
 
@@ -30,14 +30,13 @@ class _Seen(NamedTuple):
         return cls(metadata["creationTimestamp"], CleanerKey.of(manifest), metadata["uid"], ours, signature)
 
 
-class NamespacedRoster:
+class NamespacedRoster(BaseRoster[_Seen]):
     """Those of other shards count toward the cap too, so that all operators agree on it."""
 
     def __init__(self, selector: tuple[Requirement, ...], scheduler: Scheduler, metrics: Metrics, most: int) -> None:
-        self._selector, self._scheduler, self._metrics, self._most = selector, scheduler, metrics, most
-        self._seen: dict[CleanerKey, _Seen] = {}
+        super().__init__(selector, scheduler, metrics)
+        self._most = most
         self._by_age: dict[str | None, list[_Seen]] = {}
-        self._lock = threading.Lock()
 
     def saw(self, manifest: Obj) -> None:
         key = CleanerKey.of(manifest)
@@ -73,16 +72,6 @@ class NamespacedRoster:
             if self.knows(manifest) and self._seen[key].ours and key in self._oldest(key.namespace):
                 self._metrics.saw(manifest)
 
-    def moved_away(self, key: CleanerKey) -> bool:
-        seen = self._seen.get(key)
-        return seen is not None and not seen.ours
-
-    def wake_all(self) -> None:
-        with self._lock:
-            for key, seen in self._seen.items():
-                if seen.ours:
-                    self._scheduler.wake(key)
-
     def _oldest(self, namespace: str | None) -> set[CleanerKey]:
         return {seen.key for seen in self._by_age.get(namespace, [])[: self._most]}
 
@@ -93,8 +82,7 @@ class NamespacedRoster:
         if before:
             peers.remove(before)
             if not (now and now.ours and now.uid == before.uid):
-                self._scheduler.forget(key)
-                self._metrics.forget(key)
+                self._drop(key)
         if now:
             insort(peers, now)
             self._seen[key] = now

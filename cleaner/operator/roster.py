@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 from cleaner.api import names
 from cleaner.api.objects import Obj
@@ -22,12 +23,36 @@ class _Seen:
     signature: tuple[object, ...]
 
 
-class Roster:
+class _Assigned(Protocol):
+    @property
+    def ours(self) -> bool: ...
+
+
+S = TypeVar("S", bound=_Assigned)
+
+
+class BaseRoster(Generic[S]):
     def __init__(self, selector: tuple[Requirement, ...], scheduler: Scheduler, metrics: Metrics) -> None:
         self._selector, self._scheduler, self._metrics = selector, scheduler, metrics
-        self._seen: dict[CleanerKey, _Seen] = {}
+        self._seen: dict[CleanerKey, S] = {}
         self._lock = threading.Lock()
 
+    def moved_away(self, key: CleanerKey) -> bool:
+        seen = self._seen.get(key)
+        return seen is not None and not seen.ours
+
+    def wake_all(self) -> None:
+        with self._lock:
+            for key, seen in self._seen.items():
+                if seen.ours:
+                    self._scheduler.wake(key)
+
+    def _drop(self, key: CleanerKey) -> None:
+        self._scheduler.forget(key)
+        self._metrics.forget(key)
+
+
+class Roster(BaseRoster[_Seen]):
     def saw(self, manifest: Obj) -> None:
         metadata = manifest["metadata"]
         signature = (*map(metadata.get, _WAKING), (metadata.get("annotations") or {}).get(names.RUN_NOW))
@@ -54,17 +79,3 @@ class Roster:
             known = {seen.uid: key for key, seen in self._seen.items()}
         for uid in known.keys() - set(living()) if known else ():
             self.gone(known[uid], uid)
-
-    def moved_away(self, key: CleanerKey) -> bool:
-        seen = self._seen.get(key)
-        return seen is not None and not seen.ours
-
-    def wake_all(self) -> None:
-        with self._lock:
-            for key, seen in self._seen.items():
-                if seen.ours:
-                    self._scheduler.wake(key)
-
-    def _drop(self, key: CleanerKey) -> None:
-        self._scheduler.forget(key)
-        self._metrics.forget(key)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from cleaner.api.catalog import ACCESS_REVIEW, is_release
+from cleaner.api.catalog import is_release
 from cleaner.api.errors import CleanerError
+from cleaner.kube.access import is_allowed
 from cleaner.kube.cluster import Cluster
 from cleaner.kube.source import Source
 from cleaner.plan.context import RunContext
@@ -35,6 +36,4 @@ def missing_rights(context: RunContext[Source], decisions: Iterable[Decision]) -
 def _may(client: Cluster, verb: str, match: Match) -> bool:
     kind, ref = match.kind, match.meta.ref
     asked = {"verb": verb, "group": kind.group, "resource": kind.plural, "namespace": ref.namespace, "name": ref.name}
-    review = {"apiVersion": ACCESS_REVIEW.api_version, "kind": ACCESS_REVIEW.kind, "metadata": {}}
-    answer = client.create(ACCESS_REVIEW, review | {"spec": {"resourceAttributes": asked}})
-    return bool(answer.get("status", {}).get("allowed"))
+    return is_allowed(client, {"resourceAttributes": asked})

@@ -17,7 +17,7 @@ from cleaner.api.report import Entry, ReportSpec
 from cleaner.api.viewable import VIEWABLE
 from cleaner.policy.cascade import Fallout
 from cleaner.policy.key import CleanerKey
-from cleaner.policy.reasons import CODES, Reason
+from cleaner.policy.reasons import MEANINGS, Reason
 from cleaner.policy.team_view import ELSEWHERE
 from cleaner.policy.ties import Survey
 
@@ -31,9 +31,7 @@ _OF_NO_OBJECT = frozenset(
 _OF_THE_OBJECT = frozenset(
     {"Marker", "NotReplaceable", "Due", "NoChange", "Deleted", "Transformed", "Replaced", "Immutable", "ReplaceLost"}
 )
-_IN_THEIR_PLACE: Mapping[str | None, str] = {
-    code: meaning[0].lower() + meaning[1:].partition(". ")[0].removesuffix(".") for code, (_, meaning) in CODES.items()
-} | {
+_IN_THEIR_PLACE: Mapping[str | None, str] = MEANINGS | {
     "MayBeInUse": "nothing names it, but something may well use it, such as a workload with the right to read it; "
     f"if you have checked that it is unused, annotate it with {UNUSED}=true",
     "RuleFailed": "the rule failed on it; the error may quote what the view role does not read, so see cleaner scan",

@@ -94,6 +94,10 @@ CODES: dict[Code, tuple[State, str]] = {
     "Error": ("Failed", "Something else went wrong, and the reason says what."),
     "RuleFailed": ("Unknown", "The rule or the Transform failed on it, so it is left alone."),
 }
+# The first sentence of each, for a reason that may quote nothing.
+MEANINGS: dict[str | None, str] = {
+    code: meaning[0].lower() + meaning[1:].partition(". ")[0].removesuffix(".") for code, (_, meaning) in CODES.items()
+}
 
 
 class Reason(NamedTuple):

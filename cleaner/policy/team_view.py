@@ -12,7 +12,7 @@ from cleaner.api.report import Entry, KeptBy
 from cleaner.api.times import format_time
 from cleaner.policy.conditions import ConditionChecker
 from cleaner.policy.notice import OTHERS_WARNED, assumption
-from cleaner.policy.reasons import CODES
+from cleaner.policy.reasons import MEANINGS
 
 ELSEWHERE = "(outside this namespace)"  # In place of a name.
 _ASSUMES = "nothing happens that the Cleaner cannot foresee"
@@ -21,9 +21,10 @@ _UNDELIVERED = "the last message was not delivered"
 _QUOTED = frozenset(
     {"occurrences", "occurrenceThreshold", "duration", "objectAge", "timestamp", "reviewedAt", "notifiedFor"}
 )
-_MEANINGS: dict[str | None, str] = {
-    code: meaning[0].lower() + meaning[1:].partition(". ")[0].removesuffix(".") for code, (_, meaning) in CODES.items()
-} | {"Managed": "a tool manages it, and it must be removed through that tool", "HelmBusy": "Helm is at work on it"}
+_MEANINGS: dict[str | None, str] = MEANINGS | {
+    "Managed": "a tool manages it, and it must be removed through that tool",
+    "HelmBusy": "Helm is at work on it",
+}
 
 
 def as_team_sees(entry: Entry, conditions: ConditionChecker) -> Entry:

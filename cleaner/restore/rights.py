@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import cache
 from itertools import product
 
-from cleaner.api.catalog import ACCESS_REVIEW, CRD, is_release
+from cleaner.api.catalog import CRD, is_release
 from cleaner.api.errors import CleanerError
 from cleaner.api.objects import GroupKind, Obj, Ref, ref_of
+from cleaner.kube.access import is_allowed
 from cleaner.kube.cluster import Cluster
 from cleaner.restore.choice import Chosen
 from cleaner.restore.order import defined_kind
@@ -93,10 +94,4 @@ class Rights:
         return any(self._allowed("resourceAttributes", **asked, namespace=where, name=which) for where, which in scopes)
 
     def _ask(self, field: str, **attributes: str) -> bool:
-        review = {
-            "apiVersion": ACCESS_REVIEW.api_version,
-            "kind": ACCESS_REVIEW.kind,
-            "metadata": {},
-            "spec": {field: attributes},
-        }
-        return bool(self._cluster.create(ACCESS_REVIEW, review).get("status", {}).get("allowed"))
+        return is_allowed(self._cluster, {field: attributes})

@@ -9,7 +9,8 @@ import trustme
 
 from cleaner.allowed_hosts import AllowedHosts
 from cleaner.notify import attempts
-from cleaner.notify.delivery import deliver
+from cleaner.notify.delivery import send as send_news
+from cleaner.notify.news import News
 from tests.notify.samples import entry, news
 from tests.notify.servers import Service, tls_context
 from tests.notify.teams import Teams
@@ -70,7 +71,7 @@ def send(world, notification):
 
     def send(type, values, *entries, failure=None):
         told = news(*entries or [entry("old", days=3)], notifications=[notification(type, values)])
-        [delivery] = deliver(told.cleaner, told.report, failure, world.cluster, NOW, AllowedHosts())
+        [delivery] = send_news(News(told.cleaner, told.report, failure, NOW), world.cluster, AllowedHosts()).deliveries
         return delivery.failure_message
 
     return send

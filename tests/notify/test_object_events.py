@@ -10,7 +10,8 @@ from cleaner.api.report import KeptBy
 from cleaner.api.times import format_time
 from cleaner.kube.source import objects
 from cleaner.notify import object_events
-from cleaner.notify.delivery import deliver
+from cleaner.notify.delivery import send
+from cleaner.notify.news import News
 from cleaner.sandbox.processes import wait_for
 from tests.notify.samples import entry, news
 from tests.support.build import NOW, manifest
@@ -26,7 +27,7 @@ def events_on(world, obj):
 
 def tell(world, *entries):
     told = news(*entries, notifications=EVENTS)
-    return deliver(told.cleaner, told.report, None, world.cluster, NOW, AllowedHosts())[0].failure_message
+    return send(News(told.cleaner, told.report, None, NOW), world.cluster, AllowedHosts()).deliveries[0].failure_message
 
 
 def test_pending_object_is_warned_when_and_the_advice_keeps_it(world):

@@ -154,29 +154,23 @@ def command(
     Operator(options.connect(kubeconfig, context), settings).serve()
 
 
-def _duration(flag: str, text: str) -> timedelta:
+def _duration(
+    flag: str, text: str, least: timedelta = timedelta(seconds=1), words: str = "1s; write one such as 5m"
+) -> timedelta:
     from cleaner.api.times import parse_duration
 
     try:
         duration = parse_duration(text)
     except ValueError as error:
         raise BadInput(f"{flag}: {error}") from None
-    if duration < timedelta(seconds=1):
-        raise BadInput(f"{flag}: {text!r} is less than 1s; write one such as 5m")
+    if duration < least:
+        raise BadInput(f"{flag}: {text!r} is less than {words}")
     return duration
 
 
 def _retention(text: str) -> timedelta:
-    from cleaner.api.times import parse_duration
-
-    try:
-        retention = parse_duration(text)
-    except ValueError as error:
-        raise BadInput(f"--history-retention: {error}") from None
-    # 3m is three minutes, and would erase the history at once.
-    if retention < timedelta(days=1):
-        raise BadInput(f"--history-retention: {text!r} is less than a day; write one such as 90d")
-    return retention
+    """3m is three minutes, and would erase the history at once."""
+    return _duration("--history-retention", text, timedelta(days=1), "a day; write one such as 90d")
 
 
 def _address(text: str) -> tuple[str, int]:
