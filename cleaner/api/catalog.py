@@ -42,7 +42,10 @@ CONTAINER_KINDS = NAMESPACE_KINDS | {CRD.group_kind}
 # These APIs compute their responses. They store nothing that could be deleted or could refer to another object.
 METRICS_GROUPS = frozenset({"metrics.k8s.io", "custom.metrics.k8s.io", "external.metrics.k8s.io"})
 NO_CRDS = "this cluster has no Cleaner CRD; install it with: cleaner crds | kubectl apply -f -"
-NO_NAMESPACED_CRDS = NO_CRDS.replace("Cleaner CRD", "NamespacedCleaner CRD")
+NO_NAMESPACED_CRDS = (
+    "this cluster has no NamespacedCleaner CRD; install it with: "
+    "cleaner crds --namespaced-cleaners | kubectl apply -f -"
+)
 _SECOND_NAMES = frozenset({("events.k8s.io", "Event"), PROJECT.group_kind})
 
 
